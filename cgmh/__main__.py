@@ -1,0 +1,5 @@
+import sys
+
+from cgmh.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,85 @@
+"""The options and the output that all jobs share."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from cgmh.errors import InputError
+from cgmh.files import check_output, written
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add("-n", type=int, default=1, help="how many distinct sentences, best first (default: 1)")
+    add(
+        "--lm",
+        metavar="MODEL",
+        help="a hub name, a model folder, or an ARPA or KenLM file (default: SmolLM2-135M)",
+    )
+    add(
+        "--mode",
+        choices=["best", "sample"],
+        default="best",
+        help="the best sentences visited (default), or draws",
+    )
+    add("--seed", type=int, help="repeats a run (default: a new one each time)")
+    add("--steps", type=int, help="steps for each chain")
+    add("--chains", type=int, help="how many chains")
+    add(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="for each request, once the model is loaded",
+    )
+    add = parser.add_argument_group("input and output").add_argument
+    add(
+        "--input", metavar="FILE", help="JSON Lines with a request on each, or - for standard input"
+    )
+    add("--output", metavar="FILE", help="write here; as JSON Lines if it ends in .jsonl")
+    add("--overwrite", action="store_true", help="replace the output if it exists")
+    add("--json", action="store_true", help="one JSON object for each request, with its scores")
+
+
+def shared_settings(options: argparse.Namespace) -> dict[str, Any]:
+    """Checks the output file, and gives the fields of `Settings`."""
+    if options.output not in (None, "-"):
+        if Path(options.output).suffix.lower() in (".csv", ".tsv"):
+            raise InputError(
+                f"cannot write a table such as {options.output}; name a .jsonl or .txt file"
+            )
+        check_output(options.output, options.overwrite, source=options.input)
+    names = ("n", "mode", "seed", "steps", "chains", "time_limit")
+    return {name: getattr(options, name) for name in names} | {
+        "progress": False if options.input else None
+    }
+
+
+def write_rows(rows: Iterable[dict[str, Any]], count: int, options: argparse.Namespace) -> int:
+    """Write each row as it comes, and give the exit status."""
+    to_file = options.output not in (None, "-")
+    as_json = options.json or (to_file and ".jsonl" in Path(options.output.lower()).suffixes)
+    failed = False
+    with written(options.output) if to_file else nullcontext(sys.stdout) as output:
+        for row in tqdm(
+            rows, total=count, unit="row", leave=False, disable=None if options.input else True
+        ):
+            texts = [sentence["text"] for sentence in row.get("sentences", [row])]
+            text = json.dumps(row, ensure_ascii=False) if as_json else "\n".join(texts)
+            # A lone surrogate can only come from an escape in the input's JSON, and goes back as one.
+            tqdm.write(text.encode(errors="backslashreplace").decode(), file=output)
+            output.flush()
+            if "error" in row:
+                failed = True
+                tqdm.write(f"cgmh: error: {row['error']}", file=sys.stderr)
+            elif len(texts) < options.n:
+                tqdm.write(
+                    f"cgmh: found only {len(texts)} distinct; allow more words or steps",
+                    file=sys.stderr,
+                )
+    return int(failed)

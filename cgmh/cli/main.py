@@ -1,0 +1,44 @@
+"""The `cgmh` command. Heavy modules are imported only once the arguments are known to be good."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import NoReturn
+
+from cgmh.cli import keywords, train_ngram
+from cgmh.errors import CgmhError, InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0; 1 if some rows failed; 2 for a wrong call or an unreadable input or model."""
+    parser = _Parser(
+        prog="cgmh", description="Write sentences under constraints, by exact sampling."
+    )
+    parser.add_argument("--version", action="version", version=f"cgmh {version('cgmh')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in (keywords, train_ngram):
+        command.add_parser(commands)
+    try:
+        options, rest = parser.parse_known_args(arguments)
+        # argparse stops collecting positional arguments at the first option.
+        if rest and ("words" not in options or any(word.startswith("-") for word in rest)):
+            parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        if rest:
+            options.words += rest
+        return options.run(options)
+    except CgmhError as error:
+        print("cgmh: error:", *str(error).splitlines(), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("cgmh: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
+        return 141

@@ -1,0 +1,1 @@
+"""Moves on sentences, and the word proposals that feed them."""

@@ -1,0 +1,53 @@
+"""Edits on batches of sentences, as rows of word numbers padded on the right."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.text.lexicon import NO_WORD
+
+
+def lengths(ids: Array) -> Array:
+    return (ids != NO_WORD).sum(-1, dtype=jnp.int32)
+
+
+def below(key: Array, bounds: Array) -> Array:
+    """A uniform integer from 0 up to each bound, which is left out."""
+    return jax.random.randint(key, bounds.shape, 0, bounds, jnp.int32)
+
+
+def at(rows: Array, index: Array) -> Array:
+    """One entry of each row."""
+    return rows[jnp.arange(len(rows)), index]
+
+
+def read(ids: Array, places: Array) -> Array:
+    """Each row's words at `places`; "no word" past its end."""
+    return jnp.take_along_axis(ids, places, -1, mode="fill", fill_value=NO_WORD)
+
+
+def remove(ids: Array, start: Array, count: Array | int = 1) -> Array:
+    places = jnp.arange(ids.shape[-1])
+    return read(ids, places + (places >= start[:, None]) * jnp.reshape(count, (-1, 1)))
+
+
+def insert(ids: Array, gap: Array, word: Array) -> Array:
+    """Inserting "no word" changes nothing. A full row loses its last word, so check `fits`."""
+    places = jnp.arange(ids.shape[-1])
+    shifted = jnp.where(places > gap[..., None], jnp.roll(ids, 1, -1), ids)
+    filled = jnp.where(places == gap[..., None], word[..., None], shifted)
+    return jnp.where(word[..., None] == NO_WORD, ids, filled).astype(ids.dtype)
+
+
+def insert_each(ids: Array, gap: Array, words: Array) -> Array:
+    """K candidates for each row, one for each of its K words."""
+    return insert(ids[:, None], gap[:, None], words)
+
+
+def fits(ids: Array) -> Array:
+    """Whether a row has room for another word."""
+    return ids[:, -1] == NO_WORD
+
+
+def possible(condition: Array, log_weight: Array | float = 0.0) -> Array:
+    return jnp.where(condition, log_weight, -jnp.inf)

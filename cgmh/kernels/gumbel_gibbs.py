@@ -1,0 +1,63 @@
+"""Gibbs sampling over a random shortlist, with no truncation bias."""
+
+import math
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.errors import check_count
+from cgmh.gumbel.top_k import gumbel_top_k, log_inclusion
+from cgmh.kernels.edits import at, below, fits, insert_each, lengths, possible, remove
+from cgmh.kernels.proposals import WordProposal, bind_proposal
+from cgmh.lm.adapter import SlotLogits
+from cgmh.mcmc.gibbs import choose
+from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report
+from cgmh.targets.target import BoundTarget
+from cgmh.text.lexicon import NO_WORD
+
+_EMPTY = 0.3  # φ's mass on "no word"
+
+
+class GumbelGibbs(Kernel):
+    """Replace, insert or delete in one step that scores `shortlist` sentences and never rejects.
+
+    One of the 2n + 1 words and gaps is the slot. Every value but its current one, "no word"
+    included, gets the key φ_w + Gumbel(0), where φ is the proposal. The shortlist is the current
+    value and the largest keys, and κ is the largest key left out. A value is chosen from it in
+    proportion to π(x with w) / (q_w · (2 n_w + 1)), where q_w = 1 − exp(−exp(φ_w − κ)).
+    """
+
+    moves = ("gibbs",)
+
+    def __init__(self, proposal: WordProposal | None = None, *, shortlist: int = 8) -> None:
+        check_count("shortlist", shortlist, 2)
+        self._proposal, self._shortlist = proposal, shortlist
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        size = min(self._shortlist, len(problem.lexicon))
+        return eqx.Partial(_step, problem.log_density, bind_proposal(self._proposal, problem), size)
+
+
+def _step(
+    log_density: LogDensity, proposal: SlotLogits, size: int, key: Array, state: State
+) -> tuple[State, Info]:
+    slot_key, shortlist_key, choice_key = jax.random.split(key, 3)
+    ids = state.position
+    gap, filled = jnp.divmod(below(slot_key, 2 * lengths(ids) + 1), 2)
+    current = jnp.where(filled, at(ids, gap), NO_WORD)
+    rest = remove(ids, gap, filled)
+
+    phi = (proposal(rest, gap) + math.log1p(-_EMPTY)).at[:, NO_WORD].set(math.log(_EMPTY))
+    keys, others = gumbel_top_k(
+        shortlist_key, phi.at[jnp.arange(len(ids)), current].set(-jnp.inf), size
+    )
+    words = jnp.column_stack([current, others[:, :-1]])
+    log_q = log_inclusion(jnp.take_along_axis(phi, words, -1), keys[:, -1:])
+
+    adds = words != NO_WORD
+    log_slots = jnp.log(2 * (lengths(rest)[:, None] + adds) + 1)
+    log_weights = possible(fits(rest)[:, None] | ~adds, -log_q - log_slots)
+    after = choose(choice_key, log_density, state, insert_each(rest, gap, words), log_weights)
+    return after, report(state, after, {"gibbs": True})

@@ -1,0 +1,115 @@
+"""Word proposals: guesses at which word belongs in a gap.
+
+A proposal is shown the rest of the sentence and never the word now in the gap. It is also mixed
+with a uniform tail, so every word has a way back. Hence no proposal can make a kernel inexact.
+"""
+
+import math
+from collections.abc import Mapping
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cgmh.errors import InputError
+from cgmh.lm.adapter import SlotLogits, slots_on_host
+from cgmh.lm.base import LanguageModel
+from cgmh.lm.ngram import TableLM
+from cgmh.targets.target import BoundTarget
+from cgmh.text.lexicon import Lexicon
+from cgmh.text.words import Words
+
+_TAIL = 0.01
+
+
+class WordProposal:
+    """Subclasses write `weights`, in Python, or `bind`, in JAX."""
+
+    def weights(self, left: Words, right: Words) -> Mapping[str, float]:
+        """Relative weights for words between `left` and `right`. Those outside the lexicon are ignored."""
+        raise NotImplementedError(f"{type(self).__name__} must define weights or bind")
+
+    def bind(self, target: BoundTarget) -> SlotLogits:
+        """A JAX function from (sentences, a gap in each) to logits over the lexicon."""
+        lexicon = target.lexicon
+        return slots_on_host(
+            lambda slots: np.stack([_logits(self.weights(*s), lexicon) for s in slots]), lexicon
+        )
+
+
+class NextWord(WordProposal):
+    """A model's next-word distribution after the left side; by default the target's own model."""
+
+    def __init__(self, lm: LanguageModel | None = None) -> None:
+        self._lm = lm
+
+    def bind(self, target: BoundTarget) -> SlotLogits:
+        return (self._lm or target.lm).bind_next(target.lexicon)
+
+
+class NgramPosterior(WordProposal):
+    """p(w | the left) · p(the next word | w) under n-gram tables; by default the target's own."""
+
+    def __init__(self, lm: LanguageModel | None = None) -> None:
+        self._lm = lm
+
+    def bind(self, target: BoundTarget) -> SlotLogits:
+        lm = self._lm or target.lm
+        if not isinstance(lm, TableLM):
+            raise InputError(
+                f"NgramPosterior needs JAX tables, which {lm.name} is not; give it an ARPA model"
+            )
+        return lm.bind_posterior(target.lexicon)
+
+
+class FixedWords(WordProposal):
+    """The same weights in every gap, such as those of a source's words."""
+
+    def __init__(self, weights: Mapping[str, float]) -> None:
+        self._weights = dict(weights)
+
+    def bind(self, target: BoundTarget) -> SlotLogits:
+        return eqx.Partial(_fixed, _logits(self._weights, target.lexicon))
+
+
+def bind_proposal(proposal: WordProposal | None, target: BoundTarget) -> SlotLogits:
+    """Log-probabilities that are finite for every word of the lexicon, and −∞ for "no word"."""
+    if proposal is None:
+        proposal = NgramPosterior() if isinstance(target.lm, TableLM) else NextWord()
+    return eqx.Partial(_with_tail, proposal.bind(target), np.int32(len(target.lexicon)))
+
+
+def normalized(logits: Array, otherwise: Array) -> Array:
+    """log softmax of each row; `otherwise` for a row that is all −∞."""
+    total = jax.nn.logsumexp(logits, -1, keepdims=True)
+    return jnp.where(total > -jnp.inf, logits - total, otherwise)
+
+
+def with_tail(log_probs: Array, tail: Array) -> Array:
+    return jnp.logaddexp(log_probs + math.log1p(-_TAIL), tail + math.log(_TAIL))
+
+
+def _with_tail(logits: SlotLogits, count: Array, ids: Array, gaps: Array) -> Array:
+    rows = logits(ids, gaps)
+    numbers = jnp.arange(rows.shape[-1])
+    is_word = (numbers > 0) & (numbers < count)
+    uniform = jnp.where(is_word, -jnp.log(count - 1), -jnp.inf)
+    return with_tail(normalized(jnp.where(is_word, rows, -jnp.inf), uniform), uniform)
+
+
+def _fixed(logits: Array, ids: Array, gaps: Array) -> Array:
+    return jnp.broadcast_to(logits, (len(ids), len(logits)))
+
+
+def _logits(weights: Mapping[str, float], lexicon: Lexicon) -> np.ndarray:
+    row = np.full(lexicon.size, -np.inf, np.float32)
+    for word, weight in weights.items():
+        if not 0 <= weight < math.inf:
+            raise InputError(
+                f"a proposal gave {word!r} the weight {weight}; weights are 0 or more, not logs"
+            )
+        if weight > 0 and word in lexicon.ids:
+            row[lexicon.ids[word]] = math.log(weight)
+    return row

@@ -1,0 +1,66 @@
+"""Moves that keep a sentence's words and change their order."""
+
+from itertools import product
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cgmh.errors import check_count
+from cgmh.kernels.edits import below, lengths, possible, read
+from cgmh.mcmc.kernel import Kernel, Step
+from cgmh.mcmc.metropolis import metropolis_step
+from cgmh.targets.target import BoundTarget
+
+
+class _Exchange(Kernel):
+    """Exchange a span of a words with a later one of b.
+
+    Exchanging b and a at the same places undoes that and is as likely, so the proposal ratio is 1.
+    """
+
+    def __init__(self, max_span: int = 3) -> None:
+        check_count("max_span", max_span, 1, 100)
+        self._spans = range(1, max_span + 1)
+
+    def _bind_sizes(self, problem: BoundTarget, sizes: list[tuple[int, int]]) -> Step:
+        pairs = np.array(sizes, np.int32)
+        propose = eqx.Partial(
+            _exchange, pairs, -np.log(np.maximum(pairs, 1).prod(-1), dtype=np.float32)
+        )
+        return metropolis_step(problem.log_density, propose, self.moves[0])
+
+
+class MoveSpan(_Exchange):
+    """Move up to `max_span` adjacent words to another place."""
+
+    moves = ("move",)
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        return self._bind_sizes(problem, [*product(self._spans, [0]), *product([0], self._spans)])
+
+
+class SwapSpans(_Exchange):
+    """Swap two spans of up to `max_span` words each."""
+
+    moves = ("swap",)
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        return self._bind_sizes(problem, list(product(self._spans, repeat=2)))
+
+
+def _exchange(pairs: Array, log_weights: Array, key: Array, ids: Array) -> tuple[Array, Array]:
+    size_key, place_key = jax.random.split(key)
+    a, b = pairs[jax.random.categorical(size_key, log_weights, shape=(len(ids),))].T[:, :, None]
+    others = lengths(ids)[:, None] - a - b
+    # The numbers of other words before each span.
+    first, second = jnp.sort(below(place_key, jnp.stack([others + 1] * 2)), axis=0)
+    places = jnp.arange(ids.shape[1])
+    source = jnp.select(
+        [places < first, places < first + b, places < second + b, places < second + b + a],
+        [places, places - first + second + a, places - b + a, places - second - b + first],
+        places,
+    )
+    return read(ids, source), possible(others[:, 0] >= 0)

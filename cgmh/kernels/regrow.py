@@ -1,0 +1,61 @@
+"""Rewriting several adjacent words at once."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.errors import check_count
+from cgmh.kernels.edits import at, below, insert, lengths, possible, remove
+from cgmh.kernels.proposals import NextWord, WordProposal, bind_proposal
+from cgmh.lm.adapter import SlotLogits
+from cgmh.mcmc.kernel import Kernel, Step
+from cgmh.mcmc.metropolis import metropolis_step
+from cgmh.targets.target import BoundTarget
+from cgmh.text.lexicon import NO_WORD
+
+
+class Regrow(Kernel):
+    """At one of n + 1 places, cut 0 to `max_span` words and grow 0 to `max_span` new ones.
+
+    Both counts are uniform, and the words are drawn in turn from `proposal`, by default `NextWord`.
+    The proposal ratio is (n + 1) Π q(old words) / ((n′ + 1) Π q(new words)). Whole words are drawn,
+    so the result is always in the lexicon and has one tokenisation.
+    """
+
+    moves = ("regrow",)
+
+    def __init__(self, proposal: WordProposal | None = None, *, max_span: int = 3) -> None:
+        check_count("max_span", max_span, 1, 100)
+        self._proposal, self._max_span = proposal or NextWord(), max_span
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        propose = eqx.Partial(_regrow, bind_proposal(self._proposal, problem), self._max_span)
+        return metropolis_step(problem.log_density, propose, "regrow")
+
+
+def _regrow(proposal: SlotLogits, max_span: int, key: Array, ids: Array) -> tuple[Array, Array]:
+    start_key, size_key, word_key = jax.random.split(key, 3)
+    chains, width = ids.shape
+    n = lengths(ids)
+    start = below(start_key, n + 1)
+    grown, cut = below(size_key, jnp.full((2, chains), max_span + 1))
+    valid = (start + cut <= n) & (n - cut + grown <= width)
+    grown, cut = grown * valid, cut * valid
+
+    # One batch grows the new words and, below them, retraces the old ones for the way back.
+    counts, starts = jnp.concatenate([grown, cut]), jnp.tile(start, 2)
+
+    def add_word(done: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        rows, log_g = carry
+        active = done < counts
+        gaps = (starts + done) * active  # idle rows all ask the same, cheap question
+        log_q = proposal(rows * active[:, None], gaps)
+        new = jax.random.categorical(jax.random.fold_in(word_key, done), log_q[:chains])
+        words = jnp.where(active, jnp.concatenate([new, at(ids, gaps[chains:])]), NO_WORD)
+        return insert(rows, gaps, words), log_g + jnp.where(active, at(log_q, words), 0)
+
+    rest = jnp.tile(remove(ids, start, cut), (2, 1))
+    rows, log_g = jax.lax.fori_loop(0, counts.max(), add_word, (rest, jnp.zeros(2 * chains)))
+    log_ratio = log_g[chains:] - log_g[:chains] + jnp.log((n + 1) / (n - cut + grown + 1))
+    return rows[:chains], possible(valid, log_ratio)

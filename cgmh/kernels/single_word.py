@@ -1,0 +1,101 @@
+"""Replace, insert and delete: the moves of CGMH (Miao et al. 2019), with exact ratios."""
+
+from collections.abc import Callable
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.errors import check_count
+from cgmh.kernels.edits import at, below, fits, insert, insert_each, lengths, possible, remove
+from cgmh.kernels.proposals import WordProposal, bind_proposal, normalized, with_tail
+from cgmh.lm.adapter import SlotLogits
+from cgmh.mcmc.gibbs import score_all
+from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report, select
+from cgmh.mcmc.metropolis import accept
+from cgmh.targets.target import BoundTarget
+
+_Q = Callable[[Array, Array, Array], Array]
+"""(the rest of each sentence, the gap, beta) to log q(w | the rest) for every word."""
+
+
+class _SingleWord(Kernel):
+    def __init__(
+        self, proposal: WordProposal | None = None, *, shortlist: int | None = None
+    ) -> None:
+        """The word is drawn from q(w | the rest), which is `proposal`. With a `shortlist`, q is the
+        target's posterior over the proposal's best so many words, with the proposal as a tail.
+        """
+        if shortlist is not None:
+            check_count("shortlist", shortlist)
+        self._proposal, self._shortlist = proposal, shortlist
+
+    def _bind_q(self, target: BoundTarget) -> _Q:
+        size = self._shortlist and min(self._shortlist, len(target.lexicon) - 1)
+        return eqx.Partial(_q, target.log_density, bind_proposal(self._proposal, target), size)
+
+
+class Replace(_SingleWord):
+    """Redraw the word at a uniform position. The proposal ratio is q(old) / q(new)."""
+
+    moves = ("replace",)
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        return eqx.Partial(_replace, problem.log_density, self._bind_q(problem))
+
+
+class InsertDelete(_SingleWord):
+    """Insert a word in one of n + 1 gaps, or delete one, with equal chance. Each undoes the other.
+
+    The proposal ratio is 1 / q(w) for an insertion and q(w) for a deletion.
+    """
+
+    moves = ("insert", "delete")
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        return eqx.Partial(_insert_delete, problem.log_density, self._bind_q(problem))
+
+
+def _q(
+    log_density: LogDensity,
+    proposal: SlotLogits,
+    size: int | None,
+    rest: Array,
+    gap: Array,
+    beta: Array,
+) -> Array:
+    prior = proposal(rest, gap)
+    if size is None:
+        return prior
+    _, words = jax.lax.top_k(prior, size)
+    values = beta[:, None] * score_all(log_density, insert_each(rest, gap, words))
+    posterior = jnp.full_like(prior, -jnp.inf).at[jnp.arange(len(rest))[:, None], words].set(values)
+    return with_tail(normalized(posterior, otherwise=prior), prior)
+
+
+def _replace(log_density: LogDensity, q: _Q, key: Array, state: State) -> tuple[State, Info]:
+    place_key, word_key, accept_key = jax.random.split(key, 3)
+    ids = state.position
+    place = below(place_key, lengths(ids))
+    rest = remove(ids, place)
+    log_q = q(rest, place, state.beta)
+    word = jax.random.categorical(word_key, log_q)
+    log_ratio = at(log_q, at(ids, place)) - at(log_q, word)
+    after = accept(accept_key, log_density, state, insert(rest, place, word), log_ratio)
+    return after, report(state, after, {"replace": True})
+
+
+def _insert_delete(log_density: LogDensity, q: _Q, key: Array, state: State) -> tuple[State, Info]:
+    kind_key, place_key, word_key, accept_key = jax.random.split(key, 4)
+    ids = state.position
+    # The chance stays a half at a length limit too: a move that is impossible is rejected.
+    grows = jax.random.bernoulli(kind_key, shape=(len(ids),))
+    place = below(place_key, lengths(ids) + grows)
+    shorter = select(grows, ids, remove(ids, place))
+    log_q = q(shorter, place, state.beta)
+    word = jax.random.categorical(word_key, log_q)
+    log_ratio = jnp.where(grows, possible(fits(ids), -at(log_q, word)), at(log_q, at(ids, place)))
+    candidate = select(grows, insert(ids, place, word), shorter)
+    after = accept(accept_key, log_density, state, candidate, log_ratio)
+    return after, report(state, after, {"insert": grows, "delete": ~grows})

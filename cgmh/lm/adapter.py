@@ -1,0 +1,53 @@
+"""Python functions of words, as functions of arrays that compiled code can call."""
+
+from collections.abc import Callable, Sequence
+
+import equinox as eqx
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from cgmh.mcmc.host import HostFunction
+from cgmh.text.lexicon import Lexicon
+from cgmh.text.words import Words
+
+SlotLogits = Callable[[Array, Array], Array]
+"""(sentences, a gap in each) to a row over the lexicon: how well each word would fill the gap."""
+
+_MOST_CACHED = 200_000
+
+
+def on_host(score: Callable[[Sequence[Words]], ArrayLike], lexicon: Lexicon) -> HostFunction:
+    """`score` sees each sentence once, in batches, and never an empty row, which scores 0."""
+    cache: dict[Words, float] = {}
+
+    def cached(ids: np.ndarray) -> np.ndarray:
+        if len(cache) > _MOST_CACHED:
+            cache.clear()
+        distinct, index = _distinct(ids)
+        sentences = lexicon.decode(distinct)
+        if new := [words for words in sentences if words and words not in cache]:
+            cache.update(zip(new, np.asarray(score(new)).tolist(), strict=True))
+        return np.array([cache[words] if words else 0.0 for words in sentences])[index]
+
+    return HostFunction(cached)
+
+
+def slots_on_host(
+    rank: Callable[[list[tuple[Words, Words]]], np.ndarray], lexicon: Lexicon
+) -> SlotLogits:
+    """`rank` gets the words on the left and on the right of each distinct gap."""
+
+    def ranked(ids: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        distinct, index = _distinct(np.column_stack([ids, gaps]))
+        sentences = zip(lexicon.decode(distinct[:, :-1]), distinct[:, -1], strict=True)
+        return rank([(words[:gap], words[gap:]) for words, gap in sentences])[index]
+
+    return eqx.Partial(HostFunction(ranked), trailing=(lexicon.size,))
+
+
+def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` by rows, many times faster for comparing each row as bytes."""
+    keys = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+    return rows[first], index

@@ -1,0 +1,70 @@
+"""What the rest of the library asks of a language model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cgmh.errors import InputError
+from cgmh.lm.adapter import SlotLogits, on_host, slots_on_host
+from cgmh.mcmc.kernel import LogDensity
+from cgmh.text.lexicon import Lexicon
+from cgmh.text.words import Words, split
+
+NextWords = Callable[[Sequence[Words]], tuple[np.ndarray, np.ndarray]]
+"""Prefixes to (each one's log-probability, a row over the lexicon for the word after it).
+
+Entry 0 of a row is the end of the sentence. The rows guide proposals and searches, so they may be
+estimates; the prefixes' own log-probabilities are exact.
+"""
+
+
+class LanguageModel(ABC):
+    """A distribution over sentences. Get one from `load_lm`."""
+
+    name: str
+    words: Words
+    """The words that may be proposed."""
+    prompt: str = ""
+
+    def score(self, text: str) -> float:
+        """The natural log of a sentence's probability, its end included."""
+        return float(self.log_probs([self.split(text)])[0])
+
+    def with_prompt(self, prompt: str) -> "LanguageModel":
+        """The same model, conditioned on `prompt` in place of any that it has."""
+        raise InputError(
+            f"{self.name} is an n-gram model and takes no prompt; leave the prompt out"
+        )
+
+    def room_after(self, prompt: str) -> int:
+        """How many tokens of sentence fit after `prompt`; none, if the model takes no prompt."""
+        return 0
+
+    def split(self, text: str) -> Words:
+        """Text as this model's words."""
+        return split(text)
+
+    @abstractmethod
+    def knows(self, word: str) -> bool:
+        """False if the model scores the word as <unk>."""
+
+    @abstractmethod
+    def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
+        """`score` for a batch of sentences, given as words."""
+
+    @abstractmethod
+    def next_words(self, lexicon: Lexicon) -> NextWords:
+        """The function that ranks `lexicon` after a prefix."""
+
+    def bind(self, lexicon: Lexicon) -> LogDensity:
+        """`log_probs` for compiled code, on rows of word numbers."""
+        return on_host(self.log_probs, lexicon)
+
+    def bind_next(self, lexicon: Lexicon) -> SlotLogits:
+        """`next_words` for compiled code."""
+        next_words = self.next_words(lexicon)
+        return slots_on_host(lambda slots: next_words([left for left, _ in slots])[1], lexicon)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"

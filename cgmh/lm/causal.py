@@ -1,0 +1,171 @@
+"""A transformers causal model as a distribution over sentences of words."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+
+from cgmh.errors import InputError
+from cgmh.lm.base import LanguageModel, NextWords
+from cgmh.lm.network import Network, PlainScorer, Scorer, Tokens
+from cgmh.lm.token_tree import LONGEST_SENTENCE, TokenTree, read_stem
+from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.words import SENTENCE_ENDS, Words, render
+
+_PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
+_SHORTEST_WINDOW = 1024
+
+
+class CausalLM(LanguageModel):
+    """Scores the canonical tokenisation of the rendered text, then a line break or end-of-text.
+
+    The word list is `words` or, by default, each word that is one token after a space.
+    """
+
+    def __init__(
+        self, name: str, model: Any, tokenizer: Any, words: Sequence[str] | None = None
+    ) -> None:
+        self.name = name
+        self._tokenizer = tokenizer
+        pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+        breaks = [token for token, piece in enumerate(pieces) if piece.startswith("\n")]
+        self.network = Network(model.eval(), sorted({tokenizer.eos_token_id, *breaks}))
+        self.words = tuple(self._whole_words(pieces) if words is None else words)
+
+        config = model.config.get_text_config()
+        self._context = getattr(config, "max_position_embeddings", None) or 1 << 30
+        window = (
+            getattr(config, "sliding_window", None)
+            or getattr(config, "window_size", None)
+            or self._context
+        )
+        self._read_stem = lru_cache(maxsize=3)(partial(read_stem, self.network))
+        self.packs = window >= min(_SHORTEST_WINDOW, self._context) and self._tree_agrees(
+            len(pieces)
+        )
+        """Whether the architecture lets sequences share a pass as a tree."""
+        if self.packs:
+            self._context = min(self._context, window)
+        self._first_tokens: dict[str, dict[str, int]] = {}
+
+    def with_prompt(self, prompt: str) -> "CausalLM":
+        conditioned = copy.copy(self)
+        conditioned.prompt = prompt.rstrip(" ")  # the space belongs to the first word's token
+        for cached in ("_room", "_scorer"):
+            vars(conditioned).pop(cached, None)
+        return conditioned
+
+    def room_after(self, prompt: str) -> int:
+        return min(self._context - 1 - len(self._tokenize([prompt])[0]), LONGEST_SENTENCE)
+
+    def knows(self, word: str) -> bool:
+        return True
+
+    def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
+        tokens = self._encode(sentences)
+        return self._scorer.log_probs(tokens)
+
+    def next_words(self, lexicon: Lexicon) -> NextWords:
+        """A word of several tokens is ranked by its first."""
+        inner = self._first_token_table(lexicon, "a")
+        opening = self._first_token_table(lexicon, self._anchor)
+
+        def next_words(prefixes: Sequence[Words]) -> tuple[np.ndarray, np.ndarray]:
+            tokens = self._encode(prefixes)
+            totals, following = self._scorer.continuations(tokens)
+            rows = np.full((len(prefixes), lexicon.size), -np.inf, np.float32)
+            for row, prefix, tokens_row in zip(
+                rows, prefixes, following.cpu().numpy(), strict=True
+            ):
+                row[1 : len(lexicon)] = tokens_row[inner if prefix else opening]
+            rows[:, NO_WORD] = self.network.log_end(following).cpu().numpy()
+            return totals, rows
+
+        return next_words
+
+    @property
+    def _anchor(self) -> str:
+        """Stands in for the prompt when tokenising: only the kind of its last character matters."""
+        return "" if not self.prompt else "\n" if self.prompt[-1].isspace() else "a"
+
+    @cached_property
+    def _room(self) -> int:
+        return self.room_after(self.prompt)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        start = self._tokenizer.bos_token_id
+        prompt = (
+            self._tokenizer.eos_token_id if start is None else start,
+            *self._tokenize([self.prompt])[0],
+        )
+        if not self.packs:
+            return PlainScorer(self.network, prompt)
+        # Prompts that differ only in their last paragraph share the work on the rest.
+        opening = (
+            prompt[0],
+            *self._tokenize([self.prompt.rpartition("\n\n")[0] or self.prompt])[0],
+        )
+        shared = len(commonprefix([opening, prompt[:-1]]))  # type: ignore[type-var,arg-type]
+        return self._tree(prompt, shared)
+
+    def _tree(self, prompt: Tokens, shared: int) -> TokenTree:
+        return TokenTree(
+            self.network, self._read_stem(prompt[: max(shared, 1)]), shared, prompt[shared:]
+        )
+
+    def _tree_agrees(self, vocabulary: int) -> bool:
+        """Recurrent layers, ALiBi and rescaled logits all break the tree, so try it."""
+        a, b, c, d = (vocabulary * fifth // 5 for fifth in (1, 2, 3, 4))
+        prompt, sequences = (a, b), [(a, b, c, d), (a, c, b), (d, d, a), (b,)]
+        expected = PlainScorer(self.network, prompt).log_probs(sequences)
+        try:
+            tree = self._tree(prompt, 1)
+            found = np.concatenate([tree.log_probs(sequences[:1]), tree.log_probs(sequences[1:])])
+        except Exception:  # each such architecture fails in a way of its own
+            return False
+        return np.allclose(found, expected, rtol=0, atol=1e-3)
+
+    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        if not texts:
+            return []
+        return self._tokenizer(
+            list(texts), add_special_tokens=False, split_special_tokens=True
+        ).input_ids
+
+    def _tokenize_after(self, anchor: str, sentences: Sequence[Words]) -> list[Tokens]:
+        texts = [
+            render((anchor, *words)) if anchor == "a" else anchor + render(words)
+            for words in sentences
+        ]
+        before, *encoded = self._tokenize([anchor, *texts])
+        return [tuple(ids[len(commonprefix([before, ids])) :]) for ids in encoded]  # type: ignore[type-var,arg-type]
+
+    def _encode(self, sentences: Sequence[Words]) -> list[Tokens]:
+        encoded = self._tokenize_after(self._anchor, sentences)
+        longest = max(map(len, encoded), default=0)
+        if longest > self._room:
+            raise InputError(
+                f"{self.name} has room for {max(self._room, 0)} tokens after its prompt, and a sentence "
+                f"takes {longest}; shorten the sentence or the prompt"
+            )
+        return encoded
+
+    def _first_token_table(self, lexicon: Lexicon, anchor: str) -> np.ndarray:
+        known = self._first_tokens.setdefault(anchor, {})
+        words = lexicon.words[1:]
+        new = [word for word in words if word not in known]
+        for word, tokens in zip(
+            new, self._tokenize_after(anchor, [(w,) for w in new]), strict=True
+        ):
+            known[word] = tokens[0] if tokens else self._tokenizer.eos_token_id
+        return np.array([known[word] for word in words], np.int64)
+
+    def _whole_words(self, pieces: list[str]) -> list[str]:
+        candidates = list(dict.fromkeys(p.strip() for p in pieces if p.strip().isalpha()))
+        encoded = self._tokenize_after("a", [(word,) for word in candidates])
+        whole = [word for word, tokens in zip(candidates, encoded, strict=True) if len(tokens) == 1]
+        return [*_PUNCTUATION, *whole]

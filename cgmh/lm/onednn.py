@@ -1,0 +1,34 @@
+"""Linear layers laid out in advance for oneDNN.
+
+Sampling makes many passes of a few tokens each. On those, torch's default CPU routine spends most
+of its time rearranging the weights again. The arithmetic stays float32.
+"""
+
+import platform
+
+import torch
+
+
+class PackedLinear(torch.nn.Module):
+    """Computes what `linear` does. These are the two operators that `torch.compile` uses."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32)
+        self.bias = linear.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self.bias, "none", [], "")
+
+
+def applies(device: torch.device) -> bool:
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+
+
+def pack_layers(module: torch.nn.Module) -> None:
+    for name, child in module.named_children():
+        if type(child) is torch.nn.Linear:
+            setattr(module, name, PackedLinear(child))
+        else:
+            pack_layers(child)

@@ -1,0 +1,96 @@
+"""Fetching and reading transformers models."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+import transformers
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+from cgmh.errors import ModelError, first_line
+from cgmh.lm.causal import CausalLM
+
+
+def load_causal(name: str, words: Sequence[str] | None, device: str | None) -> CausalLM:
+    """Load from a folder or the local cache if possible, and only otherwise from the hub."""
+    with _quiet():
+        try:
+            model, tokenizer = _read(name, local=True)
+        except Exception as error:  # a damaged file can raise almost anything
+            if Path(name).is_dir():
+                raise _unreadable(name, error) from error
+            model, tokenizer = _download(name)
+    model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    with _quiet():
+        lm = CausalLM(name, model, tokenizer, words)
+    if not any(word.isalnum() for word in lm.words):
+        warnings.warn(
+            f"no token of {name} is a whole word; pass load_lm a list of words", stacklevel=3
+        )
+    return lm
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Silence transformers' reports and its loading bar. The hub's download bars stay."""
+    logging = transformers.utils.logging
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(
+        lambda bar, args, kwargs: bar(*args, **{**kwargs, "disable": True})
+    )
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(hook)
+        logging.set_verbosity(verbosity)
+
+
+def _read(name: str, local: bool) -> tuple[Any, Any]:
+    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        name, dtype=torch.float32, local_files_only=local, output_loading_info=True
+    )
+    if report["missing_keys"]:  # transformers would fill them with noise
+        raise ValueError(f"it lacks the weights {min(report['missing_keys'])}")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, local_files_only=local)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers makes of no files
+        raise ValueError("it has no tokenizer files")
+    if tokenizer.eos_token_id is None:
+        raise ValueError("its tokenizer has no end-of-text token")
+    return model, tokenizer
+
+
+def _download(name: str) -> tuple[Any, Any]:
+    try:
+        # One request without retries, so that a wrong name or a dead network fails at once.
+        huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, "config.json"))
+    except Exception as error:
+        refused = isinstance(error, HfHubHTTPError) and error.response.status_code in (
+            401,
+            403,
+            404,
+        )
+        if refused or isinstance(error, HFValidationError):
+            raise ModelError(
+                f"there is no model {name!r} on this machine, or open to you on huggingface.co; "
+                "check the name, or give a model folder or an ARPA file"
+            ) from error
+        raise ModelError(
+            f"{name} is not fully downloaded and the network is out of reach ({first_line(error)}); "
+            "connect once to fetch it, or give a local model folder or ARPA file"
+        ) from error
+    try:
+        return _read(name, local=False)
+    except Exception as error:
+        raise _unreadable(name, error) from error
+
+
+def _unreadable(name: str, error: Exception) -> ModelError:
+    return ModelError(
+        f"cannot read {name} as a causal language model ({first_line(error)}); "
+        "if its files are damaged, delete them and fetch them again"
+    )

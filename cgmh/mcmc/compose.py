@@ -1,0 +1,85 @@
+"""Kernels made of kernels."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cgmh.errors import InputError
+from cgmh.mcmc.kernel import Info, Kernel, Problem, State, Step
+
+
+class Mixture(Kernel):
+    """At each step one of `kernels`, drawn in proportion to `weights`.
+
+    All chains take the same kind of move at a step, so that their candidates share a batch.
+    """
+
+    def __init__(self, *kernels: Kernel, weights: Sequence[float] | None = None) -> None:
+        self.moves = _moves_of(kernels)
+        weights = [1.0] * len(kernels) if weights is None else weights
+        if len(weights) != len(kernels) or not all(0 < weight < math.inf for weight in weights):
+            raise InputError(f"a Mixture needs one positive weight for each kernel, not {weights}")
+        self._kernels = kernels
+        self._log_weights = np.log(np.array(weights, np.float32))
+        self.reversible = all(kernel.reversible for kernel in kernels)
+
+    def bind_step(self, problem: Problem) -> Step:
+        steps = [kernel.bind_step(problem) for kernel in self._kernels]
+        return eqx.Partial(_mixture, steps, self._log_weights, self.moves)
+
+
+class Cycle(Kernel):
+    """At each step all of `kernels`, in turn."""
+
+    reversible = False
+
+    def __init__(self, *kernels: Kernel) -> None:
+        self.moves = _moves_of(kernels)
+        self._kernels = kernels
+
+    def bind_step(self, problem: Problem) -> Step:
+        return eqx.Partial(
+            _cycle, [kernel.bind_step(problem) for kernel in self._kernels], self.moves
+        )
+
+
+def _moves_of(kernels: Sequence[Kernel]) -> tuple[str, ...]:
+    if not kernels or not all(isinstance(kernel, Kernel) for kernel in kernels):
+        raise InputError("give one or more kernels, each as an argument of its own")
+    return tuple(dict.fromkeys(move for kernel in kernels for move in kernel.moves))
+
+
+def _total(infos: Iterable[Info], moves: Sequence[str], state: State) -> Info:
+    """The sum of the infos, with a count for each of `moves`."""
+    zero = jnp.zeros(state.beta.shape, jnp.int32)
+    summed = Info(dict.fromkeys(moves, zero), dict.fromkeys(moves, zero))
+    for info in infos:
+        for sums, counts in zip(summed, info, strict=True):
+            sums.update({move: sums[move] + count for move, count in counts.items()})
+    return summed
+
+
+def _mixture(
+    steps: list[Step], log_weights: Array, moves: tuple[str, ...], key: Array, state: State
+) -> tuple[State, Info]:
+    choice_key, step_key = jax.random.split(key)
+    branches = [partial(_cycle, [step], moves) for step in steps]
+    return jax.lax.switch(
+        jax.random.categorical(choice_key, log_weights), branches, step_key, state
+    )
+
+
+def _cycle(
+    steps: list[Step], moves: tuple[str, ...], key: Array, state: State
+) -> tuple[State, Info]:
+    infos = []
+    for step, step_key in zip(steps, jax.random.split(key, len(steps)), strict=True):
+        state, info = step(step_key, state)
+        infos.append(info)
+    return state, _total(infos, moves, state)

@@ -1,0 +1,94 @@
+"""The shape that every kernel has.
+
+A `Kernel` is a recipe. Bound to a `Problem` it gives a `Transition`: `init`, and
+`step(key, state) -> (state, info)`, pure functions of arrays whose first axis is the chain.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+Position = Any
+"""A pytree of arrays, each with one row per chain."""
+LogDensity = Callable[[Position], Array]
+
+
+class State(NamedTuple):
+    """What a chain carries. A step leaves π^beta invariant."""
+
+    position: Position
+    log_density: Array
+    beta: Array
+
+
+class Info(NamedTuple):
+    """For each kind of move, how often a chain tried it and how often that changed its position."""
+
+    proposed: dict[str, Array]
+    accepted: dict[str, Array]
+
+
+Step = Callable[[Array, State], tuple[State, Info]]
+
+
+class Transition(NamedTuple):
+    init: Callable[[Position], State]
+    step: Step
+
+
+class Problem:
+    """A batched log-density, with whatever kernels need to know of its space."""
+
+    def __init__(self, log_density: LogDensity) -> None:
+        self.log_density = log_density
+
+    def with_target(self, target: Any) -> "Problem":
+        """Another density on the same space."""
+        return Problem(target)
+
+
+class Kernel(ABC):
+    """A move that leaves its target invariant. Subclasses write `bind_step`."""
+
+    moves: tuple[str, ...] = ("move",)
+    """The keys of its `Info`."""
+    reversible: bool = True
+    """Whether it satisfies detailed balance."""
+
+    def bind(self, problem: Problem) -> Transition:
+        return Transition(eqx.Partial(start, problem.log_density), self.bind_step(problem))
+
+    @abstractmethod
+    def bind_step(self, problem: Any) -> Step:
+        """The step function. As an `equinox.Partial` over arrays, it compiles once per shape."""
+
+
+def start(log_density: LogDensity, position: Position) -> State:
+    values = log_density(position).astype(float)
+    return State(position, values, jnp.ones_like(values))
+
+
+def select(condition: Array, chosen: Any, other: Any) -> Any:
+    """`jnp.where` on pytrees, with one condition per chain."""
+
+    def where(a: Array, b: Array) -> Array:
+        return jnp.where(condition.reshape(-1, *[1] * (a.ndim - 1)), a, b)
+
+    return jax.tree.map(where, chosen, other)
+
+
+def report(before: State, after: State, tried: Mapping[str, Array | bool]) -> Info:
+    """The `Info` of a step, given which chains tried which move."""
+    differs = jax.tree.map(
+        lambda a, b: (a != b).reshape(len(a), -1).any(-1), before.position, after.position
+    )
+    moved = jnp.stack(jax.tree.leaves(differs)).any(0)
+    proposed = {
+        move: jnp.broadcast_to(did, moved.shape).astype(jnp.int32) for move, did in tried.items()
+    }
+    return Info(proposed, {move: count * moved for move, count in proposed.items()})

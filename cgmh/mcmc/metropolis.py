@@ -1,0 +1,100 @@
+"""Metropolis-Hastings, at once or with delayed acceptance."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.errors import InputError
+from cgmh.mcmc.kernel import (
+    Info,
+    Kernel,
+    LogDensity,
+    Position,
+    Problem,
+    State,
+    Step,
+    report,
+    select,
+)
+
+Propose = Callable[[Array, Position], tuple[Position, Array]]
+
+
+def accept(
+    key: Array, log_density: LogDensity, state: State, candidate: Position, log_ratio: Array
+) -> State:
+    """Move to x′ with probability min(1, (π(x′) / π(x))^β · g(x | x′) / g(x′ | x)).
+
+    `log_ratio` is log g(x | x′) − log g(x′ | x). Where it is −∞, the candidate is not scored.
+    """
+    log_ratio = jnp.broadcast_to(log_ratio, state.beta.shape)
+    candidate = select(log_ratio > -jnp.inf, candidate, state.position)
+    proposed = State(candidate, log_density(candidate).astype(float), state.beta)
+    log_odds = state.beta * (proposed.log_density - state.log_density) + log_ratio
+    return select(coin(key, log_odds), proposed, state)
+
+
+def coin(key: Array, log_odds: Array) -> Array:
+    """True with probability min(1, exp(log_odds)); never for NaN."""
+    return jnp.log(jax.random.uniform(key, log_odds.shape)) < log_odds
+
+
+class MetropolisHastings(Kernel):
+    """A kernel from `propose(key, position) -> (candidate, log g(x | x′) − log g(x′ | x))`."""
+
+    def __init__(self, propose: Propose, name: str = "metropolis") -> None:
+        self._propose = propose
+        self.moves = (name,)
+
+    def bind_step(self, problem: Problem) -> Step:
+        return metropolis_step(problem.log_density, self._propose, self.moves[0])
+
+
+def metropolis_step(log_density: LogDensity, propose: Propose, move: str) -> Step:
+    return eqx.Partial(_metropolis, log_density, propose, move)
+
+
+def _metropolis(
+    log_density: LogDensity, propose: Propose, move: str, key: Array, state: State
+) -> tuple[State, Info]:
+    propose_key, accept_key = jax.random.split(key)
+    after = accept(accept_key, log_density, state, *propose(propose_key, state.position))
+    return after, report(state, after, {move: True})
+
+
+class DelayedAcceptance(Kernel):
+    """Run `kernel` on a cheap `surrogate` s, then keep its move with probability
+    min(1, π(x′) s(x) / (π(x) s(x′))) (Christen and Fox 2005).
+
+    The surrogate must be positive wherever the target is.
+    """
+
+    def __init__(self, kernel: Kernel, surrogate: Any) -> None:
+        if not kernel.reversible:
+            raise InputError(
+                "delayed acceptance needs a reversible kernel; use a Mixture, not a Cycle"
+            )
+        self._kernel = kernel
+        self._surrogate = surrogate
+        self.moves = kernel.moves
+
+    def bind_step(self, problem: Problem) -> Step:
+        cheap = problem.with_target(self._surrogate)
+        return eqx.Partial(
+            _delayed, problem.log_density, cheap.log_density, self._kernel.bind_step(cheap)
+        )
+
+
+def _delayed(
+    log_density: LogDensity, surrogate: LogDensity, inner: Step, key: Array, state: State
+) -> tuple[State, Info]:
+    inner_key, accept_key = jax.random.split(key)
+    here = state._replace(log_density=surrogate(state.position).astype(float))
+    there, info = inner(inner_key, here)
+    log_ratio = state.beta * (here.log_density - there.log_density)
+    after = accept(accept_key, log_density, state, there.position, log_ratio)
+    return after, report(state, after, info.proposed)

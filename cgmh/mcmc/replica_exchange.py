@@ -1,0 +1,65 @@
+"""Replica exchange: hotter copies of each chain cross barriers, and hand their positions down."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from cgmh.errors import InputError
+from cgmh.mcmc.kernel import Info, Kernel, Position, Problem, State, Step, Transition, report
+from cgmh.mcmc.metropolis import coin
+
+
+class ReplicaExchange(Kernel):
+    """Run `kernel` at each of `temperatures`, then offer neighbours an exchange, accepted with
+    probability min(1, exp((β_i − β_j) (log π(x_j) − log π(x_i)))).
+
+    The state holds a block of chains for each temperature. The first, at 1, is the one recorded.
+    """
+
+    reversible = False
+
+    def __init__(self, kernel: Kernel, temperatures: Sequence[float] = (1.0, 1.5, 2.5)) -> None:
+        rising = all(a < b < math.inf for a, b in pairwise(temperatures))
+        if len(temperatures) < 2 or temperatures[0] != 1 or not rising:
+            raise InputError(f"give two or more temperatures that rise from 1, not {temperatures}")
+        self._kernel = kernel
+        self._ladder = 1 / np.array(temperatures, np.float32)
+        self.moves = (*kernel.moves, "exchange")
+
+    def bind(self, problem: Problem) -> Transition:
+        inner = self._kernel.bind(problem)
+        return Transition(
+            eqx.Partial(_init, inner, self._ladder), eqx.Partial(_step, inner, self._ladder)
+        )
+
+    def bind_step(self, problem: Problem) -> Step:
+        raise InputError("ReplicaExchange cannot be part of another kernel; put it around them all")
+
+
+def _init(inner: Transition, ladder: Array, position: Position) -> State:
+    return jax.tree.map(lambda a: jnp.concatenate([a] * len(ladder)), inner.init(position))
+
+
+def _step(inner: Transition, ladder: Array, key: Array, state: State) -> tuple[State, Info]:
+    step_key, parity_key, accept_key = jax.random.split(key, 3)
+    rows = jnp.arange(len(state.beta))
+    chains = len(rows) // len(ladder)
+    rung = rows // chains
+    moved, info = inner.step(step_key, state._replace(beta=state.beta * ladder[rung]))
+
+    upward = rung % 2 == jax.random.bernoulli(parity_key)
+    partner = rows + jnp.where(upward, chains, -chains)
+    partner = jnp.where((partner >= 0) & (partner < len(rows)), partner, rows)
+    log_odds = (moved.beta - moved.beta[partner]) * (moved.log_density[partner] - moved.log_density)
+    agreed = coin(accept_key, log_odds)[jnp.minimum(rows, partner)]  # one coin for the pair
+    after = jax.tree.map(lambda a: a[jnp.where(agreed, partner, rows)], moved)._replace(
+        beta=state.beta
+    )
+    exchange = report(moved, after, {"exchange": partner != rows})
+    return after, Info(info.proposed | exchange.proposed, info.accepted | exchange.accepted)

@@ -1,0 +1,1 @@
+"""Running chains on sentences, and checking that they are exact."""

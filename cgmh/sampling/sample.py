@@ -1,0 +1,101 @@
+"""Chains on sentences."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from cgmh.errors import InputError, check_count
+from cgmh.kernels.gumbel_gibbs import GumbelGibbs
+from cgmh.kernels.rearrange import MoveSpan, SwapSpans
+from cgmh.kernels.regrow import Regrow
+from cgmh.mcmc.compose import Mixture
+from cgmh.mcmc.driver import run_chains
+from cgmh.mcmc.kernel import Kernel
+from cgmh.sampling.run import Run
+from cgmh.targets.target import BoundTarget, Target, bind
+from cgmh.text.lexicon import padded
+from cgmh.text.words import Words, render
+
+MOST_CHAINS = 1024
+_MOST_SLOTS = 512
+_SPARE_SLOTS = 8  # for punctuation, and for a start to grow
+
+
+def default_kernel() -> Kernel:
+    return Mixture(GumbelGibbs(), Regrow(), MoveSpan(), SwapSpans(), weights=[6, 2, 1, 1])
+
+
+def sample(
+    target: Target,
+    init: str | Sequence[str],
+    *,
+    kernel: Kernel | None = None,
+    chains: int | None = None,
+    steps: int = 1000,
+    warmup: int | None = None,
+    thin: int = 1,
+    seed: int | None = None,
+    anneal: tuple[float, float] | None = None,
+    time_limit: float | None = None,
+    max_length: int | None = None,
+    progress: bool | None = None,
+) -> Run:
+    """Draw sentences from `target`.
+
+    `init` is a sentence that the target allows, or several, which the chains take in turn. There are
+    4 chains by default, or one for each start. The target is cut off at `max_length` words and
+    punctuation marks; by default at least 32, and 8 more than any start or `Length` limit. The other
+    arguments are those of `run_chains`.
+    """
+    texts = [init] if isinstance(init, str) else init
+    if not (
+        isinstance(texts, Sequence)
+        and texts
+        and all(isinstance(t, str) and t.strip() for t in texts)
+    ):
+        raise InputError(f"init must be a sentence or a list of sentences, not {init!r}")
+    if chains is None:
+        chains = 4 if isinstance(init, str) else len(texts)
+    check_count("chains", chains, len(texts), MOST_CHAINS)
+    starts = [target.lm.split(texts[index % len(texts)]) for index in range(chains)]
+    return sample_from(
+        bind(target, chain(target.lm.words, *starts)),
+        default_kernel() if kernel is None else kernel,
+        starts,
+        max_length,
+        steps=steps,
+        warmup=warmup,
+        thin=thin,
+        seed=seed,
+        anneal=anneal,
+        time_limit=time_limit,
+        progress=progress,
+    )
+
+
+def sample_from(
+    bound: BoundTarget,
+    kernel: Kernel,
+    starts: list[Words],
+    max_length: int | None = None,
+    **settings: Any,
+) -> Run:
+    """`sample` for a target that is already bound, with one start for each chain."""
+    longest = max(map(len, starts))
+    if longest > _MOST_SLOTS - _SPARE_SLOTS:
+        raise InputError(
+            f"a start has {longest} words; shorten it to {_MOST_SLOTS - _SPARE_SLOTS} or fewer"
+        )
+    if max_length is None:
+        limits = [factor.longest() or 0 for factor in bound.target.factors]
+        max_length = padded(max([longest, *limits]) + _SPARE_SLOTS, 32)
+    check_count("max_length", max_length, longest, _MOST_SLOTS)
+    for words, value in zip(starts, bound.log_densities(starts), strict=True):
+        if value == -math.inf:
+            raise InputError(
+                f"the start {render(words)!r} is ruled out by {bound.objection(words)}; "
+                "give a start that every hard factor allows"
+            )
+    trace = run_chains(bound, kernel, bound.lexicon.encode(starts, max_length), **settings)
+    return Run(trace, bound.lexicon, starts)

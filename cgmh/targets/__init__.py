@@ -1,0 +1,1 @@
+"""Targets: a language model times factors."""

@@ -1,0 +1,20 @@
+"""A second language model as a factor."""
+
+from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.kernel import LogDensity
+from cgmh.targets.factor import Factor
+from cgmh.text.lexicon import Lexicon
+
+
+class Fluency(Factor):
+    """A soft factor: `weight` times the sentence's log-probability under `lm`."""
+
+    cost = 100.0
+
+    def __init__(self, lm: LanguageModel, *, weight: float = 1.0, name: str = "fluency") -> None:
+        self._lm = lm
+        self.weight = weight
+        self.name = name
+
+    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
+        return self._lm.bind(lexicon)

@@ -1,0 +1,1 @@
+"""The jobs. Each composes a target, a kernel and a start."""

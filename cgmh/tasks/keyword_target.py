@@ -1,0 +1,107 @@
+"""The target of the keywords job, and the same thing as a goal for beam search."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from cgmh.decoding.beam import Goal
+from cgmh.lm.base import LanguageModel
+from cgmh.lm.ngram import NgramLM
+from cgmh.targets.counting import Length, WordScore
+from cgmh.targets.factor import Factor
+from cgmh.targets.fluency import Fluency
+from cgmh.targets.shape import OneSentence
+from cgmh.targets.target import BoundTarget, Target, bind
+from cgmh.tasks.keyword_prompt import PLAIN_PROMPT, keyword_prompt
+from cgmh.tasks.keyword_request import KeywordRequest
+from cgmh.text.words import SENTENCE_ENDS, Words
+
+_FLUENCY_WEIGHT = 0.5
+_WORD_BONUS = 0.7
+_SEARCH_WORD_BONUS = 0.3  # the search does not pay for fluency, so it gets less back
+_PAPER_WORD_BONUS = 2.5
+_UNKNOWN_WORD_COST = 10.0
+
+
+@dataclass(frozen=True)
+class KeywordTarget:
+    bound: BoundTarget
+    goal: Goal
+
+
+def keyword_target(request: KeywordRequest, lm: LanguageModel) -> KeywordTarget:
+    settings = request.settings
+    forms = request.keywords.forms(lm)
+    factors: list[Factor] = [request.keywords]
+    if settings.ban:
+        factors.append(request.banned)
+    if isinstance(lm, NgramLM):
+        # Where <unk> is likely, a keyword that the model lacks would fill the sentence.
+        factors.append(
+            WordScore(
+                lambda word: 0 if lm.knows(word) else -_UNKNOWN_WORD_COST, name="unknown_words"
+            )
+        )
+
+    bonus, ends, seed = _WORD_BONUS, (), settings.seed if settings.mode == "best" else None
+    if settings.method == "paper":
+        bonus, lm = _PAPER_WORD_BONUS, _afresh(lm)
+    elif not lm.prompt and (prompt := _prompt(request, lm, seed or 0)):
+        # A model that has just read the keywords forgives itself much; one that has not, less.
+        factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_FLUENCY_WEIGHT))
+        lm = lm.with_prompt(prompt)
+    else:
+        lm = _afresh(lm)
+        if seed is not None:
+            factors.append(_variety(seed))
+    if settings.method == "guided" and not isinstance(lm, NgramLM):
+        ends = tuple(end for end in SENTENCE_ENDS if request.banned.allows((end,)))
+    if ends:
+        factors.append(OneSentence(sum(max(map(_stops, options)) for options in forms)))
+    factors.append(Length(request.min_words, request.max_words, bonus=bonus))
+
+    bound = bind(Target(lm, *factors), (*lm.words, *ends))
+    lexicon = bound.lexicon
+    word_scores = lexicon.counted.astype("float32") * _SEARCH_WORD_BONUS
+    word_scores += sum(factor.table(lexicon) for factor in factors if isinstance(factor, WordScore))
+    if settings.ban:
+        word_scores += lexicon.table(
+            lambda word: 0 if request.banned.allows((word,)) else -float("inf"), "float32"
+        )
+    goal = Goal(
+        phrases=forms,
+        ordered=settings.ordered,
+        min_words=request.min_words,
+        max_words=request.max_words,
+        word_scores=word_scores,
+        allows=request.banned.allows if settings.ban else lambda words: True,
+        repeat_cost=request.keywords.repeat_cost,
+        ends=ends,
+    )
+    return KeywordTarget(bound, goal)
+
+
+def _prompt(request: KeywordRequest, lm: LanguageModel, seed: int) -> str:
+    # Of alternatives, the seed picks the one to suggest. The factor accepts any.
+    named = [options[seed % len(options)] for options in request.keywords.typed]
+    room = 3 * request.max_words + sum(len(keyword.encode()) for keyword in named)
+    if lm.room_after(PLAIN_PROMPT) < room:
+        return ""
+    return keyword_prompt(named, lm, room, seed)
+
+
+def _afresh(lm: LanguageModel) -> LanguageModel:
+    """Without the scores cached by earlier requests, whose rounding could change this one's draws."""
+    return lm if isinstance(lm, NgramLM) else lm.with_prompt(lm.prompt)
+
+
+def _variety(seed: int) -> Factor:
+    """A liking of −1 to 1 nats for each word, so that each seed has a best sentence of its own."""
+
+    def liking(word: str) -> float:
+        return blake2b(f"{seed} {word.lower()}".encode(), digest_size=1).digest()[0] / 127.5 - 1
+
+    return WordScore(liking, name="variety")
+
+
+def _stops(words: Words) -> int:
+    return sum(word in SENTENCE_ENDS for word in words)

@@ -1,0 +1,82 @@
+"""What a job returns, and how it is picked from the chains."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import chain
+
+from cgmh.sampling.run import Run
+from cgmh.targets.target import BoundTarget, Target
+from cgmh.text.words import Words, is_punctuation, render
+
+_NEAR_COPY = 0.75  # the share of words in common from which two sentences are much the same
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    scores: dict[str, float]
+    """Each term of log π, as from `Target.explain`."""
+
+    @property
+    def log_density(self) -> float:
+        return sum(self.scores.values())
+
+
+@dataclass(frozen=True)
+class Result:
+    sentences: list[Sentence]
+    """Distinct, and best first."""
+    run: Run
+    target: Target
+
+    @property
+    def text(self) -> str:
+        return self.sentences[0].text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def best_visited(run: Run, bound: BoundTarget, starts: list[Words], n: int) -> Result:
+    values = dict(zip(starts, bound.log_densities(starts), strict=True))
+    values.update(zip(chain(*run.words()), run.log_density.ravel(), strict=True))
+    return _result(varied(sorted(values, key=lambda words: -values[words]), n), run, bound)
+
+
+def last_draws(run: Run, bound: BoundTarget, starts: list[Words], n: int) -> Result:
+    """Each chain's last draw, then earlier ones where those repeat."""
+    draws = [*chain(*reversed([*zip(*run.words(), strict=True)]))]
+    return _result(distinct(draws or starts)[:n], run, bound)
+
+
+def distinct(sentences: Iterable[Words]) -> list[Words]:
+    """The first of those that differ only in case and punctuation."""
+    first: dict[Words, Words] = {}
+    for words in sentences:
+        first.setdefault(_bare(words), words)
+    return list(first.values())
+
+
+def varied(ranked: Iterable[Words], n: int) -> list[Words]:
+    """The first n, passing over near copies of those taken for as long as there are others."""
+    taken: list[Words] = []
+    passed: list[Words] = []
+    for words in distinct(ranked):
+        if len(taken) == n:
+            break
+        near = any(
+            SequenceMatcher(None, _bare(words), _bare(other)).ratio() >= _NEAR_COPY
+            for other in taken
+        )
+        (passed if near else taken).append(words)
+    return (taken + passed)[:n]
+
+
+def _bare(words: Words) -> Words:
+    return tuple(word.casefold() for word in words if not is_punctuation(word))
+
+
+def _result(chosen: list[Words], run: Run, bound: BoundTarget) -> Result:
+    sentences = map(Sentence, map(render, chosen), bound.explain(chosen))
+    return Result(sorted(sentences, key=lambda sentence: -sentence.log_density), run, bound.target)

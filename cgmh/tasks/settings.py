@@ -1,0 +1,37 @@
+"""The settings that all jobs share."""
+
+from dataclasses import dataclass
+
+from cgmh.errors import InputError, check_count
+from cgmh.mcmc.driver import MOST_STEPS, resolve_deadline, resolve_seed
+from cgmh.sampling.sample import MOST_CHAINS
+
+MOST_RESULTS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Checked on creation, so that a wrong call fails before a model loads or a row runs."""
+
+    n: int = 1
+    mode: str = "best"
+    chains: int | None = None
+    steps: int | None = None
+    time_limit: float | None = None
+    seed: int | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        check_count("n", self.n, 1, MOST_RESULTS)
+        check_choice("mode", self.mode, "best", "sample")
+        if self.chains is not None:
+            check_count("chains", self.chains, 1, MOST_CHAINS)
+        if self.steps is not None:
+            check_count("steps", self.steps, 1, MOST_STEPS)
+        resolve_deadline(self.time_limit)
+        object.__setattr__(self, "seed", resolve_seed(self.seed))
+
+
+def check_choice(name: str, value: object, *choices: str) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,1 @@
+"""Words, the lexicon, and rendering."""

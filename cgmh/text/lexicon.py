@@ -1,0 +1,60 @@
+"""The words that a sentence may use, and their numbers in arrays."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from cgmh.text.words import Words, is_punctuation
+
+NO_WORD = 0
+"""Pads a sentence on the right. In a slot it means "empty"; as the next word, "the end"."""
+
+
+def padded(size: int, least: int) -> int:
+    """Round up to one of a few sizes, so that a new request seldom compiles again."""
+    return max(least, 1 << (size - 1).bit_length())
+
+
+class Lexicon:
+    """Numbers distinct words from 1, in the order given.
+
+    Tables over a lexicon have `size` entries, of which those from `len(lexicon)` on are unused.
+    """
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words: Words = tuple(dict.fromkeys(("", *words)))
+        self.ids = {word: number for number, word in enumerate(self.words)}
+        count = len(self.words)
+        self.size = padded(count, 8) if count <= 1024 else -(-count // 1024) * 1024
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """Whether each word counts towards a sentence's length."""
+        return self.table(lambda word: not is_punctuation(word), bool)
+
+    def table(
+        self, value: Callable[[str], object], dtype: DTypeLike, fill: float = 0
+    ) -> np.ndarray:
+        """`value` of every word, by number. "No word" and the unused entries get `fill`."""
+        table = np.full(self.size, fill, dtype)
+        table[1 : len(self)] = [value(word) for word in self.words[1:]]
+        return table
+
+    def encode(self, sentences: Sequence[Sequence[str]], width: int) -> np.ndarray:
+        ids = np.full((len(sentences), width), NO_WORD, np.int32)
+        for row, words in zip(ids, sentences, strict=True):
+            row[: len(words)] = [self.ids[word] for word in words]
+        return ids
+
+    def encode_padded(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """`encode` into one of a few shapes, with empty rows below."""
+        rows = [*sentences, *[()] * (padded(len(sentences), 32) - len(sentences))]
+        return self.encode(rows, padded(max(map(len, rows)), 32))
+
+    def decode(self, ids: ArrayLike) -> list[Words]:
+        return [tuple(self.words[i] for i in row if i) for row in np.asarray(ids).tolist()]

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+import cgmh
+
+ROOT = Path(__file__).parent.parent
+TINY = ROOT / "models" / "tiny.arpa"
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    return cgmh.load_lm(TINY)
+
+
+@pytest.fixture(scope="session")
+def toy_arpa(tmp_path_factory):
+    """A trigram model of four words, with sentences that repeat them."""
+    folder = tmp_path_factory.mktemp("toy")
+    lines = ["a b c", "a a b", "b c d", "a b", "d", "c c a d", "b a b c", "a b c d", "d a"]
+    (folder / "corpus.txt").write_text("\n".join(lines))
+    cgmh.train_ngram(folder / "corpus.txt", folder / "toy.arpa", order=3)
+    return folder / "toy.arpa"
+
+
+@pytest.fixture(scope="session")
+def toy(toy_arpa):
+    return cgmh.load_lm(toy_arpa)
+
+
+@pytest.fixture(scope="session")
+def make_transformer(tmp_path_factory):
+    """Saves a random causal model whose tokens are mostly single bytes, and gives its folder."""
+    import tokenizers
+    import torch
+    import transformers
+
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    merges = [("Ġ", "a"), ("Ġ", "b"), ("Ġb", "e"), ("Ġ", "c")]
+    vocabulary = ["<end>", *alphabet, *map("".join, merges)]
+    bpe = tokenizers.Tokenizer(
+        tokenizers.models.BPE({t: i for i, t in enumerate(vocabulary)}, merges)
+    )
+    bpe.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    bpe.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token="<end>")
+
+    def make(architecture="llama", **settings):
+        sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
+        if architecture in ("llama", "mistral", "qwen2", "granite"):
+            sizes |= {"intermediate_size": 64, "num_key_value_heads": 2}
+        config = transformers.AutoConfig.for_model(
+            architecture,
+            vocab_size=len(vocabulary),
+            initializer_range=0.1,
+            bos_token_id=0,
+            eos_token_id=0,
+            **sizes | settings,
+        )
+        torch.manual_seed(0)
+        folder = tmp_path_factory.mktemp(architecture)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def transformer_folder(make_transformer):
+    return make_transformer()
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    return cgmh.load_lm()

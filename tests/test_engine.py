@@ -1,0 +1,179 @@
+"""The generic engine, against closed forms."""
+
+import time
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import cgmh
+from cgmh.gumbel.top_k import gumbel_top_k, log_inclusion
+from cgmh.mcmc.host import HostFunction
+
+RHO = 0.8
+
+
+def normal(x):
+    return -0.5 * x**2
+
+
+def walk(key, x):
+    return x + 1.5 * jax.random.normal(key, x.shape), 0.0
+
+
+WALK = cgmh.MetropolisHastings(walk, "walk")
+
+
+def correlated(point):
+    x, y = point["x"], point["y"]
+    return -(x**2 - 2 * RHO * x * y + y**2) / (2 * (1 - RHO**2))
+
+
+def conditional(own, other):
+    def draw(key, point, beta):
+        noise = jax.random.normal(key, point[own].shape) * jnp.sqrt((1 - RHO**2) / beta)
+        return point | {own: RHO * point[other] + noise}
+
+    return cgmh.Gibbs(draw, own)
+
+
+def run(kernel=WALK, density=normal, chains=4, **settings):
+    return cgmh.run_chains(density, kernel, np.zeros(chains), **{"seed": 0} | settings)
+
+
+def test_an_asymmetric_proposal_samples_an_exponential():
+    def scale(key, x):
+        step = jax.random.normal(key, x.shape)
+        return x * jnp.exp(step), step
+
+    trace = cgmh.run_chains(
+        lambda x: -x, cgmh.MetropolisHastings(scale), np.ones(500), steps=400, seed=0
+    )
+    assert trace.positions.mean() == pytest.approx(1, abs=0.03)
+    assert (trace.positions > 2).mean() == pytest.approx(np.exp(-2), abs=0.01)
+
+
+@pytest.mark.parametrize("compose", [cgmh.Cycle, cgmh.Mixture])
+def test_gibbs_on_a_pytree(compose):
+    kernel = compose(conditional("x", "y"), conditional("y", "x"))
+    trace = cgmh.run_chains(
+        correlated, kernel, {"x": np.zeros(500), "y": np.zeros(500)}, steps=400, seed=0
+    )
+    covariance = np.cov(trace.positions["x"].ravel(), trace.positions["y"].ravel())
+    np.testing.assert_allclose(covariance, [[1, RHO], [RHO, 1]], atol=0.04)
+    assert trace.acceptance_rate == pytest.approx({"x": 1, "y": 1}, abs=1e-3)
+
+
+def test_a_mixture_follows_its_weights():
+    kernel = cgmh.Mixture(WALK, cgmh.MetropolisHastings(walk, "rare"), weights=[9, 1])
+    assert run(kernel, steps=4000).proposed["rare"].mean() == pytest.approx(0.1, abs=0.02)
+
+
+def test_the_acceptance_rate_of_a_random_walk():
+    rate = run(chains=500, steps=200).acceptance_rate["walk"]
+    assert rate == pytest.approx(2 / np.pi * np.arctan(2 / 1.5), abs=0.01)
+
+
+def test_delayed_acceptance_corrects_a_wrong_surrogate():
+    kernel = cgmh.DelayedAcceptance(WALK, lambda x: normal((x - 1) / 2))
+    draws = run(kernel, chains=500, steps=400).positions
+    assert (draws.mean(), draws.var()) == pytest.approx((0, 1), abs=0.04)
+
+
+def test_replica_exchange_crosses_a_barrier_that_the_kernel_cannot():
+    def modes(x):
+        return jnp.logaddexp(normal(x) + jnp.log(0.3), normal(x - 20) + jnp.log(0.7))
+
+    alone = run(WALK, modes, 200, steps=500, warmup=3000)
+    ladder = run(cgmh.ReplicaExchange(WALK, [1, 3, 9, 27, 81]), modes, 200, steps=500, warmup=3000)
+    assert (alone.positions > 10).mean() == 0
+    assert ladder.positions.shape == (200, 500)
+    assert (ladder.positions > 10).mean() == pytest.approx(0.7, abs=0.04)
+
+
+def test_annealing_ends_at_its_last_temperature_and_is_recorded():
+    trace = run(chains=4000, steps=500, warmup=0, anneal=(4, 0.25))
+    assert trace.annealed
+    assert not run(steps=5).annealed
+    assert trace.positions[:, -1].var() == pytest.approx(0.25, abs=0.03)
+    assert trace.positions[:, 250].var() == pytest.approx(1, abs=0.1)
+
+
+def test_warmup_and_thinning_only_choose_among_the_same_steps():
+    whole, part = run(steps=700, warmup=0), run(steps=600, warmup=100, thin=7)
+    np.testing.assert_array_equal(part.positions, whole.positions[:, 106::7])
+    np.testing.assert_allclose(part.log_density, normal(part.positions), rtol=1e-6)
+    assert (part.proposed["walk"] == 7).all()
+    assert part.accepted["walk"].sum() == whole.accepted["walk"][:, 100:695].sum()
+
+
+def test_seeds():
+    fresh = run(steps=20, seed=None)
+    np.testing.assert_array_equal(fresh.positions, run(steps=20, seed=fresh.seed).positions)
+    assert (
+        len({tuple(chain) for seed in (1, 2) for chain in run(steps=20, seed=seed).positions}) == 8
+    )
+
+
+def test_a_time_limit_cuts_a_run_short():
+    def slow(x):
+        time.sleep(0.001)
+        return normal(x)
+
+    trace = run(density=HostFunction(slow), steps=10**8, time_limit=0.5)
+    assert trace.timed_out
+    assert trace.positions.shape[1] < 500
+    assert not run(steps=5, time_limit=600).timed_out
+
+
+def test_the_host_path_gives_the_compiled_path_s_draws():
+    np.testing.assert_array_equal(
+        run(density=HostFunction(normal), steps=50).positions, run(steps=50).positions
+    )
+
+
+def test_the_progress_bar_goes_to_standard_error(capsys):
+    run(steps=8, progress=True)
+    out, err = capsys.readouterr()
+    assert not out
+    assert "/10" in err
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        (lambda: run(steps=0), "steps"),
+        (lambda: run(steps=2.5), "steps"),
+        (lambda: run(steps=5, thin=6), "thin"),
+        (lambda: run(warmup=-1), "warmup"),
+        (lambda: run(seed=-1), "seed"),
+        (lambda: run(anneal=(1, 0)), "temperatures"),
+        (lambda: run(time_limit=float("nan")), "time limit"),
+        (lambda: run(density=jnp.log), "not finite"),
+        (lambda: cgmh.Mixture(), "kernels"),
+        (lambda: cgmh.Mixture(WALK, weights=[0]), "weight"),
+        (lambda: cgmh.ReplicaExchange(WALK, [2, 3]), "rise from 1"),
+        (lambda: run(cgmh.Mixture(cgmh.ReplicaExchange(WALK))), "around"),
+        (lambda: cgmh.DelayedAcceptance(cgmh.Mixture(cgmh.Cycle(WALK)), normal), "reversible"),
+    ],
+)
+def test_wrong_calls(wrong, message):
+    with pytest.raises(cgmh.InputError, match=message):
+        wrong()
+
+
+def test_gumbel_top_k_samples_without_replacement():
+    p = np.array([0.6, 0.3, 0.1])
+    _, pairs = gumbel_top_k(jax.random.key(0), jnp.tile(jnp.log(p), (50_000, 1)), 2)
+    found = np.bincount(np.asarray(pairs) @ [3, 1], minlength=9).reshape(3, 3) / 50_000
+    np.testing.assert_allclose(found, np.outer(p / (1 - p), p) * (1 - np.eye(3)), atol=0.01)
+
+
+def test_inclusion_probabilities_survive_float32():
+    excess = np.array([-600, -100, -20.5, -19, -3, 0, 2, 200])
+    expected = np.log(-np.expm1(-np.exp(excess)))
+    np.testing.assert_allclose(
+        log_inclusion(jnp.float32(excess), jnp.float32(0)), expected, rtol=1e-5, atol=1e-6
+    )
+    assert log_inclusion(jnp.float32(-5), -jnp.inf) == 0
