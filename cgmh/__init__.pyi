@@ -34,6 +34,7 @@ from .targets.counting import WordScore as WordScore
 from .targets.factor import Factor as Factor
 from .targets.factor import Require as Require
 from .targets.factor import Score as Score
+from .targets.fluency import Fluency as Fluency
 from .targets.keywords import Keywords as Keywords
 from .targets.shape import OneSentence as OneSentence
 from .targets.shape import Template as Template
@@ -41,4 +42,3 @@ from .targets.target import Target as Target
 from .tasks.keywords import keywords_to_sentence as keywords_to_sentence
 from .tasks.result import Result as Result
 from .tasks.result import Sentence as Sentence
-from .targets.fluency import Fluency as Fluency

@@ -18,7 +18,13 @@ class PackedLinear(torch.nn.Module):
         self.bias = linear.bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self.bias, "none", [], "")
+        rows = inputs.flatten(end_dim=-2)
+        count = len(rows)
+        # oneDNN keeps generated code for every shape it meets, so give it few.
+        if spare := -count % (4 if count <= 64 else 16):
+            rows = torch.nn.functional.pad(rows, (0, 0, 0, spare))
+        outputs = torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
+        return outputs[:count].unflatten(0, inputs.shape[:-1])
 
 
 def applies(device: torch.device) -> bool:

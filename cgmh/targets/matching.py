@@ -11,7 +11,7 @@ from cgmh.text.lexicon import NO_WORD, padded
 
 def phrase_table(phrases: Sequence[Sequence[int]], rows: int) -> np.ndarray:
     """One phrase a row, in at least `rows` rows. Those left over match nothing."""
-    shape = padded(len(phrases), rows), padded(max(map(len, phrases), default=1), 1)
+    shape = padded(len(phrases), rows), padded(max(map(len, phrases), default=1), 2)
     table = np.full(shape, NO_WORD, np.int32)
     table[:, 0] = -1
     for row, phrase in zip(table, phrases, strict=False):

@@ -6,7 +6,7 @@ import numpy as np
 
 from cgmh.lm.base import LanguageModel
 
-_SHOWN = 11
+_SHOWN = 10
 # Written for this project. The words are out of order and often bare, as users give them.
 _EXAMPLES = (
     ("knife, slice, bread", "A woman slices the bread with a knife."),

@@ -1,6 +1,5 @@
 """The target of the keywords job, and the same thing as a goal for beam search."""
 
-from dataclasses import dataclass
 from hashlib import blake2b
 
 from cgmh.decoding.beam import Goal
@@ -22,13 +21,7 @@ _PAPER_WORD_BONUS = 2.5
 _UNKNOWN_WORD_COST = 10.0
 
 
-@dataclass(frozen=True)
-class KeywordTarget:
-    bound: BoundTarget
-    goal: Goal
-
-
-def keyword_target(request: KeywordRequest, lm: LanguageModel) -> KeywordTarget:
+def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTarget, Goal]:
     settings = request.settings
     forms = request.keywords.forms(lm)
     factors: list[Factor] = [request.keywords]
@@ -77,7 +70,7 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> KeywordTarget:
         repeat_cost=request.keywords.repeat_cost,
         ends=ends,
     )
-    return KeywordTarget(bound, goal)
+    return bound, goal
 
 
 def _prompt(request: KeywordRequest, lm: LanguageModel, seed: int) -> str:

@@ -1,9 +1,8 @@
 """Keywords to sentence: starts from a beam search, then chains that mend and vary them."""
 
 import math
-import time
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -20,26 +19,20 @@ from cgmh.lm.ngram import NgramLM
 from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.driver import resolve_deadline
 from cgmh.mcmc.kernel import Kernel
-from cgmh.sampling.sample import default_kernel, sample_from
+from cgmh.sampling.sample import default_kernel
+from cgmh.targets.target import BoundTarget
 from cgmh.tasks.keyword_request import KeywordRequest, KeywordSettings
-from cgmh.tasks.keyword_target import KeywordTarget, keyword_target
-from cgmh.tasks.result import Result, best_visited, last_draws, varied
+from cgmh.tasks.keyword_target import keyword_target
+from cgmh.tasks.plan import Plan, carry_out
+from cgmh.tasks.result import Result
 from cgmh.text.phrases import Keyword
 from cgmh.text.words import Words
 
-BEAM_WIDTH = 40
+_BEAM_WIDTH = 28
 _BEAM_NOISE = 0.2
 _SEARCH_SHARE = 0.5  # of a time limit
-_RESCORED = 20  # of the search's sentences, under the whole target
-_SHARPNESS = 2.0
+_RESCORED = 0.6  # times the width: how many of the search's sentences the whole target scores
 _PAPER_SHORTLIST = 100
-
-
-class Plan(NamedTuple):
-    kernel: Kernel
-    chains: int
-    steps: int
-    anneal: tuple[float, float] | None
 
 
 def keywords_to_sentence(
@@ -94,59 +87,60 @@ def keywords_to_sentence(
 
 
 def write_sentence(request: KeywordRequest, lm: LanguageModel) -> Result:
+    deadline = resolve_deadline(request.settings.time_limit)
+    return carry_out(plan_for(request, lm, deadline), request.settings, deadline)
+
+
+def plan_for(
+    request: KeywordRequest, lm: LanguageModel, deadline: float = math.inf, width: int = _BEAM_WIDTH
+) -> Plan:
     settings = request.settings
-    deadline = resolve_deadline(settings.time_limit)
-    best = settings.mode == "best"
+    best, cheap = settings.mode == "best", isinstance(lm, NgramLM)
     rng = np.random.default_rng(settings.seed)
-    target = keyword_target(request, lm)
-
+    bound, goal = keyword_target(request, lm)
     if settings.method == "paper":
-        plan = paper_plan(lm)
-        found = _bare_keywords(target) or search(target, 2, 1, rng)[0]
-    else:
-        hurry = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
-        found, explored = search(
-            target,
-            max(BEAM_WIDTH, 2 * settings.n),
-            max(_RESCORED, 2 * settings.n),
-            rng,
-            hurry,
-            drawn=not best,
+        starts = _bare_keywords(bound, goal) or _search(bound, goal, 2, rng)[0][:1]
+        return Plan(
+            bound, paper_kernel(), starts, chains=1, steps=500 if cheap else 100, anneal=None
         )
-        plan = guided_plan(lm, explored, target.goal, best)
-    chains = settings.chains or max(plan.chains, settings.n)
-    starts = varied(found, chains) if best else found
-    starts = [starts[chain % len(starts)] for chain in range(chains)]
 
-    run = sample_from(
-        target.bound,
-        plan.kernel,
-        starts,
-        steps=settings.steps or plan.steps,
-        warmup=0 if best else None,
-        anneal=plan.anneal if best else None,
-        time_limit=None if deadline == math.inf else max(deadline - time.monotonic(), 1e-9),
-        seed=settings.seed,
-        progress=settings.progress,
+    hurry = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
+    found, explored = _search(bound, goal, max(width, 3 * settings.n), rng, hurry, drawn=not best)
+    if cheap:
+        return Plan(bound, default_kernel(), found, chains=8, steps=200, anneal=(1.0, 0.3))
+    kernel = recombining_kernel(explored, goal, best)
+    # A pass through a transformer costs little more for ten chains than for one: many, and short.
+    return Plan(bound, kernel, found, chains=10 if best else 5, steps=8, anneal=(0.3, 0.15))
+
+
+def recombining_kernel(explored: Explored, goal: Goal, best: bool) -> Kernel:
+    """Recombination finds what improves on a beam search. Single words let a chain get anywhere."""
+    lattice = Lattice(explored.edges, goal, sharpness=3.0 if best else 1.5)
+    moves = Edit(lattice.regrow, "recombine"), GumbelGibbs(shortlist=2)
+    return Mixture(*moves, weights=[9, 1] if best else [1, 1])
+
+
+def paper_kernel() -> Kernel:
+    replace, insert_delete = (
+        Replace(shortlist=_PAPER_SHORTLIST),
+        InsertDelete(shortlist=_PAPER_SHORTLIST),
     )
-    return (best_visited if best else last_draws)(run, target.bound, starts, settings.n)
+    return Mixture(replace, insert_delete, weights=[1, 2])
 
 
-def search(
-    target: KeywordTarget,
+def _search(
+    bound: BoundTarget,
+    goal: Goal,
     width: int,
-    kept: int,
     rng: np.random.Generator,
     deadline: float = math.inf,
     drawn: bool = False,
 ) -> tuple[list[Words], Explored]:
-    """The search's first `kept` sentences, by log π or, if `drawn`, as a sample from π among them."""
-    bound, goal = target.bound, target.goal
+    """A beam search's leading sentences, by log π or, if `drawn`, as a sample from π among them."""
     explored = Explored(bound.lm.next_words(bound.lexicon), bound.lexicon, goal)
-    found = beam_search(explored, bound.lexicon, goal, width, _BEAM_NOISE, rng, deadline)[:kept]
-    keys = (
-        bound.log_densities(found) + drawn * rng.gumbel(size=len(found)) if found else np.empty(0)
-    )
+    found = beam_search(explored, bound.lexicon, goal, width, _BEAM_NOISE, rng, deadline)
+    found = found[: math.ceil(_RESCORED * width)]
+    keys = bound.log_densities(found) + drawn * rng.gumbel(size=len(found))
     ranked = [found[index] for index in np.argsort(-keys, kind="stable") if keys[index] > -math.inf]
     if not ranked:
         raise InputError(
@@ -156,25 +150,7 @@ def search(
     return ranked, explored
 
 
-def guided_plan(lm: LanguageModel, explored: Explored, goal: Goal, best: bool) -> Plan:
-    if isinstance(lm, NgramLM):
-        return Plan(default_kernel(), chains=8, steps=200, anneal=(1.0, 0.3))
-    # A pass through a transformer costs much the same for one chain as for a dozen.
-    recombine = Edit(Lattice(explored.edges, goal, _SHARPNESS).regrow, "recombine")
-    kernel = Mixture(recombine, GumbelGibbs(shortlist=2), weights=[4, 1] if best else [1, 1])
-    return Plan(kernel, chains=12 if best else 6, steps=8 if best else 12, anneal=(0.6, 0.3))
-
-
-def paper_plan(lm: LanguageModel) -> Plan:
-    replace, insert_delete = (
-        Replace(shortlist=_PAPER_SHORTLIST),
-        InsertDelete(shortlist=_PAPER_SHORTLIST),
-    )
-    steps = 500 if isinstance(lm, NgramLM) else 100
-    return Plan(Mixture(replace, insert_delete, weights=[1, 2]), chains=1, steps=steps, anneal=None)
-
-
-def _bare_keywords(target: KeywordTarget) -> list[Words]:
+def _bare_keywords(bound: BoundTarget, goal: Goal) -> list[Words]:
     """The keywords in a row, if the target allows that."""
-    bare = tuple(word for forms in target.goal.phrases for word in forms[0])
-    return [bare] if target.bound.log_densities([bare])[0] > -math.inf else []
+    bare = tuple(word for forms in goal.phrases for word in forms[0])
+    return [bare] if bound.log_densities([bare])[0] > -math.inf else []

@@ -1,0 +1,156 @@
+"""Keywords to sentence on CommonGen: the default, its starts alone, and a wider beam alone.
+
+    python benchmarks/keywords.py DATA_FOLDER [--rows 200] [--output FOLDER]
+
+Needs the `benchmarks` extra. docs/benchmarks.md describes the data and the columns.
+"""
+
+import argparse
+import json
+import re
+import resource
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
+
+import sacrebleu
+from pycocoevalcap.cider.cider import Cider
+from tqdm import tqdm
+
+import cgmh
+from cgmh.tasks.keyword_request import KeywordRequest, KeywordSettings
+from cgmh.tasks.keywords import plan_for
+from cgmh.tasks.plan import Plan, carry_out
+from cgmh.tasks.result import varied
+from cgmh.text.inflection import inflections
+from cgmh.text.words import render, split
+
+RESULTS = 5
+DEFAULT, STARTS, WIDE = "default", "starts", "wide"
+
+
+class Answer(NamedTuple):
+    texts: list[str]
+    log_densities: list[float]
+    seconds: float
+
+
+def without_chains(plan: Plan, seconds: float) -> Answer:
+    chosen = varied(plan.starts, RESULTS)
+    scored = sorted(
+        zip(plan.bound.log_densities(chosen).tolist(), map(render, chosen), strict=True),
+        reverse=True,
+    )
+    return Answer([text for _, text in scored], [value for value, _ in scored], seconds)
+
+
+def answers(
+    keywords: list[str], lm: cgmh.LanguageModel, seed: int, width: int
+) -> dict[str, Answer]:
+    settings = KeywordSettings(n=RESULTS, inflect=True, seed=seed, progress=False)
+    began = time.perf_counter()
+    request = KeywordRequest(keywords, settings)
+    plan = plan_for(request, lm)
+    searched = time.perf_counter()
+    sentences = carry_out(plan, settings).sentences
+    seconds = time.perf_counter() - began
+    found = {
+        DEFAULT: Answer([s.text for s in sentences], [s.log_density for s in sentences], seconds),
+        STARTS: without_chains(plan, searched - began),
+    }
+    if width:
+        began = time.perf_counter()
+        plan = plan_for(request, lm, width=width)
+        found[WIDE] = without_chains(plan, time.perf_counter() - began)
+    return found
+
+
+def bare(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def diversity(texts: list[str]) -> float:
+    """Distinct n-grams over all n-grams, averaged for n from 1 to 4."""
+    shares = []
+    for n in range(1, 5):
+        grams = [tuple(w[i : i + n]) for w in map(bare, texts) for i in range(len(w) - n + 1)]
+        shares.append(len(set(grams)) / max(len(grams), 1))
+    return mean(shares)
+
+
+def figures(rows: list[dict], found: list[Answer], starts: list[Answer]) -> dict[str, float]:
+    def spaced(text: str) -> str:
+        return " ".join(split(text.lower()))
+
+    best = [answer.texts[0] for answer in found]
+    references = [row["references"] for row in rows]
+    streams = [
+        [spaced(r[i]) if i < len(r) else None for r in references]
+        for i in range(max(map(len, references)))
+    ]
+    cider, _ = Cider().compute_score(
+        {i: [" ".join(bare(text)) for text in texts] for i, texts in enumerate(references)},
+        {i: [" ".join(bare(text))] for i, text in enumerate(best)},
+    )
+    covered = [
+        all(set(inflections(keyword)) & set(bare(text)) for keyword in row["keywords"])
+        for row, text in zip(rows, best, strict=True)
+    ]
+    gains = [a.log_densities[0] - b.log_densities[0] for a, b in zip(found, starts, strict=True)]
+    return {
+        "covered": 100 * mean(covered),
+        "BLEU-4": sacrebleu.corpus_bleu(
+            [*map(spaced, best)], streams, tokenize="none", force=True
+        ).score,
+        "CIDEr": 10 * cider,
+        "diversity": 100 * mean(diversity(answer.texts) for answer in found),
+        "log π, best": mean(answer.log_densities[0] for answer in found),
+        "log π, five": mean(mean(answer.log_densities) for answer in found),
+        "% better": 100 * mean(gain > 0.01 for gain in gains),
+        "median s": median(answer.seconds for answer in found),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
+    parser.add_argument("--width", type=int, default=64, help="of the wider beam; 0 leaves it out")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--lm")
+    parser.add_argument("--output", type=Path, help="a folder for each system's sentences")
+    options = parser.parse_args()
+    lines = (options.data / "keywords-commongen-dev.jsonl").read_text("utf-8").splitlines()
+    rows = [json.loads(line) for line in lines[options.skip :][: options.rows]]
+
+    lm = cgmh.load_lm(options.lm)
+    systems = defaultdict(list)
+    for row in tqdm(rows, disable=None):
+        for name, answer in answers(row["keywords"], lm, options.seed, options.width).items():
+            systems[name].append(answer)
+
+    table = {name: figures(rows, found, systems[STARTS]) for name, found in systems.items()}
+    print("| system |", " | ".join(table[DEFAULT]), "| time ratio |")
+    print("|---" * (len(table[DEFAULT]) + 2) + "|")
+    for name, row in table.items():
+        ratio = row["median s"] / table[DEFAULT]["median s"]
+        print(f"| {name} |", " | ".join(f"{value:.2f}" for value in (*row.values(), ratio)), "|")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+    print(f"\nPeak memory of the whole run: {peak / 1e9:.2f} GB")
+    if options.output:
+        options.output.mkdir(parents=True, exist_ok=True)
+        for name, found in systems.items():
+            records = (json.dumps({"text": a.texts[0], **a._asdict()}) + "\n" for a in found)
+            (options.output / f"{name}.jsonl").write_text("".join(records), "utf-8")
+
+
+if __name__ == "__main__":
+    main()
