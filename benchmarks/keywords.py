@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
-    parser.add_argument("--width", type=int, default=64, help="of the wider beam; 0 leaves it out")
+    parser.add_argument("--width", type=int, default=72, help="of the wider beam; 0 leaves it out")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--lm")
     parser.add_argument("--output", type=Path, help="a folder for each system's sentences")

@@ -15,8 +15,8 @@ from transformers.cache_utils import Cache, DynamicLayer
 
 from cgmh.lm.network import Network, Tokens
 
-_TOKENS_A_PASS = 192
-_MEMORY = 400e6  # bytes of keys and values, past which the tree goes back to its prompt
+_TOKENS_A_PASS = 128
+_MEMORY = 250e6  # bytes of keys and values, past which the tree goes back to its prompt
 _MOST_NODES = 50_000
 LONGEST_SENTENCE = 1024  # tokens; the tree has room for that many whatever they weigh
 
@@ -26,15 +26,9 @@ KeysValues = list[tuple[torch.Tensor, torch.Tensor]]
 class _Layer(DynamicLayer):
     """One layer's keys and values for all nodes. Attention gets those that a pass can see."""
 
-    def __init__(self, tree: "TokenTree", keys: torch.Tensor, values: torch.Tensor) -> None:
+    def __init__(self, window: "_Window", *stores: torch.Tensor) -> None:
         super().__init__()
-        self.window = tree.window
-        self.stores = [
-            known.new_empty((*known.shape[:2], tree.capacity, known.shape[3]))
-            for known in (keys, values)
-        ]
-        for store, known in zip(self.stores, (keys, values), strict=True):
-            store[:, :, : known.shape[2]] = known
+        self.window, self.stores = window, stores
 
     def update(
         self, key_states: torch.Tensor, value_states: torch.Tensor, *_: Any, **__: Any
@@ -72,6 +66,20 @@ def _decode(network: Network, ids: torch.Tensor, cache: Cache, **inputs: Any) ->
     return decoder(input_ids=ids, use_cache=True, **{name: cache}, **inputs).last_hidden_state[0]
 
 
+def _allot(stem: KeysValues, capacity: int) -> KeysValues:
+    """Room for `capacity` nodes, starting with the stem's.
+
+    It is one block, because the system takes a large block back and keeps many small ones.
+    """
+    parts = [part for layer in stem for part in layer]
+    sizes = [part.numel() // part.shape[2] * capacity for part in parts]
+    stores = []
+    for part, block in zip(parts, parts[0].new_empty(sum(sizes)).split(sizes), strict=True):
+        stores.append(block.view(*part.shape[:2], capacity, -1))
+        stores[-1][:, :, : part.shape[2]] = part
+    return list(zip(stores[::2], stores[1::2], strict=True))
+
+
 class TokenTree:
     """A `Scorer` for a prompt: the first `shared` tokens of `stem`, then at least one more, `rest`."""
 
@@ -85,7 +93,9 @@ class TokenTree:
         self.capacity = self._stem + len(rest) + room
         self.window = _Window()
         with torch.inference_mode():
-            self._cache = Cache(layers=[_Layer(self, *layer) for layer in stem])
+            self._cache = Cache(
+                layers=[_Layer(self.window, *pair) for pair in _allot(stem, self.capacity)]
+            )
             self._hidden = self._head.weight.new_empty((self.capacity, self._head.weight.shape[1]))
         self._log_z = np.empty(self.capacity)
         self._log_end = np.empty(self.capacity)

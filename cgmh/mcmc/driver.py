@@ -21,6 +21,7 @@ _CHUNK_SECONDS = 0.25
 _LONGEST_CHUNK = 256
 _CHUNK_NUMBERS = 1 << 20
 MOST_STEPS = 10**9
+MOST_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Trace:
 
 def resolve_seed(seed: int | None) -> int:
     seed = secrets.randbits(32) if seed is None else seed
-    check_count("the seed", seed, 0, 2**32 - 1)
+    check_count("the seed", seed, 0, MOST_SEED)
     return int(seed)
 
 

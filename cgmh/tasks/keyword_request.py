@@ -63,7 +63,7 @@ class KeywordRequest:
         if least is None:
             least = 1 if settings.method == "paper" else min(_USUAL_WORDS[0], most)
         self.min_words = least
-        self.max_words = most
+        self.max_words, self.needed = most, needed
 
     def _allowed(self, keyword: Keyword) -> list[str]:
         options = alternatives(keyword)

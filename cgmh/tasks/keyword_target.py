@@ -6,18 +6,19 @@ from cgmh.decoding.beam import Goal
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.ngram import NgramLM
 from cgmh.targets.counting import Length, WordScore
-from cgmh.targets.factor import Factor
+from cgmh.targets.factor import Factor, Score
 from cgmh.targets.fluency import Fluency
 from cgmh.targets.shape import OneSentence
 from cgmh.targets.target import BoundTarget, Target, bind
 from cgmh.tasks.keyword_prompt import PLAIN_PROMPT, keyword_prompt
 from cgmh.tasks.keyword_request import KeywordRequest
-from cgmh.text.words import SENTENCE_ENDS, Words
+from cgmh.text.words import SENTENCE_ENDS, Words, count_words, split
 
 _FLUENCY_WEIGHT = 0.5
-_WORD_BONUS = 0.7
-_SEARCH_WORD_BONUS = 0.3  # the search does not pay for fluency, so it gets less back
-_PAPER_WORD_BONUS = 2.5
+_WORD_BONUS = 0.3
+_FLUENCY_WORD_BONUS = 0.4
+_PAPER_ADDED_WORDS = 5
+_MISSING_WORD_COST = 5.0
 _UNKNOWN_WORD_COST = 10.0
 
 
@@ -35,17 +36,22 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTar
             )
         )
 
-    bonus, ends, seed = _WORD_BONUS, (), settings.seed if settings.mode == "best" else None
+    # A bonus for each word suits a search, or a product of two models. Sampling one model with it
+    # would give mostly sentences of the greatest length, since there are so many of them.
+    bonus, best = 0.0, settings.mode == "best"
     if settings.method == "paper":
-        bonus, lm = _PAPER_WORD_BONUS, _afresh(lm)
-    elif not lm.prompt and (prompt := _prompt(request, lm, seed or 0)):
+        lm = _afresh(lm)
+        factors.append(_shortness(request.needed + _PAPER_ADDED_WORDS))
+    elif not lm.prompt and (prompt := _prompt(request, lm, settings.seed if best else 0)):
         # A model that has just read the keywords forgives itself much; one that has not, less.
         factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_FLUENCY_WEIGHT))
-        lm = lm.with_prompt(prompt)
+        lm, bonus = lm.with_prompt(prompt), _WORD_BONUS + _FLUENCY_WORD_BONUS
     else:
         lm = _afresh(lm)
-        if seed is not None:
-            factors.append(_variety(seed))
+        if best:
+            factors.append(_variety(settings.seed))
+            bonus = _WORD_BONUS
+    ends: Words = ()
     if settings.method == "guided" and not isinstance(lm, NgramLM):
         ends = tuple(end for end in SENTENCE_ENDS if request.banned.allows((end,)))
     if ends:
@@ -54,7 +60,7 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTar
 
     bound = bind(Target(lm, *factors), (*lm.words, *ends))
     lexicon = bound.lexicon
-    word_scores = lexicon.counted.astype("float32") * _SEARCH_WORD_BONUS
+    word_scores = lexicon.counted.astype("float32") * _WORD_BONUS
     word_scores += sum(factor.table(lexicon) for factor in factors if isinstance(factor, WordScore))
     if settings.ban:
         word_scores += lexicon.table(
@@ -94,6 +100,15 @@ def _variety(seed: int) -> Factor:
         return blake2b(f"{seed} {word.lower()}".encode(), digest_size=1).digest()[0] / 127.5 - 1
 
     return WordScore(liking, name="variety")
+
+
+def _shortness(wanted: int) -> Factor:
+    """A soft least length, which the bare keywords need not meet."""
+    return Score(
+        lambda text: max(wanted - count_words(split(text)), 0),
+        weight=-_MISSING_WORD_COST,
+        name="shortness",
+    )
 
 
 def _stops(words: Words) -> int:

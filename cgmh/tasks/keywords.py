@@ -17,7 +17,7 @@ from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
 from cgmh.lm.ngram import NgramLM
 from cgmh.mcmc.compose import Mixture
-from cgmh.mcmc.driver import resolve_deadline
+from cgmh.mcmc.driver import resolve_deadline, resolve_seed
 from cgmh.mcmc.kernel import Kernel
 from cgmh.sampling.sample import default_kernel
 from cgmh.targets.target import BoundTarget
@@ -28,10 +28,10 @@ from cgmh.tasks.result import Result
 from cgmh.text.phrases import Keyword
 from cgmh.text.words import Words
 
-_BEAM_WIDTH = 28
+_BEAM_WIDTH = 40
 _BEAM_NOISE = 0.2
 _SEARCH_SHARE = 0.5  # of a time limit
-_RESCORED = 0.6  # times the width: how many of the search's sentences the whole target scores
+_RESCORED = 0.5  # times the width: how many of the search's sentences the whole target scores
 _PAPER_SHORTLIST = 100
 
 
@@ -80,7 +80,7 @@ def keywords_to_sentence(
         chains=chains,
         steps=steps,
         time_limit=time_limit,
-        seed=seed,
+        seed=resolve_seed(seed),
         progress=progress,
     )
     return write_sentence(KeywordRequest(keywords, settings), resolve_lm(lm))
@@ -110,7 +110,9 @@ def plan_for(
         return Plan(bound, default_kernel(), found, chains=8, steps=200, anneal=(1.0, 0.3))
     kernel = recombining_kernel(explored, goal, best)
     # A pass through a transformer costs little more for ten chains than for one: many, and short.
-    return Plan(bound, kernel, found, chains=10 if best else 5, steps=8, anneal=(0.3, 0.15))
+    return Plan(
+        bound, kernel, found, chains=10 if best else 5, steps=6 if best else 8, anneal=(0.3, 0.15)
+    )
 
 
 def recombining_kernel(explored: Explored, goal: Goal, best: bool) -> Kernel:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cgmh.errors import InputError, check_count
-from cgmh.mcmc.driver import MOST_STEPS, resolve_deadline, resolve_seed
+from cgmh.mcmc.driver import MOST_SEED, MOST_STEPS, resolve_deadline
 from cgmh.sampling.sample import MOST_CHAINS
 
 MOST_RESULTS = 100
@@ -18,7 +18,7 @@ class Settings:
     chains: int | None = None
     steps: int | None = None
     time_limit: float | None = None
-    seed: int | None = None
+    seed: int
     progress: bool | None = None
 
     def __post_init__(self) -> None:
@@ -29,7 +29,7 @@ class Settings:
         if self.steps is not None:
             check_count("steps", self.steps, 1, MOST_STEPS)
         resolve_deadline(self.time_limit)
-        object.__setattr__(self, "seed", resolve_seed(self.seed))
+        check_count("the seed", self.seed, 0, MOST_SEED)
 
 
 def check_choice(name: str, value: object, *choices: str) -> None:
