@@ -117,9 +117,9 @@ CONTROLS = {
     "gumbel without 2n+1": lambda lm: broken(
         gumbel_gibbs, "-log_q - log_slots", "-log_q"
     ).GumbelGibbs(),
-    "move one way only": lambda lm: broken(
-        rearrange, ", *product([0], self._spans)", ""
-    ).MoveSpan(),
+    "move one way only": lambda lm: broken(rearrange, ", *product([0], self._spans)", "").MoveSpan(
+        1
+    ),
     "swap one way only": lambda lm: broken(
         rearrange, "list(product(self._spans, repeat=2))", "[(1, 2)]"
     ).SwapSpans(),

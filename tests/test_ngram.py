@@ -57,7 +57,9 @@ def sentences(lm, count=200):
 
 
 def by_kenlm(path, batch):
-    model = kenlm.Model(str(path))
+    config = kenlm.Config()
+    config.probing_multiplier = 3  # room for the n-grams that pruning left out
+    model = kenlm.Model(str(path), config)
     return [
         sum(p for p, _, _ in model.full_scores(" ".join(words))) * math.log(10) for words in batch
     ]

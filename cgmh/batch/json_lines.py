@@ -23,7 +23,7 @@ def read_requests(path: FilePath) -> list[Request]:
     requests = [Request(number, _parse(line)) for number, line in lines if line.strip()]
     if all(request.row is None for request in requests):
         raise InputError(
-            f'{path} has no JSON Lines; put an object such as {{"keywords": ["storm"]}} on each line'
+            f'{path} has no JSON Lines; each line must be like {{"keywords": ["storm"]}}'
         )
     return requests
 

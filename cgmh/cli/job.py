@@ -71,7 +71,7 @@ def write_rows(rows: Iterable[dict[str, Any]], count: int, options: argparse.Nam
         ):
             texts = [sentence["text"] for sentence in row.get("sentences", [row])]
             text = json.dumps(row, ensure_ascii=False) if as_json else "\n".join(texts)
-            # A lone surrogate can only come from an escape in the input's JSON, and goes back as one.
+            # A lone surrogate comes from an escape in the input's JSON, and goes back as one.
             tqdm.write(text.encode(errors="backslashreplace").decode(), file=output)
             output.flush()
             if "error" in row:

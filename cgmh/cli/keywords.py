@@ -30,7 +30,7 @@ def add_parser(commands: Any) -> None:
         "--method",
         choices=["guided", "paper"],
         default="guided",
-        help="guided (default): a prompt, and starts from a beam search; paper: CGMH as published, which is slow",
+        help="guided (default): a prompt and a beam search first; paper: CGMH as published, slow",
     )
     add_shared_options(parser)
     parser.set_defaults(run=run)

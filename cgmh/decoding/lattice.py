@@ -17,7 +17,7 @@ from cgmh.text.words import Words
 
 _END, _START = "", " "  # neither can be a word
 _KEPT = 24  # likely words remembered after each prefix, beside the keywords
-_TRACKED = 6  # keywords; each doubles the table, so the rest are left to the target to enforce
+_MOST_WORK = 4e8  # each keyword tracked doubles it; those past it are left to the target
 _SMOOTHING = {1: 0.02, 2: 0.3}  # by context length: prefixes' worth of weight on the shorter one
 _SPARE_WORDS = 3
 _CUT_AT_START, _MEAN_CUT = 0.5, 4
@@ -64,7 +64,9 @@ class Lattice:
             [[self._context((*c, w)) for w in self._words] for c in self._contexts]
         )
 
-        tracked = goal.phrases[:_TRACKED]
+        depth = max(map(len, edges)) + _SPARE_WORDS
+        affordable = int(math.log2(_MOST_WORK / (self._next_context.size * depth)))
+        tracked = goal.phrases[: max(affordable, 0)]
         bits = np.array(
             [
                 sum(1 << k for k, forms in enumerate(tracked) if any(f[-1] == w for f in forms))
@@ -82,7 +84,7 @@ class Lattice:
 
         # ahead[i][context, met]: the weight of all ways to finish after i words, up to a constant.
         self._ahead = [np.zeros((len(self._contexts), len(met)))]
-        for _ in range(max(map(len, edges)) + _SPARE_WORDS):
+        for _ in range(depth):
             after = self._ahead[0][self._next_context[:, :, None], self._next_met] * self._repeats
             after[:, 0] = self._complete
             self._ahead.insert(0, np.einsum("cw,cwm->cm", self._transitions, after))
@@ -98,6 +100,8 @@ class Lattice:
             return words, log_back
         new = list(words[:cut])
         for probabilities in self._choices(new, cut):
+            if not probabilities.any():  # the weights of a very long sentence can underflow
+                return words, -math.inf
             if (word := self._words[rng.choice(len(probabilities), p=probabilities)]) == _END:
                 break
             new.append(word)

@@ -1,4 +1,4 @@
-"""Sampling without replacement by perturbing log-probabilities (Kool, van Hoof and Welling 2019)."""
+"""Sampling without replacement by perturbing log-probabilities (Kool et al. 2019)."""
 
 import jax
 import jax.numpy as jnp

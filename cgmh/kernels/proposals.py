@@ -28,7 +28,7 @@ class WordProposal:
     """Subclasses write `weights`, in Python, or `bind`, in JAX."""
 
     def weights(self, left: Words, right: Words) -> Mapping[str, float]:
-        """Relative weights for words between `left` and `right`. Those outside the lexicon are ignored."""
+        """Relative weights for words in the gap. Those outside the lexicon are ignored."""
         raise NotImplementedError(f"{type(self).__name__} must define weights or bind")
 
     def bind(self, target: BoundTarget) -> SlotLogits:

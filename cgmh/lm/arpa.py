@@ -53,7 +53,8 @@ def read_arpa(path: FilePath, unigrams_only: bool = False) -> Arpa:
 
 def corrupt(path: FilePath, cause: str) -> ModelError:
     return ModelError(
-        f"{path} is not a valid ARPA model: {cause}; copy it again, or rebuild it with `cgmh train-ngram`"
+        f"{path} is not a valid ARPA model: {cause}; "
+        "copy it again, or rebuild it with `cgmh train-ngram`"
     )
 
 
@@ -83,7 +84,8 @@ class _Reader:
         return Arpa(list(self._ids), levels)
 
     def _fields(self) -> Iterator[list[str]]:
-        for self._number, line in enumerate(read_lines(self._path), 1):
+        for line in read_lines(self._path):
+            self._number += 1
             # Not `split()`: a word may hold a no-break space.
             if fields := [*filter(None, line.rstrip("\n").replace("\t", " ").split(" "))]:
                 yield fields

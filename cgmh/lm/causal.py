@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Sequence
 from functools import cached_property, lru_cache, partial
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -109,7 +108,7 @@ class CausalLM(LanguageModel):
             prompt[0],
             *self._tokenize([self.prompt.rpartition("\n\n")[0] or self.prompt])[0],
         )
-        shared = len(commonprefix([opening, prompt[:-1]]))  # type: ignore[type-var,arg-type]
+        shared = _shared(opening, prompt[:-1])
         return self._tree(prompt, shared)
 
     def _tree(self, prompt: Tokens, shared: int) -> TokenTree:
@@ -142,15 +141,15 @@ class CausalLM(LanguageModel):
             for words in sentences
         ]
         before, *encoded = self._tokenize([anchor, *texts])
-        return [tuple(ids[len(commonprefix([before, ids])) :]) for ids in encoded]  # type: ignore[type-var,arg-type]
+        return [tuple(ids[_shared(before, ids) :]) for ids in encoded]
 
     def _encode(self, sentences: Sequence[Words]) -> list[Tokens]:
         encoded = self._tokenize_after(self._anchor, sentences)
         longest = max(map(len, encoded), default=0)
         if longest > self._room:
             raise InputError(
-                f"{self.name} has room for {max(self._room, 0)} tokens after its prompt, and a sentence "
-                f"takes {longest}; shorten the sentence or the prompt"
+                f"{self.name} has room for {max(self._room, 0)} tokens after its prompt, "
+                f"and a sentence takes {longest}; shorten the sentence or the prompt"
             )
         return encoded
 
@@ -169,3 +168,9 @@ class CausalLM(LanguageModel):
         encoded = self._tokenize_after("a", [(word,) for word in candidates])
         whole = [word for word, tokens in zip(candidates, encoded, strict=True) if len(tokens) == 1]
         return [*_PUNCTUATION, *whole]
+
+
+def _shared(first: Sequence[int], second: Sequence[int]) -> int:
+    """The length of the common prefix."""
+    differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -83,7 +83,7 @@ class KenLM(NgramLM):
 
 
 def _stored_vocabulary(path: FilePath) -> list[str]:
-    """KenLM's Python module cannot list its words. They end the file, <unk> first, each with a NUL."""
+    """KenLM's module cannot list its words. They end the file, <unk> first, each with a NUL."""
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         at = data.rfind(UNKNOWN.encode() + b"\0")
         if at < 0:

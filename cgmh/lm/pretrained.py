@@ -80,8 +80,8 @@ def _download(name: str) -> tuple[Any, Any]:
                 "check the name, or give a model folder or an ARPA file"
             ) from error
         raise ModelError(
-            f"{name} is not fully downloaded and the network is out of reach ({first_line(error)}); "
-            "connect once to fetch it, or give a local model folder or ARPA file"
+            f"{name} is not fully downloaded and the network is out of reach "
+            f"({first_line(error)}); connect once to fetch it, or give a local model folder or ARPA file"
         ) from error
     try:
         return _read(name, local=False)

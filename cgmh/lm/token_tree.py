@@ -81,7 +81,7 @@ def _allot(stem: KeysValues, capacity: int) -> KeysValues:
 
 
 class TokenTree:
-    """A `Scorer` for a prompt: the first `shared` tokens of `stem`, then at least one more, `rest`."""
+    """A `Scorer` whose prompt is the first `shared` tokens of `stem`, then `rest` (not empty)."""
 
     def __init__(self, network: Network, stem: KeysValues, shared: int, rest: Tokens) -> None:
         self._network = network

@@ -30,7 +30,7 @@ _numbers = itertools.count()
 
 
 class HostFunction(eqx.Module):
-    """A function from NumPy arrays to floats: `trailing` of them for each row of the first array."""
+    """A function from NumPy arrays to floats, of shape `trailing` for each row of the first."""
 
     handle: np.ndarray
 

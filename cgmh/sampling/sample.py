@@ -43,10 +43,10 @@ def sample(
 ) -> Run:
     """Draw sentences from `target`.
 
-    `init` is a sentence that the target allows, or several, which the chains take in turn. There are
-    4 chains by default, or one for each start. The target is cut off at `max_length` words and
-    punctuation marks; by default at least 32, and 8 more than any start or `Length` limit. The other
-    arguments are those of `run_chains`.
+    `init` is a sentence that the target allows, or several, which the chains take in turn. There
+    are 4 chains by default, or one for each start. The target is cut off at `max_length` words and
+    punctuation marks; by default at least 32, and 8 more than any start or `Length` limit. The
+    other arguments are those of `run_chains`.
     """
     texts = [init] if isinstance(init, str) else init
     if not (

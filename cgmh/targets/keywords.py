@@ -63,7 +63,7 @@ class Keywords(Factor):
         return eqx.Partial(_score, table, meets, needed, self.ordered, np.float32(self.repeat_cost))
 
     def _known(self, option: str, lm: LanguageModel) -> list[Words]:
-        """An n-gram model scores all that it lacks alike, so of that only what was typed is kept."""
+        """An n-gram model scores all that it lacks alike, so of that we keep what was typed."""
         typed, *others = spellings(lm.split(option), self.inflect)
         return [typed, *(form for form in others if all(lm.knows(w) or w in typed for w in form))]
 

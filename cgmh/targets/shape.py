@@ -64,7 +64,7 @@ def _fits(pattern: Array, counted: Array, ids: Array) -> Array:
 
 
 class OneSentence(Factor):
-    """A hard factor: the text ends with ".", "!" or "?", and has at most `inner_stops` more of them."""
+    """A hard factor: the text ends with ".", "!" or "?", and has at most `inner_stops` more."""
 
     name = "one_sentence"
     cost = 0.0

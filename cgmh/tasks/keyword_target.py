@@ -89,7 +89,7 @@ def _prompt(request: KeywordRequest, lm: LanguageModel, seed: int) -> str:
 
 
 def _afresh(lm: LanguageModel) -> LanguageModel:
-    """Without the scores cached by earlier requests, whose rounding could change this one's draws."""
+    """Without earlier requests' cached scores, whose rounding could change this one's draws."""
     return lm if isinstance(lm, NgramLM) else lm.with_prompt(lm.prompt)
 
 

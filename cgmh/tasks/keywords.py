@@ -146,8 +146,8 @@ def _search(
     ranked = [found[index] for index in np.argsort(-keys, kind="stable") if keys[index] > -math.inf]
     if not ranked:
         raise InputError(
-            f"found no sentence of {goal.min_words} to {goal.max_words} words that has the keywords; "
-            "allow other lengths, or ban fewer words"
+            f"found no sentence of {goal.min_words} to {goal.max_words} words "
+            "that has the keywords; allow other lengths, or ban fewer words"
         )
     return ranked, explored
 
