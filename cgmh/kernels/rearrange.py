@@ -1,5 +1,6 @@
 """Moves that keep a sentence's words and change their order."""
 
+from collections.abc import Sequence
 from itertools import product
 
 import equinox as eqx
@@ -25,7 +26,7 @@ class _Exchange(Kernel):
         check_count("max_span", max_span, 1, 100)
         self._spans = range(1, max_span + 1)
 
-    def _bind_sizes(self, problem: BoundTarget, sizes: list[tuple[int, int]]) -> Step:
+    def _bind_sizes(self, problem: BoundTarget, sizes: Sequence[Sequence[int]]) -> Step:
         pairs = np.array(sizes, np.int32)
         propose = eqx.Partial(
             _exchange, pairs, -np.log(np.maximum(pairs, 1).prod(-1), dtype=np.float32)

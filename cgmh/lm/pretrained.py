@@ -51,7 +51,8 @@ def _quiet() -> Iterator[None]:
 
 
 def _read(name: str, local: bool) -> tuple[Any, Any]:
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+    loader: Any = transformers.AutoModelForCausalLM  # its annotations leave the report out
+    model, report = loader.from_pretrained(
         name, dtype=torch.float32, local_files_only=local, output_loading_info=True
     )
     if report["missing_keys"]:  # transformers would fill them with noise
@@ -81,7 +82,7 @@ def _download(name: str) -> tuple[Any, Any]:
             ) from error
         raise ModelError(
             f"{name} is not fully downloaded and the network is out of reach "
-            f"({first_line(error)}); connect once to fetch it, or give a local model folder or ARPA file"
+            f"({first_line(error)}); connect once to fetch it, or give a local folder or ARPA file"
         ) from error
     try:
         return _read(name, local=False)

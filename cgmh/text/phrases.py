@@ -1,7 +1,6 @@
 """Keywords as the sets of word sequences that meet them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import product
 
 from cgmh.errors import InputError
 from cgmh.text.inflection import inflections
@@ -39,8 +38,8 @@ def spellings(phrase: Words, inflect: bool) -> list[Words]:
     if inflect:
         for at in (0, len(phrase) - 1):
             forms += [(*phrase[:at], form, *phrase[at + 1 :]) for form in inflections(phrase[at])]
-    cased = [(case(form[0]), *form[1:]) for case, form in product((str, capitalized), forms)]
-    return list(dict.fromkeys(cased))
+    forms += [(capitalized(form[0]), *form[1:]) for form in forms]
+    return list(dict.fromkeys(forms))
 
 
 def _is_text(option: str) -> bool:
