@@ -94,11 +94,22 @@ def test_train_then_write_through_pipes(tmp_path):
     assert (
         process("-m", "cgmh", "train-ngram", "-", "--output", model, stdin=corpus).returncode == 0
     )
-    done = process("-m", "cgmh", "keywords", "--input", "-", "--lm", model, stdin=ROWS)
+    done = process(
+        "-m",
+        "cgmh",
+        "keywords",
+        "--input",
+        "-",
+        "--lm",
+        model,
+        "--json",
+        stdin=ROWS,
+        PYTHONIOENCODING="ascii",
+    )
     assert (done.returncode, done.stderr) == (0, "")
     first, second = done.stdout.splitlines()
-    assert "storm" in first
-    assert "ice cream" in second
+    assert json.loads(first)["id"] == "é"
+    assert "ice cream" in json.loads(second)["text"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The `cgmh` command. Heavy modules are imported only once the arguments are known to be good."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (keywords, train_ngram):
         command.add_parser(commands)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # like our files, whatever the locale
     try:
         options, rest = parser.parse_known_args(arguments)
         # argparse stops collecting positional arguments at the first option.
