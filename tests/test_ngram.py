@@ -21,7 +21,7 @@ PRUNED = """Remarks may stand above the data.
 
 \\data\\
 ngram 1=4
-ngram 2=3
+ngram 2=6
 ngram 3=2
 
 \\1-grams:
@@ -34,6 +34,9 @@ ngram 3=2
 -0.2\t<s> a\t-0.1
 -0.3\ta b\t-0.4
 -0.7\tb </s>
+-0.9\t<s> b
+-0.8\ta a\t-0.2
+-0.5\ta </s>
 
 \\3-grams:
 -0.1\t<s> a b
@@ -57,9 +60,7 @@ def sentences(lm, count=200):
 
 
 def by_kenlm(path, batch):
-    config = kenlm.Config()
-    config.probing_multiplier = 3  # room for the n-grams that pruning left out
-    model = kenlm.Model(str(path), config)
+    model = kenlm.Model(str(path))
     return [
         sum(p for p, _, _ in model.full_scores(" ".join(words))) * math.log(10) for words in batch
     ]
@@ -172,9 +173,9 @@ def test_files_as_people_save_them(name, tmp_path, tiny):
         (b"\x80\x04garbage", "not UTF-8"),
         (PRUNED[:150].encode(), "cut short|should be"),
         (PRUNED.replace("\\end\\", "").encode(), "cut short"),
-        (PRUNED.replace("2=3", "2=4").encode(), "2-gram 4 of 4"),
+        (PRUNED.replace("2=6", "2=7").encode(), "2-gram 7 of 7"),
         (PRUNED.replace("-0.3\ta b", "nan\ta b").encode(), "line 16"),
-        (PRUNED.replace("a b a", "a z a").encode(), "line 21"),
+        (PRUNED.replace("a b a", "a z a").encode(), "line 24"),
         (PRUNED.replace("a b a", "b b a").encode(), "context"),
         (PRUNED.replace("</s>", "end").encode(), "lacks"),
         ((DATA / "toy-probing.binary").read_bytes()[:300], "KenLM cannot read"),

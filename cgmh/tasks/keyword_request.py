@@ -15,6 +15,7 @@ MOST_KEYWORDS = 32
 _MOST_CHARACTERS = 2000
 _REPEAT_COST = 3.0
 _USUAL_WORDS = (4, 24)
+_WORDS_AMONG_NAMES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +62,7 @@ class KeywordRequest:
                 "raise --max-words (max_words), or drop a keyword"
             )
         if least is None:
-            least = 1 if settings.method == "paper" else min(_USUAL_WORDS[0], most)
+            least = 1 if settings.method == "paper" else min(_fewest(allowed, needed), most)
         self.min_words = least
         self.max_words, self.needed = most, needed
 
@@ -72,3 +73,10 @@ class KeywordRequest:
         raise InputError(
             f"the keyword {'|'.join(options)!r} is also banned; drop the keyword or the ban"
         )
+
+
+def _fewest(keywords: list[list[str]], needed: int) -> int:
+    """Names and numbers have no verb among them, and a model would gladly just list them."""
+    words = (word for options in keywords for option in options for word in split(option))
+    only_names = not any(word.isalpha() and word.islower() for word in words)
+    return max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if only_names else 0)
