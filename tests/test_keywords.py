@@ -252,4 +252,5 @@ class TestWithTheDefaultModel:
         assert all(has(text, keyword) for keyword in keywords), text
         assert all(keyword in text for keyword in keywords if not keyword.islower())
         assert ".." not in text
+        assert ", ".join(keywords) not in text
         assert len(text.split()) > len(" ".join(keywords).split())

@@ -61,8 +61,12 @@ class KeywordRequest:
                 f"the keywords take {needed} words, and the sentence may have at most {most}; "
                 "raise --max-words (max_words), or drop a keyword"
             )
+        words = (word for options in allowed for option in options for word in split(option))
+        self.only_names = not any(word.isalpha() and word.islower() for word in words)
+        """Names and numbers have no verb among them, and a model would gladly just list them."""
+        usual = max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if self.only_names else 0)
         if least is None:
-            least = 1 if settings.method == "paper" else min(_fewest(allowed, needed), most)
+            least = 1 if settings.method == "paper" else min(usual, most)
         self.min_words = least
         self.max_words, self.needed = most, needed
 
@@ -73,10 +77,3 @@ class KeywordRequest:
         raise InputError(
             f"the keyword {'|'.join(options)!r} is also banned; drop the keyword or the ban"
         )
-
-
-def _fewest(keywords: list[list[str]], needed: int) -> int:
-    """Names and numbers have no verb among them, and a model would gladly just list them."""
-    words = (word for options in keywords for option in options for word in split(option))
-    only_names = not any(word.isalpha() and word.islower() for word in words)
-    return max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if only_names else 0)

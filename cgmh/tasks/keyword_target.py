@@ -19,6 +19,7 @@ _WORD_BONUS = 0.3
 _FLUENCY_WORD_BONUS = 0.4
 _PAPER_ADDED_WORDS = 5
 _MISSING_WORD_COST = 5.0
+_COMMA_COST = 4.0
 _UNKNOWN_WORD_COST = 10.0
 
 
@@ -51,6 +52,8 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTar
         if best:
             factors.append(_variety(settings.seed))
             bonus = _WORD_BONUS
+    if request.only_names and settings.method == "guided":
+        factors.append(WordScore(lambda word: -_COMMA_COST * (word == ","), name="commas"))
     ends: Words = ()
     if settings.method == "guided" and not isinstance(lm, NgramLM):
         ends = tuple(end for end in SENTENCE_ENDS if request.banned.allows((end,)))
