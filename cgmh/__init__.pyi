@@ -42,3 +42,16 @@ from .targets.target import Target as Target
 from .tasks.keywords import keywords_to_sentence as keywords_to_sentence
 from .tasks.result import Result as Result
 from .tasks.result import Sentence as Sentence
+from .kernels.neighbours import Neighbours as Neighbours
+from .targets.channel import Channel as Channel
+from .targets.extract import Extract as Extract
+from .targets.faithful import Faithful as Faithful
+from .targets.meaning import Entailment as Entailment
+from .targets.meaning import Similarity as Similarity
+from .targets.wording import Reworded as Reworded
+from .tasks.correction import correct as correct
+from .tasks.paraphrase import paraphrase as paraphrase
+from .tasks.revision import Revision as Revision
+from .tasks.summary import summarize as summarize
+from .text.source import Rewrite as Rewrite
+from .text.source import TextEdit as TextEdit

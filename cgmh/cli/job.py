@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from cgmh.errors import InputError
 from cgmh.files import check_output, written
 
 
-def add_shared_options(parser: argparse.ArgumentParser) -> None:
+def add_shared_options(parser: argparse.ArgumentParser, seed: int | None = None) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add("-n", type=int, default=1, help="how many distinct sentences, best first (default: 1)")
     add(
@@ -28,7 +28,8 @@ def add_shared_options(parser: argparse.ArgumentParser) -> None:
         default="best",
         help="the best sentences visited (default), or draws",
     )
-    add("--seed", type=int, help="repeats a run (default: a new one each time)")
+    usual = "a new one each time" if seed is None else seed
+    add("--seed", type=int, default=seed, help=f"repeats a run (default: {usual})")
     add("--steps", type=int, help="steps for each chain")
     add("--chains", type=int, help="how many chains")
     add(
@@ -54,14 +55,25 @@ def shared_settings(options: argparse.Namespace) -> dict[str, Any]:
                 f"cannot write a table such as {options.output}; name a .jsonl or .txt file"
             )
         check_output(options.output, options.overwrite, source=options.input)
-    names = ("n", "mode", "seed", "steps", "chains", "time_limit")
+    from cgmh.mcmc.driver import resolve_seed
+
+    names = ("n", "mode", "steps", "chains", "time_limit")
     return {name: getattr(options, name) for name in names} | {
-        "progress": False if options.input else None
+        "seed": resolve_seed(options.seed),  # one for all rows
+        "progress": False if options.input else None,
     }
 
 
-def write_rows(rows: Iterable[dict[str, Any]], count: int, options: argparse.Namespace) -> int:
-    """Write each row as it comes, and give the exit status."""
+def write_rows(
+    rows: Iterable[dict[str, Any]],
+    count: int,
+    options: argparse.Namespace,
+    show: Callable[[dict[str, Any], dict[str, Any]], str] | None = None,
+) -> int:
+    """Write each row as it comes, and give the exit status.
+
+    `show(row, sentence)` takes the place of a sentence's text, except in JSON.
+    """
     to_file = options.output not in (None, "-")
     as_json = options.json or (to_file and ".jsonl" in Path(options.output.lower()).suffixes)
     failed = False
@@ -69,7 +81,7 @@ def write_rows(rows: Iterable[dict[str, Any]], count: int, options: argparse.Nam
         for row in tqdm(
             rows, total=count, unit="row", leave=False, disable=None if options.input else True
         ):
-            texts = [sentence["text"] for sentence in row.get("sentences", [row])]
+            texts = [show(row, s) if show else s["text"] for s in row.get("sentences", [])]
             text = json.dumps(row, ensure_ascii=False) if as_json else "\n".join(texts)
             # A lone surrogate comes from an escape in the input's JSON, and goes back as one.
             tqdm.write(text.encode(errors="backslashreplace").decode(), file=output)

@@ -48,7 +48,6 @@ def run(options: argparse.Namespace) -> int:
 
     from cgmh.batch.json_lines import answer, as_row, read_requests
     from cgmh.lm.load import load_lm
-    from cgmh.mcmc.driver import resolve_seed
     from cgmh.tasks.keyword_request import KeywordRequest, KeywordSettings
     from cgmh.tasks.keywords import write_sentence
 
@@ -56,12 +55,11 @@ def run(options: argparse.Namespace) -> int:
         name: getattr(options, name)
         for name in ("inflect", "ordered", "min_words", "max_words", "method")
     }
-    shared["seed"] = resolve_seed(options.seed)  # one for all rows
     settings = KeywordSettings(ban=_unlisted(options.ban), **own, **shared)
     if keywords:
         result = write_sentence(KeywordRequest(keywords, settings), load_lm(options.lm))
         return write_rows([{"keywords": keywords} | as_row(result)], 1, options)
-    requests = read_requests(options.input)
+    requests = read_requests(options.input, example='{"keywords": ["storm"]}')
     lm = load_lm(options.lm)
     rows = answer(
         requests, "keywords", lambda words: write_sentence(KeywordRequest(words, settings), lm)

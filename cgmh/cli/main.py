@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from cgmh.cli import keywords, train_ngram
+from cgmh.cli import keywords, revise, train_ngram
 from cgmh.errors import CgmhError, InputError
 
 
@@ -20,11 +20,11 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0; 1 if some rows failed; 2 for a wrong call or an unreadable input or model."""
     parser = _Parser(
-        prog="cgmh", description="Write sentences under constraints, by exact sampling."
+        prog="cgmh", description="Write and edit sentences under constraints, by exact sampling."
     )
     parser.add_argument("--version", action="version", version=f"cgmh {version('cgmh')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (keywords, train_ngram):
+    for command in (keywords, revise, train_ngram):
         command.add_parser(commands)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # like our files, whatever the locale

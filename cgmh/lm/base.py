@@ -26,6 +26,8 @@ class LanguageModel(ABC):
     words: Words
     """The words that may be proposed."""
     prompt: str = ""
+    neural: bool = False
+    """Whether it is slow to score with, takes a prompt, and can spell any word."""
 
     def score(self, text: str) -> float:
         """The natural log of a sentence's probability, its end included."""
@@ -36,6 +38,10 @@ class LanguageModel(ABC):
         raise InputError(
             f"{self.name} is an n-gram model and takes no prompt; leave the prompt out"
         )
+
+    def afresh(self) -> "LanguageModel":
+        """Without earlier requests' cached scores, whose rounding could change the next's draws."""
+        return self.with_prompt(self.prompt) if self.neural else self
 
     def room_after(self, prompt: str) -> int:
         """How many tokens of sentence fit after `prompt`; none, if the model takes no prompt."""

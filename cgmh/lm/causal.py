@@ -12,7 +12,7 @@ from cgmh.lm.base import LanguageModel, NextWords
 from cgmh.lm.network import Network, PlainScorer, Scorer, Tokens
 from cgmh.lm.token_tree import LONGEST_SENTENCE, TokenTree, read_stem
 from cgmh.text.lexicon import NO_WORD, Lexicon
-from cgmh.text.words import SENTENCE_ENDS, Words, render
+from cgmh.text.words import SENTENCE_ENDS, Words, render, shared_length
 
 _PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
 _SHORTEST_WINDOW = 1024
@@ -23,6 +23,8 @@ class CausalLM(LanguageModel):
 
     The word list is `words` or, by default, each word that is one token after a space.
     """
+
+    neural = True
 
     def __init__(
         self, name: str, model: Any, tokenizer: Any, words: Sequence[str] | None = None
@@ -41,7 +43,7 @@ class CausalLM(LanguageModel):
             or getattr(config, "window_size", None)
             or self._context
         )
-        self._read_stem = lru_cache(maxsize=3)(partial(read_stem, self.network))
+        self._read_stem = lru_cache(maxsize=8)(partial(read_stem, self.network))
         self.packs = window >= min(_SHORTEST_WINDOW, self._context) and self._tree_agrees(
             len(pieces)
         )
@@ -108,7 +110,7 @@ class CausalLM(LanguageModel):
             prompt[0],
             *self._tokenize([self.prompt.rpartition("\n\n")[0] or self.prompt])[0],
         )
-        shared = _shared(opening, prompt[:-1])
+        shared = shared_length(opening, prompt[:-1])
         return self._tree(prompt, shared)
 
     def _tree(self, prompt: Tokens, shared: int) -> TokenTree:
@@ -141,7 +143,7 @@ class CausalLM(LanguageModel):
             for words in sentences
         ]
         before, *encoded = self._tokenize([anchor, *texts])
-        return [tuple(ids[_shared(before, ids) :]) for ids in encoded]
+        return [tuple(ids[shared_length(before, ids) :]) for ids in encoded]
 
     def _encode(self, sentences: Sequence[Words]) -> list[Tokens]:
         encoded = self._tokenize_after(self._anchor, sentences)
@@ -168,9 +170,3 @@ class CausalLM(LanguageModel):
         encoded = self._tokenize_after("a", [(word,) for word in candidates])
         whole = [word for word, tokens in zip(candidates, encoded, strict=True) if len(tokens) == 1]
         return [*_PUNCTUATION, *whole]
-
-
-def _shared(first: Sequence[int], second: Sequence[int]) -> int:
-    """The length of the common prefix."""
-    differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differences, min(len(first), len(second)))

@@ -1,10 +1,10 @@
 """Fetching and reading transformers models."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import huggingface_hub
 import torch
@@ -14,16 +14,11 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from cgmh.errors import ModelError, first_line
 from cgmh.lm.causal import CausalLM
 
+T = TypeVar("T")
+
 
 def load_causal(name: str, words: Sequence[str] | None, device: str | None) -> CausalLM:
-    """Load from a folder or the local cache if possible, and only otherwise from the hub."""
-    with _quiet():
-        try:
-            model, tokenizer = _read(name, local=True)
-        except Exception as error:  # a damaged file can raise almost anything
-            if Path(name).is_dir():
-                raise _unreadable(name, error) from error
-            model, tokenizer = _download(name)
+    model, tokenizer = fetch(name, _read, "a causal language model")
     model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
     with _quiet():
         lm = CausalLM(name, model, tokenizer, words)
@@ -32,6 +27,21 @@ def load_causal(name: str, words: Sequence[str] | None, device: str | None) -> C
             f"no token of {name} is a whole word; pass load_lm a list of words", stacklevel=3
         )
     return lm
+
+
+def fetch(name: str, read: Callable[[str, bool], T], kind: str) -> T:
+    """`read(name, local)` from a folder or the cache if possible, and only otherwise from the hub."""
+    with _quiet():
+        try:
+            return read(name, True)
+        except Exception as error:  # a damaged file can raise almost anything
+            if Path(name).is_dir():
+                raise _unreadable(name, kind, error) from error
+        _check_hub(name)
+        try:
+            return read(name, False)
+        except Exception as error:
+            raise _unreadable(name, kind, error) from error
 
 
 @contextmanager
@@ -65,7 +75,7 @@ def _read(name: str, local: bool) -> tuple[Any, Any]:
     return model, tokenizer
 
 
-def _download(name: str) -> tuple[Any, Any]:
+def _check_hub(name: str) -> None:
     try:
         # One request without retries, so that a wrong name or a dead network fails at once.
         huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, "config.json"))
@@ -84,14 +94,10 @@ def _download(name: str) -> tuple[Any, Any]:
             f"{name} is not fully downloaded and the network is out of reach "
             f"({first_line(error)}); connect once to fetch it, or give a local folder or ARPA file"
         ) from error
-    try:
-        return _read(name, local=False)
-    except Exception as error:
-        raise _unreadable(name, error) from error
 
 
-def _unreadable(name: str, error: Exception) -> ModelError:
+def _unreadable(name: str, kind: str, error: Exception) -> ModelError:
     return ModelError(
-        f"cannot read {name} as a causal language model ({first_line(error)}); "
+        f"cannot read {name} as {kind} ({first_line(error)}); "
         "if its files are damaged, delete them and fetch them again"
     )

@@ -40,7 +40,7 @@ class Target:
 
     def explain(self, text: str) -> dict[str, float]:
         """Each term of log π for any text, weights included: "lm", then the factors by name."""
-        words = self.lm.split(text)
+        words = self._split(text)
         if not words:
             raise InputError("the text is empty; give a sentence")
         return bind(self, words).explain([words])[0]
@@ -48,6 +48,9 @@ class Target:
     def log_density(self, text: str) -> float:
         """log π, up to its normalising constant."""
         return sum(self.explain(text).values())
+
+    def _split(self, text: str) -> Words:
+        return self.lm.split(text)
 
 
 class BoundTarget(Problem):

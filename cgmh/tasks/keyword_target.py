@@ -4,7 +4,6 @@ from hashlib import blake2b
 
 from cgmh.decoding.beam import Goal
 from cgmh.lm.base import LanguageModel
-from cgmh.lm.ngram import NgramLM
 from cgmh.targets.counting import Length, WordScore
 from cgmh.targets.factor import Factor, Score
 from cgmh.targets.fluency import Fluency
@@ -29,7 +28,7 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTar
     factors: list[Factor] = [request.keywords]
     if settings.ban:
         factors.append(request.banned)
-    if isinstance(lm, NgramLM):
+    if not lm.neural:
         # Where <unk> is likely, a keyword that the model lacks would fill the sentence.
         factors.append(
             WordScore(
@@ -41,21 +40,21 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTar
     # would give mostly sentences of the greatest length, since there are so many of them.
     bonus, best = 0.0, settings.mode == "best"
     if settings.method == "paper":
-        lm = _afresh(lm)
+        lm = lm.afresh()
         factors.append(_shortness(request.needed + _PAPER_ADDED_WORDS))
     elif not lm.prompt and (prompt := _prompt(request, lm, settings.seed if best else 0)):
         # A model that has just read the keywords forgives itself much; one that has not, less.
         factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_FLUENCY_WEIGHT))
         lm, bonus = lm.with_prompt(prompt), _WORD_BONUS + _FLUENCY_WORD_BONUS
     else:
-        lm = _afresh(lm)
+        lm = lm.afresh()
         if best:
             factors.append(_variety(settings.seed))
             bonus = _WORD_BONUS
     if request.only_names and settings.method == "guided":
         factors.append(WordScore(lambda word: -_COMMA_COST * (word == ","), name="commas"))
     ends: Words = ()
-    if settings.method == "guided" and not isinstance(lm, NgramLM):
+    if settings.method == "guided" and lm.neural:
         ends = tuple(end for end in SENTENCE_ENDS if request.banned.allows((end,)))
     if ends:
         factors.append(OneSentence(sum(max(map(_stops, options)) for options in forms)))
@@ -89,11 +88,6 @@ def _prompt(request: KeywordRequest, lm: LanguageModel, seed: int) -> str:
     if lm.room_after(PLAIN_PROMPT) < room:
         return ""
     return keyword_prompt(named, lm, room, seed)
-
-
-def _afresh(lm: LanguageModel) -> LanguageModel:
-    """Without earlier requests' cached scores, whose rounding could change this one's draws."""
-    return lm if isinstance(lm, NgramLM) else lm.with_prompt(lm.prompt)
 
 
 def _variety(seed: int) -> Factor:

@@ -15,7 +15,6 @@ from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.single_word import InsertDelete, Replace
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
-from cgmh.lm.ngram import NgramLM
 from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.driver import resolve_deadline, resolve_seed
 from cgmh.mcmc.kernel import Kernel
@@ -95,7 +94,7 @@ def plan_for(
     request: KeywordRequest, lm: LanguageModel, deadline: float = math.inf, width: int = _BEAM_WIDTH
 ) -> Plan:
     settings = request.settings
-    best, cheap = settings.mode == "best", isinstance(lm, NgramLM)
+    best, cheap = settings.mode == "best", not lm.neural
     rng = np.random.default_rng(settings.seed)
     bound, goal = keyword_target(request, lm)
     if settings.method == "paper":

@@ -2,13 +2,14 @@
 
 import math
 import time
+from collections.abc import Sequence
 from itertools import cycle, islice
 from typing import NamedTuple
 
 from cgmh.mcmc.kernel import Kernel
 from cgmh.sampling.sample import sample_from
-from cgmh.targets.target import BoundTarget
-from cgmh.tasks.result import Result, best_visited, last_draws, varied
+from cgmh.targets.target import BoundTarget, Target
+from cgmh.tasks.result import Pick, Result, best_visited, distinct, last_draws, varied
 from cgmh.tasks.settings import Settings
 from cgmh.text.words import Words
 
@@ -22,12 +23,17 @@ class Plan(NamedTuple):
     steps: int
     anneal: tuple[float, float] | None
     """For "best" mode."""
+    pick: Pick | None = None
+    """By default, varied sentences in "best" mode and distinct ones in "sample" mode."""
+    known: tuple[Words, ...] = ()
+    """Sentences already scored, which compete with those visited in "best" mode."""
 
 
 def carry_out(plan: Plan, settings: Settings, deadline: float = math.inf) -> Result:
     best = settings.mode == "best"
     chains = settings.chains or max(plan.chains, min(settings.n, len(plan.starts)))
-    starts = list(islice(cycle(varied(plan.starts, chains) if best else plan.starts), chains))
+    pick = plan.pick or (varied if best else distinct)
+    starts = list(islice(cycle(pick(plan.starts, chains) if best else plan.starts), chains))
     run = sample_from(
         plan.bound,
         plan.kernel,
@@ -39,4 +45,25 @@ def carry_out(plan: Plan, settings: Settings, deadline: float = math.inf) -> Res
         seed=settings.seed,
         progress=settings.progress,
     )
-    return (best_visited if best else last_draws)(run, plan.bound, starts, settings.n)
+    if best:
+        return best_visited(run, plan.bound, [*starts, *plan.known], settings.n, pick)
+    return last_draws(run, plan.bound, starts, settings.n, pick)
+
+
+def finalists(bound: BoundTarget, found: Sequence[Words], count: int) -> list[Words]:
+    """About `count` of the sentences that the target allows, best first.
+
+    Its last factor is taken to be the slow one, and sees only those that lead without it.
+    """
+    quick = bound.with_target(Target(bound.lm, *bound.target.factors[:-1]))
+    ranked, allowed = _ranked(quick, found), []
+    for first in range(0, len(ranked), count):
+        allowed += _ranked(bound, ranked[first : first + count])
+        if 2 * len(allowed) >= count:
+            break
+    return _ranked(bound, allowed)
+
+
+def _ranked(bound: BoundTarget, sentences: Sequence[Words]) -> list[Words]:
+    values = dict(zip(sentences, bound.log_densities(sentences), strict=True)) if sentences else {}
+    return sorted((s for s in values if values[s] > -math.inf), key=lambda s: -values[s])

@@ -1,7 +1,7 @@
 """What a job returns, and how it is picked from the chains."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import chain
 
@@ -17,6 +17,7 @@ class Sentence:
     text: str
     scores: dict[str, float]
     """Each term of log π, as from `Target.explain`."""
+    words: Words = field(default=(), repr=False, compare=False)
 
     @property
     def log_density(self) -> float:
@@ -38,24 +39,33 @@ class Result:
         return self.text
 
 
-def best_visited(run: Run, bound: BoundTarget, starts: list[Words], n: int) -> Result:
+Pick = Callable[[Iterable[Words], int], list[Words]]
+"""Takes up to n of the sentences, which come in order of preference."""
+
+
+def best_visited(run: Run, bound: BoundTarget, starts: list[Words], n: int, pick: Pick) -> Result:
     values = dict(zip(starts, bound.log_densities(starts), strict=True))
     values.update(zip(chain(*run.words()), run.log_density.ravel(), strict=True))
-    return _result(varied(sorted(values, key=lambda words: -values[words]), n), run, bound)
+    return _result(pick(sorted(values, key=lambda words: -values[words]), n), run, bound)
 
 
-def last_draws(run: Run, bound: BoundTarget, starts: list[Words], n: int) -> Result:
+def last_draws(run: Run, bound: BoundTarget, starts: list[Words], n: int, pick: Pick) -> Result:
     """Each chain's last draw, then earlier ones where those repeat."""
     draws = [*chain(*reversed([*zip(*run.words(), strict=True)]))]
-    return _result(distinct(draws or starts)[:n], run, bound)
+    return _result(pick(draws or starts, n), run, bound)
 
 
-def distinct(sentences: Iterable[Words]) -> list[Words]:
+def leading(sentences: Iterable[Words], n: int) -> list[Words]:
+    """The first n that differ at all."""
+    return [*dict.fromkeys(sentences)][:n]
+
+
+def distinct(sentences: Iterable[Words], n: int | None = None) -> list[Words]:
     """The first of those that differ only in case and punctuation."""
     first: dict[Words, Words] = {}
     for words in sentences:
         first.setdefault(_bare(words), words)
-    return list(first.values())
+    return list(first.values())[:n]
 
 
 def varied(ranked: Iterable[Words], n: int) -> list[Words]:
@@ -78,5 +88,5 @@ def _bare(words: Words) -> Words:
 
 
 def _result(chosen: list[Words], run: Run, bound: BoundTarget) -> Result:
-    sentences = map(Sentence, map(render, chosen), bound.explain(chosen))
+    sentences = map(Sentence, map(render, chosen), bound.explain(chosen), chosen)
     return Result(sorted(sentences, key=lambda sentence: -sentence.log_density), run, bound.target)

@@ -1,9 +1,10 @@
 """The settings that all jobs share."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from cgmh.errors import InputError, check_count
-from cgmh.mcmc.driver import MOST_SEED, MOST_STEPS, resolve_deadline
+from cgmh.mcmc.driver import MOST_STEPS, resolve_deadline, resolve_seed
 from cgmh.sampling.sample import MOST_CHAINS
 
 MOST_RESULTS = 100
@@ -29,9 +30,14 @@ class Settings:
         if self.steps is not None:
             check_count("steps", self.steps, 1, MOST_STEPS)
         resolve_deadline(self.time_limit)
-        check_count("the seed", self.seed, 0, MOST_SEED)
+        resolve_seed(self.seed)
 
 
 def check_choice(name: str, value: object, *choices: str) -> None:
     if value not in choices:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_share(name: str, value: object) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}")

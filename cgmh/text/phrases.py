@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cgmh.errors import InputError
 from cgmh.text.inflection import inflections
-from cgmh.text.words import Words, capitalized, split
+from cgmh.text.words import Words, capitalized, is_text, split
 
 Keyword = str | Sequence[str]
 """A word or phrase; or alternatives, as a list or as "cat|dog"."""
@@ -22,7 +22,7 @@ def alternatives(keyword: Keyword) -> tuple[str, ...]:
     options = keyword.split("|") if isinstance(keyword, str) else keyword
     if not isinstance(options, list | tuple) or not all(isinstance(o, str) for o in options):
         raise InputError(f"a keyword is a string or a list of alternatives, not {keyword!r}")
-    if not all(map(_is_text, options)):
+    if not all(map(is_text, options)):
         raise InputError(f"the keyword {keyword!r} has bytes that are not text; type it again")
     if not options or not all(map(split, options)):
         raise InputError(f"the keyword {keyword!r} is empty or has an empty alternative; remove it")
@@ -40,8 +40,3 @@ def spellings(phrase: Words, inflect: bool) -> list[Words]:
             forms += [(*phrase[:at], form, *phrase[at + 1 :]) for form in inflections(phrase[at])]
     forms += [(capitalized(form[0]), *form[1:]) for form in forms]
     return list(dict.fromkeys(forms))
-
-
-def _is_text(option: str) -> bool:
-    """Undecodable bytes in a command's arguments arrive as lone surrogates."""
-    return not any("\ud800" <= c <= "\udfff" or c == "\0" for c in option)

@@ -1,13 +1,16 @@
 """Between text and words. Punctuation marks at the edge of a word are words of their own."""
 
+import re
 import unicodedata
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 
 Words = tuple[str, ...]
 
 SENTENCE_ENDS = (".", "!", "?")
 _OPENING = "([{“¿¡«"
 _CLOSING = ".,!?;:)]}”»…"
+_BRACKETS = ("()", "[]", "{}", "“”", "«»", ("``", "''"))
 # `split` never makes these, but n-gram models of treebank-style text hold them.
 _CLITICS = ("'s", "'m", "'d", "'re", "'ve", "'ll", "n't")
 _JOINS_LEFT = frozenset((*_CLOSING, *_CLITICS))
@@ -21,18 +24,19 @@ def split(text: str, whole: Container[str] = ()) -> Words:
     ('She', 'paid', '$4.50', '(', 'for', '"', 'C++', '"', ')', ',', "didn't", 'she', '?')
     """
     text = unicodedata.normalize("NFC", text)
+    return tuple(text[start:end] for start, end in spans(text, whole))
+
+
+def spans(text: str, whole: Container[str] = ()) -> Iterator[tuple[int, int]]:
+    """Where each word of `split` starts and ends."""
     quote = '"' if text.count('"') % 2 == 0 else ""  # a lone one is an inch mark
-    words: list[str] = []
-    for chunk in text.split():
-        if chunk in whole:
-            words.append(chunk)
-            continue
-        rest = chunk.lstrip(_OPENING + quote)
-        core = rest.rstrip(_CLOSING + quote)
-        words += chunk[: len(chunk) - len(rest)]
-        words += [core] if core else []
-        words += rest[len(core) :]
-    return tuple(words)
+    for chunk in re.finditer(r"\S+", text):
+        start, end = first, last = chunk.span()
+        if chunk[0] not in whole:
+            rest = chunk[0].lstrip(_OPENING + quote)
+            first = end - len(rest)
+            last = first + len(rest.rstrip(_CLOSING + quote))
+        yield from pairwise(sorted({*range(start, first + 1), *range(last, end + 1)}))
 
 
 def render(words: Sequence[str]) -> str:
@@ -41,14 +45,17 @@ def render(words: Sequence[str]) -> str:
     >>> render(["Yes", ",", '"', "now", '"', "!"])
     'Yes, "now"!'
     """
-    pieces = []
+    return "".join(space + word for space, word in zip(spaces(words), words, strict=True))
+
+
+def spaces(words: Sequence[str]) -> Iterator[str]:
+    """What `render` puts before each word."""
     joined, quoting = True, False
     for word in words:
         quoting ^= word == '"'
         closes = word in _JOINS_LEFT or (word == '"' and not quoting)
-        pieces.append(word if joined or closes else " " + word)
+        yield "" if joined or closes else " "
         joined = word in _JOINS_RIGHT or (word == '"' and quoting)
-    return "".join(pieces)
 
 
 def is_punctuation(word: str) -> bool:
@@ -63,3 +70,20 @@ def count_words(words: Sequence[str]) -> int:
 def capitalized(word: str) -> str:
     """The word as it opens a sentence. One with capitals of its own, like iPhone, is left."""
     return word[0].upper() + word[1:] if word.islower() else word
+
+
+def is_text(text: str) -> bool:
+    """False for undecodable bytes, which arrive in a command's arguments as lone surrogates."""
+    return not re.search("[\0\ud800-\udfff]", text)
+
+
+def imbalance(words: Sequence[str]) -> list[int]:
+    """For each kind of bracket and quotation mark, how many more open than close."""
+    text = " ".join(words)
+    return [words.count('"') % 2, *(text.count(a) - text.count(b) for a, b in _BRACKETS)]
+
+
+def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """The length of the common prefix."""
+    differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differences, min(len(first), len(second)))

@@ -1,0 +1,171 @@
+"""Paraphrase: a language model times the same meaning times different wording."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Literal, get_args
+
+from cgmh.decoding.guided import guided_search
+from cgmh.files import FilePath
+from cgmh.kernels.gumbel_gibbs import GumbelGibbs
+from cgmh.kernels.neighbours import Neighbours
+from cgmh.lm.base import LanguageModel
+from cgmh.lm.load import resolve_lm
+from cgmh.mcmc.compose import Mixture
+from cgmh.mcmc.driver import resolve_seed
+from cgmh.mcmc.kernel import Kernel
+from cgmh.targets.channel import Channel
+from cgmh.targets.counting import Length
+from cgmh.targets.factor import Factor
+from cgmh.targets.faithful import Faithful
+from cgmh.targets.fluency import Fluency
+from cgmh.targets.meaning import Entailment, Similarity
+from cgmh.targets.target import bind
+from cgmh.targets.wording import Reworded
+from cgmh.tasks.kept_terms import KeepingSettings
+from cgmh.tasks.paraphrase_factors import Content, Form, key_words
+from cgmh.tasks.paraphrase_search import ParaphraseGuide, inner_forms
+from cgmh.tasks.plan import Plan, finalists
+from cgmh.tasks.result import distinct
+from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
+from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase
+from cgmh.tasks.settings import check_choice, check_share
+from cgmh.text.source import Source, differences
+from cgmh.text.words import Words, capitalized, count_words, render
+
+Method = Literal["guided", "none", "kw", "kw+wva", "kw+wvm", "kw+st"]
+
+_WIDTH, _MARGIN = 24, 9.0
+_RESCORED, _JUDGED = 32, 7
+_FLUENCY_WEIGHT = 0.3
+_SIMILARITY_WEIGHT = 30.0
+_ENTAILMENT_WEIGHT = 2.0
+_LEAST_ENTAILMENT = 0.3
+_WORD_BONUS = 0.7
+_OVERLAP_WEIGHT = 2.5  # for each word of the source
+_MATCHERS: dict[str, tuple[Literal["mean", "min", "sentence"], float]] = {
+    "kw+wva": ("mean", 100.0),
+    "kw+wvm": ("min", 20.0),
+    "kw+st": ("sentence", 50.0),
+}
+
+
+def paraphrase(
+    text: str,
+    *,
+    distance: float = 0.5,
+    keep: Sequence[str] = (),
+    method: Method = "guided",
+    n: int = 1,
+    lm: LanguageModel | FilePath | None = None,
+    mode: Literal["best", "sample"] = "best",
+    chains: int | None = None,
+    steps: int | None = None,
+    time_limit: float | None = None,
+    seed: int | None = None,
+    progress: bool | None = None,
+) -> Revision:
+    """Say each sentence of English text in other words.
+
+    A sentence for which no other wording is found stays, and if all do, `.changed` is false.
+
+    Args:
+        distance: from 0, which changes a word or two, to 1, which moves as far as it can.
+        keep: words and phrases of the text that must stay.
+        method: "guided", or a variant from the CGMH paper: "none" matches nothing, "kw" keeps
+            the key words, and the others add word vectors (average, minimum) or sentence vectors.
+
+    The other arguments are those of `keywords_to_sentence`.
+    """
+    job = Paraphrase(
+        distance=distance,
+        keep=keep,
+        method=method,
+        n=n,
+        mode=mode,
+        chains=chains,
+        steps=steps,
+        time_limit=time_limit,
+        seed=resolve_seed(seed),
+        progress=progress,
+    )
+    job.check_kept(passage := Passage(text))
+    return revise(passage, job.draft, job, resolve_lm(lm))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paraphrase(KeepingSettings):
+    distance: float = 0.5
+    method: str = "guided"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_share("distance", self.distance)
+        check_choice("method", self.method, *get_args(Method))
+
+    def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft:
+        words = source.words
+        reworded = Reworded(
+            words,
+            enough=0.9 * (1 - self.distance),
+            weight=_OVERLAP_WEIGHT * (0.25 + 1.5 * self.distance) * max(count_words(words), 8),
+        )
+        phrases = [words[term.start : term.stop] for term in self.kept_in(source)]
+        if self.method == "guided":
+            plan = self._guided(source, lm, Form(source, phrases), reworded, deadline)
+        else:
+            phrases += [(word,) for word in key_words(words) if self.method != "none"]
+            plan = self._as_published(words, lm, Form(source, phrases), reworded)
+
+        def pick(sentences: Iterable[Words], n: int) -> list[Words]:
+            return distinct((s for s in sentences if not reworded.is_copy(s)), n) or [words]
+
+        return Draft(plan._replace(pick=pick), partial(differences, words))
+
+    def _guided(
+        self, source: Source, lm: LanguageModel, form: Form, reworded: Reworded, deadline: float
+    ) -> Plan:
+        words, text = source.words, render(source.words)
+        faithful = Faithful(words)
+        factors: list[Factor] = [Length(bonus=_WORD_BONUS), form, faithful, reworded, Content(words)]
+        factors.append(Similarity(text, weight=_SIMILARITY_WEIGHT))
+        if lm.neural:
+            factors.append(Fluency(for_fluency(lm, words), weight=_FLUENCY_WEIGHT))
+        factors.append(Entailment(text, mutual=True, least=_LEAST_ENTAILMENT, weight=_ENTAILMENT_WEIGHT))
+        inner = inner_forms(words)
+        lexicon = chain(lm.words, words, inner, map(capitalized, inner))
+        bound = bind(SourceTarget(for_paraphrase(lm, words), *factors), lexicon)
+
+        def allows(other: Words) -> bool:
+            possible = form.score(other) > -math.inf and faithful.score(other) > -math.inf
+            return possible and not reworded.is_copy(other)
+
+        guide = ParaphraseGuide(words, bound.lexicon, form.required, self.distance, allows)
+        next_words, width = bound.lm.next_words(bound.lexicon), max(_WIDTH, 3 * self.n)
+        found = guided_search(next_words, bound.lexicon, guide, width, _MARGIN, deadline)
+        leaders = [*found][: _RESCORED + 2 * self.n]
+        starts = finalists(bound, leaders, _JUDGED + self.n) or [words]
+        best = self.mode == "best"
+        kernel = recombining_kernel(words, leaders, best)
+        return Plan(bound, kernel, starts, 4, 2 if best else 10, (1.0, 0.5), known=tuple(starts))
+
+    def _as_published(self, words: Words, lm: LanguageModel, *factors: Factor) -> Plan:
+        if self.method in _MATCHERS:
+            by, weight = _MATCHERS[self.method]
+            factors += (Similarity(render(words), by=by, weight=weight),)
+        target = SourceTarget(for_fluency(lm, words), Length(bonus=3.0), *factors)
+        steps = 12 if lm.neural else 50
+        kernel = GumbelGibbs(shortlist=4 if lm.neural else 8)
+        return Plan(bind(target, chain(lm.words, words)), kernel, [words], 4, steps, (2.0, 1.0))
+
+
+def recombining_kernel(source: Words, found: Iterable[Words], best: bool) -> Kernel:
+    """Makes and undoes the rewrites that any of the search's sentences made. In "sample" mode,
+    single words also let a chain get anywhere.
+    """
+    rewrites = chain.from_iterable(differences(source, words) for words in found)
+    channel = Channel(source, dict.fromkeys(rewrites, 1.0))
+    recombine = Neighbours(lambda words: channel.neighbours(words, channel.costs), "recombine")
+    return recombine if best else Mixture(recombine, GumbelGibbs(shortlist=2), weights=[1, 1])

@@ -1,0 +1,99 @@
+"""The factors that are particular to the paraphrase job."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from cgmh.targets.factor import Factor
+from cgmh.text.english import commonness, is_content_word, is_name, is_number, question_kind
+from cgmh.text.inflection import lemma, noun_forms
+from cgmh.text.source import Source, differences
+from cgmh.text.words import SENTENCE_ENDS, Words, imbalance, is_punctuation
+
+_LOST_COST, _NEW_COST = 0.5, 0.4  # for each unit of a content word's weight
+_NUMBER_COST = 6.0
+_POSSESSIVES = ("my", "our", "your", "his", "her", "their", "its")
+_KEY_COMMONNESS = 5.0
+
+
+def content(words: Words) -> dict[str, float]:
+    """Each content word's lemma, with a weight from 0.5 to 3 that grows with its rarity."""
+    return {
+        lemma(word): min(max(6.2 - commonness(word), 0.5), 3.0)
+        for word in words
+        if is_content_word(word)
+    }
+
+
+def key_words(words: Words) -> list[str]:
+    """Names, numbers and uncommon words; failing those, the rarest content word."""
+    found = [
+        word
+        for at, word in enumerate(words)
+        if is_content_word(word)
+        and (is_name(words, at) or is_number(word) or commonness(word) < _KEY_COMMONNESS)
+    ]
+    return found or sorted(filter(is_content_word, words), key=commonness)[:1]
+
+
+class Content(Factor):
+    """A cost for each content word that is lost or new, and each noun that changes its number."""
+
+    def __init__(self, source: Words) -> None:
+        self._source = content(source)
+        # "The best book" and "the best books" ask the same. "My dog" and "my dogs" are not.
+        general = source[-1] == "?" or question_kind(source)
+        self._other_number = {
+            form
+            for before, word in pairwise(("", *map(str.lower, source)))
+            if not general or before in _POSSESSIVES or before.endswith("'s")
+            for form in noun_forms(word)
+        } - {*map(str.lower, source)}
+
+    def score(self, words: Words) -> float:
+        old, new = self._source, content(words)
+        lost, added = (sum(a[key] for key in a if key not in b) for a, b in ((old, new), (new, old)))
+        renumbered = len(self._other_number & {*map(str.lower, words)})
+        return -_LOST_COST * lost - _NEW_COST * added - _NUMBER_COST * renumbered
+
+
+class Form(Factor):
+    """A hard factor. The sentence starts and ends as the source does, and has its code, URLs,
+    symbols and links, and the given phrases.
+    """
+
+    def __init__(self, source: Source, phrases: Sequence[Words]) -> None:
+        self._source, words = source, source.words
+        fixed = [
+            (word,)
+            for at, word in enumerate(words)
+            if at in source.verbatim or not (is_punctuation(word) or any(map(str.isalnum, word)))
+        ]
+        self._phrases = [_folded(phrase) for phrase in (*phrases, *fixed)]
+        self._shape = _shape(words)
+        self.required = {word for phrase in (*phrases, *fixed) for word in phrase} | {
+            word
+            for at, word in enumerate(words)
+            if at in source.linked or is_name(words, at) or is_number(word)
+        }
+        """The words that it or `Faithful` will ask for."""
+
+    def score(self, words: Words) -> float:
+        if _shape(words) != self._shape or not all(p in _folded(words) for p in self._phrases):
+            return -math.inf
+        linked = self._source.linked
+        for start, end, _ in differences(self._source.words, words) if linked else ():
+            if linked & {*range(start, end)} or {start - 1, end} <= linked:
+                return -math.inf
+        return 0.0
+
+
+def _folded(words: Words) -> str:
+    return "\0".join(("", *words, "")).casefold()
+
+
+def _shape(words: Words) -> tuple[object, ...]:
+    ending = [*takewhile(is_punctuation, reversed(words))]
+    stops = [sum(word in SENTENCE_ENDS for word in part) for part in (words, ending)]
+    last = next((word for word in ending if word not in '"”)'), "")
+    return words[0][0].islower(), last, stops, imbalance(words), words.count('"')

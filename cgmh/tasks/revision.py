@@ -1,0 +1,150 @@
+"""What the jobs that edit a text share: going through it by sentence, and what they return."""
+
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from cgmh.errors import InputError
+from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.driver import resolve_deadline
+from cgmh.sampling.run import Run
+from cgmh.targets.counting import MOST_WORDS
+from cgmh.targets.target import Target
+from cgmh.tasks.plan import Plan, carry_out
+from cgmh.tasks.result import Result, Sentence
+from cgmh.tasks.settings import Settings
+from cgmh.text.passage import sentences
+from cgmh.text.source import Rewrite, Source, TextEdit, apply_edits
+from cgmh.text.words import Words, count_words, is_text, render
+
+MOST_CHARACTERS = 200_000
+_MOST_SLOTS = 2 * MOST_WORDS  # words and punctuation marks
+_SEARCH_SHARE = 0.7  # of the time that a sentence has
+
+
+@dataclass(frozen=True)
+class Version(Sentence):
+    """The whole text after `edits`. Its scores are summed over its sentences."""
+
+    edits: list[TextEdit] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What `correct`, `paraphrase` and `summarize` return.
+
+    Attributes:
+        source: the text as it was given.
+        sentences: distinct versions of the whole text, best first.
+        parts: a `Result` for each sentence that was sampled.
+        seed: the seed that repeats it.
+    """
+
+    source: str
+    sentences: list[Version]
+    parts: list[Result]
+    seed: int
+
+    @property
+    def text(self) -> str:
+        return self.sentences[0].text
+
+    @property
+    def edits(self) -> list[TextEdit]:
+        """What turns `source` into `text`, in order. Positions are Python's string indices."""
+        return self.sentences[0].edits
+
+    @property
+    def changed(self) -> bool:
+        return self.text != self.source
+
+    @property
+    def run(self) -> Run | None:
+        """The first part's chains, if there was anything to sample."""
+        return self.parts[0].run if self.parts else None
+
+    @property
+    def target(self) -> Target | None:
+        """The first part's target."""
+        return self.parts[0].target if self.parts else None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Draft(NamedTuple):
+    """A job's plan for one sentence, and how to express an answer as rewrites of the source."""
+
+    plan: Plan
+    rewrites: Callable[[Words], Sequence[Rewrite]]
+
+
+Drafter = Callable[[Source, LanguageModel, float], Draft | None]
+"""(sentence, model, deadline) to a draft, or to None if the sentence is to stay as it is."""
+
+
+class SourceTarget(Target):
+    """Reads the text that it is asked to explain as the jobs read their sources."""
+
+    def _split(self, text: str) -> Words:
+        return tuple(word for source in sentences(text) for word in source.words)
+
+
+class Passage:
+    """A text that is fit to work on. It is checked on creation, before any model loads."""
+
+    def __init__(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise InputError(f"the text must be a string, not {text!r:.60}")
+        if len(text) > MOST_CHARACTERS:
+            raise InputError(
+                f"the text has {len(text):,} characters; give it in parts of {MOST_CHARACTERS:,}"
+            )
+        if not is_text(text):
+            raise InputError("the text has bytes that are not text; save or type it as UTF-8")
+        self.text, self.sources = text, sentences(text)
+        for source in self.sources:
+            if count_words(source.words) > MOST_WORDS or len(source.words) > _MOST_SLOTS:
+                raise InputError(
+                    f"the sentence {render(source.words)[:40]!r}... is longer than {MOST_WORDS} "
+                    "words; divide it with full stops or blank lines"
+                )
+
+
+def revise(passage: Passage, drafter: Drafter, settings: Settings, lm: LanguageModel) -> Revision:
+    """The k-th version of the text has each sentence's k-th answer, or its best if it has none."""
+    end, sources = resolve_deadline(settings.time_limit), passage.sources
+    several = len(sources) > 1
+    each = replace(settings, progress=False) if several else settings
+    hidden = None if several and settings.progress is None else not (several and settings.progress)
+    parts, answers = [], []
+    for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
+        now = time.monotonic()
+        deadline = now + (end - now) / (len(sources) - done)
+        if draft := drafter(source, lm, now + (deadline - now) * _SEARCH_SHARE):
+            parts.append(carry_out(draft.plan, each, deadline))
+            answers.append(
+                [(s, source.edits(draft.rewrites(s.words))) for s in parts[-1].sentences]
+            )
+    versions = [
+        _version(passage.text, [found[rank if rank < len(found) else 0] for found in answers])
+        for rank in range(max(map(len, answers), default=1))
+    ]
+    first = {version.text: version for version in reversed(versions)}
+    return Revision(passage.text, [v for v in versions if first[v.text] is v], parts, settings.seed)
+
+
+def _version(text: str, answers: Iterable[tuple[Sentence, list[TextEdit]]]) -> Version:
+    scores: Counter[str] = Counter()
+    edits: list[TextEdit] = []
+    words: Words = ()
+    for sentence, own in answers:
+        scores.update(sentence.scores)  # type: ignore[arg-type]
+        edits += own
+        words += sentence.words
+    return Version(apply_edits(text, edits), dict(scores), words, edits)

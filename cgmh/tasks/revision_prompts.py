@@ -1,0 +1,92 @@
+"""What the model reads before it scores a sentence. The examples were written for this file."""
+
+from collections.abc import Sequence
+
+from cgmh.lm.base import LanguageModel
+from cgmh.text.english import question_kind
+from cgmh.text.words import SENTENCE_ENDS, Words, render
+
+_EDITED = """Unrelated sentences in correct, edited English:
+However, most of the visitors were happy with the results.
+She has lived there for two years, and she does not want to leave.
+Why is it so hard to find a good job?
+In my view, a simple plan is better than no plan at all.
+"""
+_NEWS = """Complete sentences and headlines from the news:
+The bank has raised its rates again.
+Storm closes schools in the north.
+A man was rescued from the river.
+"""
+_QUESTIONS = """\
+How do I keep my basil plant alive? | How can I keep my basil plant from dying?
+What is the best way to clean a wool rug? | How should I clean a wool rug?
+Is it possible to freeze cooked rice? | Can you freeze cooked rice?
+Does this museum have a place to leave bags? | Is there a place to leave bags in this museum?
+Which are the biggest lakes in Canada? | What are the largest lakes in Canada?
+Why do cats sleep so much? | What is the reason that cats sleep so much?
+Should we buy a tent or rent one? | Is it better to buy a tent or to rent one?
+How can I get better at chess? | What should I do to improve at chess?
+Who do you think will win the final on Sunday? | Who is going to win Sunday's final, in your opinion?
+What happens if you don't water a cactus? | What will happen if a cactus is not watered?
+Where can I find some good podcasts about history? | Where do I look for good history podcasts?
+How much does it cost to repair a violin? | What is the cost of repairing a violin?"""
+_STATEMENTS = """\
+The meeting was put off because the manager was ill. | The meeting was postponed as the boss was sick.
+Many people think that the town needs a new bridge. | A lot of people believe the town needs a new bridge.
+Maria did not buy the house, since it cost too much. | Maria didn't purchase the house because it was too expensive.
+A local firm built the school in 1962. | The school was constructed by a local company in 1962.
+If you need help, please call us. | Please give us a call if you require assistance.
+It is hard to learn a language quickly. | Learning a language fast is difficult.
+I am very happy that you could come. | I'm really glad you were able to make it.
+The storm damaged several homes near the coast. | Several houses by the coast were damaged by the storm.
+We have to leave early tomorrow. | We need to set off early tomorrow.
+Prices went up sharply last year. | There was a steep rise in prices last year."""
+_SUMMARIES = """\
+The city council, which met late on Monday, has approved a plan for a new library on the site of the old bus depot, a spokesman said. | The city council has approved a plan for a new library.
+After weeks of heavy rain, a large landslide closed the main road between two mountain villages in northern Peru on Friday, police said. | Landslide closed main road in northern Peru.
+A 34-year-old teacher from Leeds has won a national baking prize with a cake that she first made for her son's birthday. | A teacher has won a national baking prize.
+Officials announced on Thursday that the state railway will not raise ticket prices next year, despite the rising cost of fuel and wages. | State railway will not raise ticket prices.
+Norvik Foods, the country's largest maker of frozen meals, said today that it is closing two factories as part of an effort to cut costs. | Norvik Foods is closing two factories.
+Although I had never been on a boat before, I really enjoyed the long trip to the island with my cousins last summer. | I enjoyed the trip to the island."""
+
+
+def for_correction(lm: LanguageModel, words: Words) -> LanguageModel:
+    return _prompted(lm, _EDITED, words)
+
+
+def for_fluency(lm: LanguageModel, words: Words, news: bool = False) -> LanguageModel:
+    lines = (_NEWS if news else _EDITED).splitlines()
+    return _prompted(lm, "".join(_styled(line, words) + "\n" for line in lines), words)
+
+
+def for_paraphrase(lm: LanguageModel, words: Words) -> LanguageModel:
+    task = "Each sentence is rewritten in other words, with the same meaning."
+    examples = _QUESTIONS if question_kind(words) or words[-1] == "?" else _STATEMENTS
+    return _prompted(lm, _shots(task, ("Original", "Rewritten"), examples, words), words)
+
+
+def for_summary(lm: LanguageModel, words: Words) -> LanguageModel:
+    task = "Each sentence is cut down to its main point."
+    return _prompted(lm, _shots(task, ("Sentence", "Short"), _SUMMARIES, words), words)
+
+
+def _shots(task: str, labels: tuple[str, str], examples: str, words: Words) -> str:
+    pairs: list[Sequence[str]] = [
+        [_styled(text, words) for text in line.split(" | ")] for line in examples.splitlines()
+    ]
+    pairs.append((render(words), ""))
+    return "\n\n".join([task, *(f"{labels[0]}: {a}\n{labels[1]}: {b}" for a, b in pairs)])
+
+
+def _styled(example: str, words: Words) -> str:
+    """In lower case, or without an end mark, if the source is."""
+    text = render(words)
+    ended = text.rstrip("\"'”)").endswith(SENTENCE_ENDS)
+    example = example if ended else example.rstrip("".join(SENTENCE_ENDS))
+    return example.lower() if text[0].islower() and not any(map(str.istitle, words)) else example
+
+
+def _prompted(lm: LanguageModel, prompt: str, words: Words) -> LanguageModel:
+    """A model keeps a prompt of its own, and goes without where there is no room for one."""
+    fits = lm.room_after(prompt) > 3 * len(words) + 32
+    return lm.with_prompt(prompt) if fits and not lm.prompt else lm.afresh()

@@ -1,0 +1,122 @@
+"""What each word of a sentence is worth to its summary, and what each cut costs."""
+
+import math
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from cgmh.text.clauses import is_finite_verb, parts
+from cgmh.text.english import (
+    ARTICLES,
+    PREPOSITIONS,
+    commonness,
+    is_content_word,
+    is_name,
+    is_negation,
+)
+from cgmh.text.source import Source
+from cgmh.text.words import SENTENCE_ENDS, Words, is_punctuation
+
+Traits = Mapping[str, float]
+
+WORTH = {"mark": 0, "word": 0.3, "content": 0.8, "salience": 2.5, "rarity": 0, "early": 0.5, "late": 0, "day": -2, "headline word": 0.3, "headline content": 0.7, "main": 0, "verb": 1.5, "preamble": -0.6, "aside": -0.8, "attribution": -1, "late start": 0.5, "start in clause": -0.5, "cut": 0, "long cut": 0, "cut of an article": 0, "cut of an aside": 1.5, "cut of a verb": -0.7, "cut from a preposition": 0, "cut in a name": -1, "end in a phrase": -1, "end before a verb": -2, "end at a mark": 0.5, "end on a function word": -1}
+"""Nats for each trait."""
+
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday today yesterday tomorrow tonight"
+_LEAD = 8  # words, over which the value of coming early fades
+_ROOMY, _TIGHT = 11, 8  # budgets, between which the style goes from a sentence's to a headline's
+_BRACKETS = '"“”()[]'
+
+
+def links(source: Source, salience: np.ndarray, budget: int, required: Collection[int]) -> np.ndarray:
+    """The table of an `Extract`. `salience` is how near each word is to the sentence's meaning."""
+    table = np.full((len(source.words) + 1,) * 2, -np.inf)
+    for (before, at), traits in link_traits(source, salience, budget, required).items():
+        table[before, at] = sum(WORTH[name] * value for name, value in traits.items())
+    return table
+
+
+def link_traits(
+    source: Source, salience: np.ndarray, budget: int, required: Collection[int]
+) -> dict[tuple[int, int], Traits]:
+    words, count = source.words, len(source.words)
+    own = [*_word_traits(words, salience, budget), {}]
+    names = [is_name(words, at) for at in range(count)] + [False]
+    verbs = [is_finite_verb(words, at) for at in range(count)]
+    needed = {*required, *_last_stop(words)}
+    found: dict[tuple[int, int], Traits] = {}
+    for before in range(-1, count):
+        for at in range(before + 1, count + 1):
+            if at == before + 1:
+                found[before, at] = own[at]
+            elif _may_cut(words, before, at):
+                found[before, at] = {**own[at], **_cut_traits(words, names, verbs, before, at)}
+            if at in needed:
+                break
+    return found
+
+
+def _last_stop(words: Words) -> list[int]:
+    stops = [at for at, word in enumerate(words) if word in SENTENCE_ENDS]
+    return [at for at in stops[-1:] if all(map(is_punctuation, words[at:]))]
+
+
+def _word_traits(words: Words, salience: np.ndarray, budget: int) -> list[Traits]:
+    tight = float(np.interp(budget, [_TIGHT, _ROOMY], [1, 0]))
+    traits: list[Traits] = []
+    place = 0
+    for word, part, nearness in zip(words, parts(words), salience, strict=True):
+        if is_punctuation(word):
+            traits.append({"mark": 1})
+            continue
+        content = is_content_word(word)
+        traits.append(
+            {
+                "word": 1,
+                "content": content,
+                "salience": content * nearness,
+                "rarity": content * min(max(6 - commonness(word), 0), 3) / 3,
+                "early": math.exp(-place / _LEAD),
+                "late": min(place / 30, 1.5),
+                "day": word.lower() in _DAYS.split(),
+                "headline word": tight,
+                "headline content": tight * content,
+                part: 1,
+            }
+        )
+        place += part in ("main", "verb")
+    return traits
+
+
+def _may_cut(words: Words, before: int, at: int) -> bool:
+    """A cut never leads to a comma or a clitic, nor from a negation to what it negates."""
+    if at == len(words):
+        return before >= 0
+    word = words[at]
+    if is_punctuation(word):
+        return word in _BRACKETS or (before >= 0 and word in SENTENCE_ENDS)
+    scope = words[max(before + 1, at - 3) : at]
+    negated = any(map(is_negation, scope)) and not any(map(is_punctuation, scope))
+    return not (negated or word.startswith(("'", "n't")))
+
+
+def _cut_traits(words: Words, names: list[bool], verbs: list[bool], before: int, at: int) -> Traits:
+    dropped = words[before + 1 : at]
+    opens, closes = before < 0, all(map(is_punctuation, words[at:]))
+    in_phrase = not opens and is_content_word(dropped[0]) and not verbs[before + 1]
+    splice = not (opens or closes)
+    return {
+        "late start": opens,
+        "start in clause": opens and not (is_punctuation(dropped[-1]) or dropped[-1] == "that"),
+        "cut": splice,
+        "long cut": splice * math.log(len(dropped)),
+        "cut of an article": splice and len(dropped) == 1 and dropped[0].lower() in ARTICLES,
+        "cut of an aside": splice and is_punctuation(dropped[0]) and is_punctuation(dropped[-1]),
+        "cut of a verb": splice and any(verbs[before + 1 : at]),
+        "cut from a preposition": splice and dropped[0] in PREPOSITIONS,
+        "cut in a name": (names[before] and names[before + 1]) + (names[at - 1] and names[at]),
+        "end in a phrase": closes and in_phrase and dropped[0].lower() not in _DAYS.split(),
+        "end before a verb": closes and verbs[before + 1],
+        "end at a mark": closes and is_punctuation(dropped[0]),
+        "end on a function word": closes and not is_content_word(words[before]),
+    }

@@ -1,0 +1,97 @@
+"""English closed word classes, and how common a word is."""
+
+import re
+from collections.abc import Sequence
+
+from wordfreq import zipf_frequency
+
+
+def _class(words: str) -> tuple[str, ...]:
+    return tuple(words.split())
+
+
+ARTICLES = _class("a an the")
+PREPOSITIONS = _class("of in to for on with at by from about as into")
+"""The commonest, which have little meaning of their own."""
+AUXILIARIES = _class("am is are was were be been being have has had do does did will would")
+MODALS = _class("can could may might must shall should")
+PERSONS = (
+    _class("i me my mine myself"),
+    _class("we us our ours ourselves"),
+    _class("you your yours yourself yourselves"),
+    _class("he him his himself"),
+    _class("she her hers herself"),
+    _class("they them their theirs themselves"),
+)
+QUESTION_WORDS = _class("what which who whom whose when where why how")
+_NEGATIONS = _class("not no never none nobody nothing nowhere neither nor cannot without hardly")
+_NUMBERS = _class(
+    "zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
+    "hundred thousand million billion trillion dozen half twice"
+)
+_FUNCTION_WORDS = frozenset(
+    (*ARTICLES, *PREPOSITIONS, *AUXILIARIES, *MODALS, *QUESTION_WORDS, *_NEGATIONS)
+    + sum(PERSONS, ())
+    + _class(
+        "it its itself this that these those there here some any each every all both either such "
+        "and or but so if then than because since while although though unless until whether "
+        "after before during over under between through against among around up down out off "
+        "also very too just 's 'm 'd 're 've 'll n't"
+    )
+)
+
+
+def stem_of(word: str) -> str:
+    """The word in lower case, without a clitic: "It's" is "it", and "won't" is "will"."""
+    stem = re.sub(r"(?<=\w)(n't|'(s|m|d|re|ve|ll)?)$", "", word.lower())
+    return {"wo": "will", "ca": "can", "sha": "shall"}.get(stem, stem) if "'" in word else stem
+
+
+def is_function_word(word: str) -> bool:
+    return stem_of(word) in _FUNCTION_WORDS
+
+
+def is_content_word(word: str) -> bool:
+    return any(map(str.isalnum, word)) and not is_function_word(word)
+
+
+def is_negation(word: str) -> bool:
+    return word.lower() in _NEGATIONS or word.lower().endswith("n't")
+
+
+def is_number(word: str) -> bool:
+    return any(map(str.isdigit, word)) or word.lower().split("-")[0] in _NUMBERS
+
+
+def is_inflectable(word: str) -> bool:
+    """Whether the word is a form of a common noun, verb, adjective or adverb."""
+    from lemminflect import getAllLemmas
+
+    return bool(getAllLemmas(word.lower()))
+
+
+def is_name(words: Sequence[str], at: int) -> bool:
+    """By its capital. The first word's says nothing, so there we go by the dictionary."""
+    word = words[at]
+    if word == word.lower() or stem_of(word) == "i":
+        return False
+    if any(map(str.isalnum, "".join(words[:at]))) or word[1:] != word[1:].lower():
+        return True
+    continued = "".join(words[at + 1 : at + 2])[:1].isupper()
+    return not is_function_word(word) and (continued or not is_inflectable(stem_of(word)))
+
+
+def question_kind(words: Sequence[str]) -> str:
+    """By the first word: "open", "yes or no", or nothing for a statement."""
+    first = stem_of(words[0])
+    if words[-1] in (".", "!"):
+        return ""
+    if first in QUESTION_WORDS:
+        return "open"
+    return "yes or no" if first in (*AUXILIARIES, *MODALS) else ""
+
+
+def commonness(word: str) -> float:
+    """log10 of the word's occurrences in a billion: 7 for "and", 3 for "tariff", 0 if unknown."""
+    return zipf_frequency(word, "en")

@@ -1,0 +1,233 @@
+"""One sentence of a user's text as words, and the way back from other words to edits of it."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple
+
+from cgmh.text.markup import Block
+from cgmh.text.words import Words, capitalized, count_words, shared_length, spaces, spans
+
+_LONGEST_WORD = 40  # characters that a model gets to see, of a URL for instance
+
+
+class TextEdit(NamedTuple):
+    """Put `replacement` in the place of `text[start:end]`."""
+
+    start: int
+    end: int
+    replacement: str
+
+
+class Rewrite(NamedTuple):
+    """Put `words` in the place of the source's words from `start` up to `end`."""
+
+    start: int
+    end: int
+    words: Words
+
+
+def apply_edits(text: str, edits: Iterable[TextEdit]) -> str:
+    """`edits` are in order, and do not overlap."""
+    pieces, done = [], 0
+    for start, end, replacement in edits:
+        pieces += text[done:start], replacement
+        done = end
+    return "".join([*pieces, text[done:]])
+
+
+def rewritten(words: Words, rewrites: Iterable[Rewrite]) -> Words:
+    """`rewrites` are in order, and do not overlap."""
+    result: Words = ()
+    done = 0
+    for start, end, new in rewrites:
+        result += words[done:start] + new
+        done = end
+    return result + words[done:]
+
+
+def differences(old: Words, new: Words) -> list[Rewrite]:
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [Rewrite(i, j, new[k:m]) for kind, i, j, k, m in steps if kind != "equal"]
+
+
+class Source:
+    """The sentence at `block.prose[start:end]`.
+
+    Attributes:
+        words: as a model should read them: composed, with straight apostrophes and without marks,
+            and in ordinary case if the sentence is in capitals. An abbreviation keeps its dot.
+        verbatim: the numbers of the words that are code or URLs.
+        linked: the numbers of the words that are a link's text.
+        marked: the numbers of the words that touch a mark.
+        glued: the numbers of the words with no space before them.
+    """
+
+    def __init__(self, text: str, block: Block, start: int, end: int) -> None:
+        self._text = text
+        self.fragment = block.fragment
+        self._spans = [
+            (block.start + start + first, block.start + start + last)
+            for first, last in _with_dots(block.prose[start:end])
+        ]
+        self.verbatim = self._within(block.verbatim)
+        typed = [text[first:last] for first, last in self._spans]
+        prose = [word for at, word in enumerate(typed) if at not in self.verbatim]
+        self.shouts = "".join(prose).isupper() and count_words(prose) > 2
+        self._apostrophe = "’" if "’" in "".join(prose) else "'"
+        self.words: Words = tuple(self._read(at, word) for at, word in enumerate(typed))
+        self._typed = dict(zip(self.words, typed, strict=True))
+
+        first, last = self._spans[0][0], self._spans[-1][1]
+        self._pairs = [p for p in block.pairs if p.closing.stop > first and p.opening.start < last]
+        self.linked = self._within(
+            slice(pair.opening.stop, pair.closing.start) for pair in self._pairs if pair.link
+        )
+        self._marks = sorted(
+            (mark for pair in self._pairs for mark in pair[:2] if first < mark.start < last),
+            key=lambda mark: mark.start,
+        )
+        self.marked = self._within(
+            edge
+            for opening, closing, _ in self._pairs
+            for edge in (slice(opening.stop, opening.stop + 1), slice(closing.start - 1, closing.start))
+        )
+        self.glued = {at for at in range(1, len(typed)) if not self._space(at)}
+
+    @property
+    def text(self) -> str:
+        return self._text[self._spans[0][0] : self._spans[-1][1]]
+
+    def find(self, phrase: Words) -> range:
+        """The numbers of the words where the phrase first occurs, in any case; or none."""
+        wanted, words = ([w.casefold().rstrip(".") for w in ws] for ws in (phrase, self.words))
+        for at in range(len(words)):
+            *most, last = words[at : at + len(wanted)]
+            if wanted in ([*most, last], [*most, last.removesuffix("'s")]):
+                return range(at, at + len(wanted))
+        return range(0)
+
+    def edits(self, rewrites: Sequence[Rewrite]) -> list[TextEdit]:
+        """The edits of the whole text that make these rewrites, and keep its spacing and marks."""
+        if not rewrites:
+            return []
+        words = rewritten(self.words, rewrites)
+        origins, covers = _trace(len(self.words), rewrites)
+        pieces = [
+            self._text[slice(*self._spans[at])]
+            if at is not None and self.words[at] == word
+            else self._write(word)
+            for at, word in zip(origins, words, strict=True)
+        ]
+        gaps = self._gaps(words, origins, covers)
+        edits, done, pending = [], self._spans[0][0], ""
+        for at, gap, piece in zip(origins, gaps, pieces, strict=False):
+            pending += gap
+            if at is None:
+                pending += piece
+                continue
+            start, end = self._spans[at]
+            edits += [TextEdit(done, start, pending), TextEdit(start, end, piece)]
+            done, pending = end, ""
+        edits.append(TextEdit(done, self._spans[-1][1], pending + gaps[-1]))
+        return [self._trimmed(e) for e in edits if self._text[e.start : e.end] != e.replacement]
+
+    def _read(self, at: int, typed: str) -> str:
+        word = " ".join(unicodedata.normalize("NFC", typed).split()).replace("’", "'")
+        if self.shouts and at not in self.verbatim and word.split("'")[0] != "I":
+            word = word.lower() if at else capitalized(word.lower())
+        return word if len(word) <= _LONGEST_WORD else f"{word[:_LONGEST_WORD]}…{at}"
+
+    def _write(self, word: str) -> str:
+        fresh = word.upper() if self.shouts else word
+        return self._typed.get(word) or fresh.replace("'", self._apostrophe)
+
+    def _within(self, stretches: Iterable[slice]) -> set[int]:
+        return {
+            at
+            for stretch in stretches
+            if stretch.stop > self._spans[0][0] and stretch.start < self._spans[-1][1]
+            for at, (first, last) in enumerate(self._spans)
+            if first < stretch.stop and stretch.start < last
+        }
+
+    def _space(self, at: int) -> str:
+        """What stands before a word, less the marks."""
+        start, end = self._spans[at - 1][1], self._spans[at][0]
+        inside = [mark for mark in self._marks if start <= mark.start < end]
+        cuts = (TextEdit(mark.start - start, mark.stop - start, "") for mark in inside)
+        return apply_edits(self._text[start:end], cuts)
+
+    def _gaps(
+        self, words: Words, origins: list[int | None], covers: list[tuple[int, int]]
+    ) -> list[str]:
+        """What stands before each of the new words, and after the last."""
+        usual, before = [*spaces(words), ""], [*spaces(self.words)]
+        for at in range(1, len(words)):
+            origin = origins[at]
+            if not origin or usual[at] != before[origin]:
+                continue
+            # A line break stays with its word even if the word before it goes.
+            if covers[origin - 1][0] < covers[origin - 1][1] == at or {*self._space(origin)} & {*"\r\n"}:
+                usual[at] = self._space(origin)
+
+        # An opening mark moves on to the next word that remains, and a closing one back.
+        closings, openings = [""] * len(usual), [""] * len(usual)
+        moved = {}
+        for opening, closing, _ in self._pairs:
+            inner = self._within([slice(opening.stop, closing.start)])
+            first, last = (covers[min(inner)][0], covers[max(inner)][1]) if inner else (0, 0)
+            if not inner:
+                first = last = covers[sum(end <= opening.start for _, end in self._spans) - 1][1]
+            emptied = inner and first >= last and opening in self._marks and closing in self._marks
+            if not emptied:
+                moved[opening.start] = (openings if inner else closings), first
+                moved[closing.start] = closings, last
+        for mark in self._marks:
+            if mark.start in moved:
+                side, at = moved[mark.start]
+                side[at] += self._text[mark]
+        return [*map("".join, zip(closings, usual, openings, strict=True))]
+
+    def _trimmed(self, edit: TextEdit) -> TextEdit:
+        """Without the spaces and marks at its ends that it leaves as they were."""
+        old, new = self._text[edit.start : edit.end], edit.replacement
+        head = _shared_marks(old, new)
+        tail = _shared_marks(old[head:][::-1], new[head:][::-1])
+        return TextEdit(edit.start + head, edit.end - tail, new[head : len(new) - tail])
+
+
+def _shared_marks(old: str, new: str) -> int:
+    shared = old[: shared_length(old, new)]
+    return next((at for at, c in enumerate(shared) if c.isalnum()), len(shared))
+
+
+def _with_dots(prose: str) -> Iterator[tuple[int, int]]:
+    """A dot within a sentence belongs to the word before it."""
+    found = [*spans(prose)]
+    last_word = max(at for at, (start, _) in enumerate(found) if prose[start:].strip(".?!\"'”’)] "))
+    taken = False
+    for at, ((start, end), following) in enumerate(pairwise([*found, (0, 0)])):
+        dotted = at < last_word and following == (end, end + 1) and prose[end] == "."
+        dotted = dotted and prose[end - 1].isalpha() and prose[end + 1 : end + 2] != "."
+        if not taken:
+            yield start, end + dotted
+        taken = dotted
+
+
+def _trace(
+    count: int, rewrites: Sequence[Rewrite]
+) -> tuple[list[int | None], list[tuple[int, int]]]:
+    """For each new word, the old one whose place it has; for each old word, its new words' span."""
+    origins: list[int | None] = []
+    covers: list[tuple[int, int]] = []
+    for start, end, words in [*rewrites, Rewrite(count, count, ())]:
+        in_place = len(words) == end - start
+        for at in range(len(covers), end if in_place else start):
+            covers.append((len(origins), len(origins) + 1))
+            origins.append(at)
+        if not in_place:
+            covers += [(len(origins), len(origins) + len(words))] * (end - start)
+            origins += [None] * len(words)
+    return origins, covers
