@@ -8,8 +8,6 @@ Needs the `benchmarks` extra. docs/benchmarks.md describes the data and the colu
 import argparse
 import json
 import re
-import resource
-import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -17,6 +15,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 import sacrebleu
+from measures import peak_gigabytes
 from pycocoevalcap.cider.cider import Cider
 from tqdm import tqdm
 
@@ -141,10 +140,7 @@ def main() -> None:
     for name, row in table.items():
         ratio = row["median s"] / table[DEFAULT]["median s"]
         print(f"| {name} |", " | ".join(f"{value:.2f}" for value in (*row.values(), ratio)), "|")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    print(f"\nPeak memory of the whole run: {peak / 1e9:.2f} GB")
+    print(f"\nPeak memory of the whole run: {peak_gigabytes():.2f} GB")
     if options.output:
         options.output.mkdir(parents=True, exist_ok=True)
         for name, found in systems.items():

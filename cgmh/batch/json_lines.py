@@ -27,7 +27,9 @@ def read_requests(path: FilePath, example: str) -> list[Request]:
     return requests
 
 
-def answer(requests: list[Request], field: str, job: Callable[[Any], Result | Revision]) -> Iterator[Row]:
+def answer(
+    requests: list[Request], field: str, job: Callable[[Any], Result | Revision]
+) -> Iterator[Row]:
     """Each row with its result added, or with an empty `text` and an `error`."""
     stale = ("error", "sentences", "seed", *("edits", "changed") * (field == "source"))
     for line, row in requests:

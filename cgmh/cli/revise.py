@@ -129,7 +129,7 @@ def _wants_colour(options: argparse.Namespace) -> bool:
 
 
 def _differences(colour: bool) -> Callable[[dict[str, Any], dict[str, Any]], str]:
-    from cgmh.text.source import TextEdit, apply_edits
+    from cgmh.text.rewrites import TextEdit, apply_edits
 
     red, green, plain = (_RED, _GREEN, _PLAIN) if colour else ("", "", "")
 

@@ -19,7 +19,7 @@ class Guide(Protocol[State]):
     start: State
 
     def steps(self, words: Words, state: State, row: np.ndarray) -> Iterable[tuple[str, State]]:
-        """The words that may follow, given the model's `row` for them. None, once it is too long."""
+        """The words that may follow, given the model's `row`; none, once it is too long."""
 
     def promise(self, state: State) -> float:
         """The score of an unfinished sentence, for comparing it with others of its length."""

@@ -30,7 +30,7 @@ class Neighbours(Edit):
         def propose(rng: np.random.Generator, words: Words) -> tuple[Words, float]:
             if not (forward := log_probs(words)):
                 return words, -math.inf
-            near = [*forward][np.argmax([*forward.values()] + rng.gumbel(size=len(forward)))]
+            near = [*forward][np.argmax(rng.gumbel([*forward.values()]))]
             return near, log_probs(near).get(words, -math.inf) - forward[near]
 
         super().__init__(propose, name)

@@ -30,7 +30,7 @@ def load_causal(name: str, words: Sequence[str] | None, device: str | None) -> C
 
 
 def fetch(name: str, read: Callable[[str, bool], T], kind: str) -> T:
-    """`read(name, local)` from a folder or the cache if possible, and only otherwise from the hub."""
+    """`read(name, local)` from a folder or the cache if possible, or else from the hub."""
     with _quiet():
         try:
             return read(name, True)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.factor import Factor
-from cgmh.text.source import Rewrite, rewritten
+from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.words import Words
 
 Script = tuple[Rewrite, ...]
@@ -23,7 +23,7 @@ class Channel(Factor):
     name = "edits"
 
     def __init__(
-        self, source: Words, costs: Mapping[Rewrite, float], first_cost: float = 0.0
+        self, source: Words, costs: Mapping[Rewrite, float], *, first_cost: float = 0.0
     ) -> None:
         self.source, self.costs, self._first_cost = source, costs, first_cost
         self._starting: dict[int, list[Rewrite]] = defaultdict(list)
@@ -78,7 +78,7 @@ class Channel(Factor):
 
 
 def toggled(script: Script, rewrite: Rewrite) -> Script:
-    """The script without the rewrite if it has it; or else with it, less those that it displaces."""
+    """The script without the rewrite if it has it; or else with it, less what it displaces."""
     others = [other for other in script if not clash(other, rewrite)]
     return tuple(others if rewrite in script else sorted([*others, rewrite]))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.factor import Factor
-from cgmh.text.source import Rewrite, rewritten
+from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.words import Words, capitalized
 
 Kept = tuple[int, ...]
@@ -25,7 +25,7 @@ class Extract(Factor):
 
     name = "extract"
 
-    def __init__(self, source: Words, links: np.ndarray, capital: bool) -> None:
+    def __init__(self, source: Words, links: np.ndarray, *, capital: bool = False) -> None:
         self.source, self.links = source, links
         self._openings = tuple(map(capitalized, source)) if capital else source
         self.kept = lru_cache(maxsize=1024)(self._best)
@@ -82,7 +82,11 @@ class Extract(Factor):
                 max(onward)
                 for at in range(len(self.source))
                 if self.word(at, not done) == word
-                if (onward := [(s + self.links[k[-1], at], (*k, at)) for s, k in ways if k[-1] < at])
+                if (
+                    onward := [(s + self.links[k[-1], at], (*k, at)) for s, k in ways if k[-1] < at]
+                )
             ]
-        score, kept = max(((s + self.links[k[-1], -1], k) for s, k in ways), default=(-math.inf, ()))
+        score, kept = max(
+            ((s + self.links[k[-1], -1], k) for s, k in ways), default=(-math.inf, ())
+        )
         return kept[1:] if score > -math.inf else None

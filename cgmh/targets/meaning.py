@@ -78,9 +78,9 @@ class Entailment(Factor):
     def score_batch(self, sentences: Sequence[Words]) -> Sequence[float]:
         texts = np.array([render(split(render(words))) for words in sentences], object)
         scores = np.zeros(len(texts))
-        for order in (1, -1)[: 1 + self._mutual]:
+        for back in (False, True)[: 1 + self._mutual]:
             # The source needs no judge, and what fails one way need not be tried the other.
             open_ = (texts != self._source) & (scores >= self._floor)
-            if pairs := [(self._source, text)[::order] for text in texts[open_]]:
+            if pairs := [(t, self._source) if back else (self._source, t) for t in texts[open_]]:
                 scores[open_] += meaning.log_entailment(pairs, self._model)
         return np.where(scores >= self._floor, scores, -math.inf).tolist()

@@ -18,7 +18,8 @@ from cgmh.tasks.result import leading
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_correction
 from cgmh.tasks.settings import Settings, check_share
-from cgmh.text.source import Rewrite, Source, rewritten
+from cgmh.text.rewrites import Rewrite, rewritten
+from cgmh.text.source import Source
 
 _SCREENED_OUT = 8.0  # nats of merit lost by a rewrite that the search did not think worth scoring
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from cgmh.tasks.correction_spellings import confusions, respellings
 from cgmh.text.english import (
     ARTICLES,
     AUXILIARIES,
@@ -16,22 +17,22 @@ from cgmh.text.english import (
     is_negation,
     is_number,
 )
-from cgmh.text.inflection import regularized, related_forms
-from cgmh.text.source import Rewrite, Source
-from cgmh.text.spelling import is_word, suggestions
+from cgmh.text.inflection import related_forms
+from cgmh.text.rewrites import Rewrite
+from cgmh.text.source import Source
+from cgmh.text.spelling import is_word, with_apostrophe
 from cgmh.text.words import SENTENCE_ENDS, Words, capitalized, count_words, is_punctuation
 
 Found = Iterator[tuple[Rewrite, str, float]]
 """Each rewrite with its kind, and with nats to add to that kind's cost."""
 
-_SUGGESTIONS = 6
-_LETTER_COST = 1.5
-_SOUND_BONUS = 1.5
-# A word that the dictionary lacks may be British, new or technical. A misspelling is much rarer
-# than the word that was meant, and the rarer it is, the likelier it is to be one.
-_LEAST_RARER = 1.0
-_COMMONNESS_COST = 1.0
 _COMMON = 4.0
+_SHORT_NAME = 5  # letters, up to which many names are one letter from a common word
+_SHORT_NAME_COST = 3.0
+_CONNECTIVES = (
+    "however moreover furthermore therefore nevertheless meanwhile besides consequently also "
+    "first firstly second secondly third thirdly finally lastly additionally unfortunately"
+)
 
 _EXCHANGED = {
     "agreement": "a an; this these; that those; don't doesn't; isn't aren't; wasn't weren't; "
@@ -81,11 +82,12 @@ def _is_free(source: Source, at: int) -> bool:
     """Only ordinary words and commas change. The first word may, if it is not surely a name."""
     word = source.words[at]
     plain = re.fullmatch(r"[A-Za-z]+('[a-z]+|,[a-z]+)?|,|'s", word) and at not in source.verbatim
-    return bool(plain) and not is_number(word) and not is_name(source.words, at)
+    named = is_name(source.words, at) and not (at == 0 and "," in word)
+    return bool(plain) and not (is_number(word) or named)
 
 
 def _negations(words: Words) -> bool:
-    return any(is_negation(word) or re.search("(n[o']?t|never)$", word) for word in words)
+    return any(is_negation(word) or is_negation(with_apostrophe(word) or "") for word in words)
 
 
 def _of_word(words: Words, at: int) -> Found:
@@ -111,45 +113,10 @@ def _of_word(words: Words, at: int) -> Found:
     for form, kind in related_forms(word):
         if is_word(form):
             yield by(form), kind, 0
-    if not is_word(word):
-        yield from ((by(*new), kind, extra) for new, kind, extra in _respelt(word))
-        return
-    for other, distance, sounds_alike in suggestions(word, 1)[:_SUGGESTIONS]:
-        if other.replace("'", "") == word.replace("'", ""):
-            yield by(other), "apostrophe", 0
-        elif distance <= 2 and commonness(other) >= _COMMON and not is_number(other):
-            rarity = _COMMONNESS_COST * (commonness(word) - _COMMON)
-            yield by(other), "wrong word", rarity + _misspelling(distance, sounds_alike)
-    for cut in range(2, len(word) - 1):
-        if is_function_word(word[:cut]) or word[:cut] in ("every", "some", "any"):
-            if is_word(word[cut:]) and commonness(word[cut:]) > _COMMON + 1:
-                yield by(word[:cut], word[cut:]), "two words", 0
-
-
-def _respelt(word: str) -> Iterator[tuple[Words, str, float]]:
-    """What may have been meant by a word that is not in the dictionary."""
-    seen = commonness(word)
-    extra = _COMMONNESS_COST * seen
-    found = suggestions(word, 1 if len(word) < 4 else 2 if len(word) < 8 else 3)
-    if any(s.distance <= 2 and s.sounds_alike and 0 < commonness(s.word) - seen < _LEAST_RARER for s in found):
-        if seen > _COMMON - 1:
-            return
-    for other, distance, sounds_alike in found[:_SUGGESTIONS]:
-        if commonness(other) >= seen + _LEAST_RARER:
-            cost = extra + _misspelling(distance, sounds_alike)
-            yield (other,), "spelling", cost
-            if other == found[0].word:
-                yield from (((f,), "spelling", cost + 2) for f, _ in related_forms(other) if is_word(f))
-    yield from (((form,), "spelling", extra) for form in regularized(word))
-    for cut in range(1, len(word) - 1):
-        parts = word[:cut], word[cut:]
-        if all(is_word(p) and (len(p) > 2 or is_function_word(p)) for p in parts):
-            if min(map(commonness, parts)) >= max(_COMMON - 1, seen + _LEAST_RARER):
-                yield parts, "split", extra
-
-
-def _misspelling(distance: int, sounds_alike: bool) -> float:
-    return _LETTER_COST * (distance - 1) - _SOUND_BONUS * sounds_alike
+    if is_word(word):
+        yield from ((by(*new), kind, extra) for new, kind, extra in confusions(word))
+    else:
+        yield from ((by(*new), kind, extra) for new, kind, extra in respellings(word))
 
 
 def _of_pair(words: Words, at: int) -> Found:
@@ -177,8 +144,12 @@ def _of_gap(source: Source, at: int) -> Found:
     inside_name = at and is_name(words, at - 1) and is_name(words, at)
     if at in source.glued or inside_name or is_punctuation(words[at]) or len(words) < 2:
         return
+    if at == 1 and words[0].lower() in _CONNECTIVES.split():
+        yield Rewrite(at, at, (",",)), "opening comma", 0
     for kind, added in _ADDED.items():
-        if kind != "comma" or (at and words[at - 1][-1].isalnum() and at - 1 not in source.verbatim):
+        if kind != "comma" or (
+            at and words[at - 1][-1].isalnum() and at - 1 not in source.verbatim
+        ):
             yield from ((Rewrite(at, at, (word,)), f"missing {kind}", 0) for word in added)
 
 
@@ -186,10 +157,17 @@ def _of_first_name(source: Source) -> Found:
     """An unknown first word may be a name, so only a slip in a common word is considered."""
     first, *rest = source.words
     alone = rest and first.istitle() and first.isalpha() and not is_name(source.words, 1)
-    if alone and is_name(source.words, 0) and not is_word(first.lower()) and 0 not in source.verbatim:
-        for new, _, extra in _respelt(first.lower()):
-            if min(map(commonness, new)) >= _COMMON:
-                yield Rewrite(0, 1, new), "first word", 2 * extra
+    if (
+        alone
+        and is_name(source.words, 0)
+        and not is_word(first.lower())
+        and 0 not in source.verbatim
+    ):
+        for new, _, extra in respellings(first.lower(), farthest=1):
+            ordinary = is_function_word(new[0]) or (is_inflectable(new[0]) and len(new) == 1)
+            if (ordinary or new[0] in _CONNECTIVES.split()) and commonness(new[0]) >= _COMMON:
+                short = len(first) <= _SHORT_NAME and not is_function_word(new[0])
+                yield Rewrite(0, 1, new), "first word", extra + _SHORT_NAME_COST * short
 
 
 def _of_case(source: Source) -> Found:

@@ -14,7 +14,7 @@ import numpy as np
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.channel import Channel, Script, toggled
 from cgmh.text.lexicon import NO_WORD, Lexicon
-from cgmh.text.source import Rewrite, rewritten
+from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.words import Words, shared_length
 
 _ROUNDS = 6
@@ -48,7 +48,8 @@ def climb(
     """
     screen = _Screen(lm, lexicon, channel)
     script: Script = ()
-    path, merits = [channel.source], {}
+    path = [channel.source]
+    merits: dict[Rewrite, float] = {}
     waiting = [rewrite for rewrite in channel.costs if rewrite not in urgent]
     tried = list(urgent)
     for _ in range(_ROUNDS):

@@ -32,13 +32,15 @@ from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase
 from cgmh.tasks.settings import check_choice, check_share
-from cgmh.text.source import Source, differences
+from cgmh.text.rewrites import differences
+from cgmh.text.source import Source
 from cgmh.text.words import Words, capitalized, count_words, render
 
 Method = Literal["guided", "none", "kw", "kw+wva", "kw+wvm", "kw+st"]
 
 _WIDTH, _MARGIN = 24, 9.0
-_RESCORED, _JUDGED = 32, 7
+_RESCORED, _JUDGED = 30, 9
+_USUAL_LENGTH = 16
 _FLUENCY_WEIGHT = 0.3
 _SIMILARITY_WEIGHT = 30.0
 _ENTAILMENT_WEIGHT = 2.0
@@ -129,11 +131,19 @@ class Paraphrase(KeepingSettings):
     ) -> Plan:
         words, text = source.words, render(source.words)
         faithful = Faithful(words)
-        factors: list[Factor] = [Length(bonus=_WORD_BONUS), form, faithful, reworded, Content(words)]
+        factors: list[Factor] = [
+            Length(bonus=_WORD_BONUS),
+            form,
+            faithful,
+            reworded,
+            Content(words),
+        ]
         factors.append(Similarity(text, weight=_SIMILARITY_WEIGHT))
         if lm.neural:
             factors.append(Fluency(for_fluency(lm, words), weight=_FLUENCY_WEIGHT))
-        factors.append(Entailment(text, mutual=True, least=_LEAST_ENTAILMENT, weight=_ENTAILMENT_WEIGHT))
+        factors.append(
+            Entailment(text, mutual=True, least=_LEAST_ENTAILMENT, weight=_ENTAILMENT_WEIGHT)
+        )
         inner = inner_forms(words)
         lexicon = chain(lm.words, words, inner, map(capitalized, inner))
         bound = bind(SourceTarget(for_paraphrase(lm, words), *factors), lexicon)
@@ -143,10 +153,14 @@ class Paraphrase(KeepingSettings):
             return possible and not reworded.is_copy(other)
 
         guide = ParaphraseGuide(words, bound.lexicon, form.required, self.distance, allows)
-        next_words, width = bound.lm.next_words(bound.lexicon), max(_WIDTH, 3 * self.n)
+        share = min(_USUAL_LENGTH / len(words), 1) ** 0.5  # of the effort, for a long sentence
+        next_words, width = (
+            bound.lm.next_words(bound.lexicon),
+            max(round(share * _WIDTH), 3 * self.n),
+        )
         found = guided_search(next_words, bound.lexicon, guide, width, _MARGIN, deadline)
-        leaders = [*found][: _RESCORED + 2 * self.n]
-        starts = finalists(bound, leaders, _JUDGED + self.n) or [words]
+        leaders = [*found][: round(share**2 * _RESCORED) + 2 * self.n]
+        starts = finalists(bound, leaders, round(share * _JUDGED) + self.n) or [words]
         best = self.mode == "best"
         kernel = recombining_kernel(words, leaders, best)
         return Plan(bound, kernel, starts, 4, 2 if best else 10, (1.0, 0.5), known=tuple(starts))

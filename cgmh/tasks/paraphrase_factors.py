@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from cgmh.targets.factor import Factor
+from cgmh.text.clauses import tenses
 from cgmh.text.english import commonness, is_content_word, is_name, is_number, question_kind
 from cgmh.text.inflection import lemma, noun_forms
-from cgmh.text.source import Source, differences
+from cgmh.text.rewrites import differences
+from cgmh.text.source import Source
 from cgmh.text.words import SENTENCE_ENDS, Words, imbalance, is_punctuation
 
 _LOST_COST, _NEW_COST = 0.5, 0.4  # for each unit of a content word's weight
-_NUMBER_COST = 6.0
+_NUMBER_COST = 8.0
+_TENSE_COST = 6.0
 _POSSESSIVES = ("my", "our", "your", "his", "her", "their", "its")
 _KEY_COMMONNESS = 5.0
 
@@ -37,12 +40,13 @@ def key_words(words: Words) -> list[str]:
 
 
 class Content(Factor):
-    """A cost for each content word that is lost or new, and each noun that changes its number."""
+    """Costs for content words that are lost or new, and for changes of number and tense."""
 
     def __init__(self, source: Words) -> None:
         self._source = content(source)
         # "The best book" and "the best books" ask the same. "My dog" and "my dogs" are not.
         general = source[-1] == "?" or question_kind(source)
+        self._tenses, self._tense_cost = tenses(source), _TENSE_COST * (0.25 if general else 1)
         self._other_number = {
             form
             for before, word in pairwise(("", *map(str.lower, source)))
@@ -52,9 +56,12 @@ class Content(Factor):
 
     def score(self, words: Words) -> float:
         old, new = self._source, content(words)
-        lost, added = (sum(a[key] for key in a if key not in b) for a, b in ((old, new), (new, old)))
+        lost, added = (
+            sum(a[key] for key in a if key not in b) for a, b in ((old, new), (new, old))
+        )
         renumbered = len(self._other_number & {*map(str.lower, words)})
-        return -_LOST_COST * lost - _NEW_COST * added - _NUMBER_COST * renumbered
+        retimed = self._tense_cost * len(self._tenses ^ tenses(words))
+        return -_LOST_COST * lost - _NEW_COST * added - _NUMBER_COST * renumbered - retimed
 
 
 class Form(Factor):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cgmh.tasks.paraphrase_factors import content
-from cgmh.text.english import is_function_word, is_inflectable, is_name
+from cgmh.text.english import is_content_word, is_function_word, is_inflectable, is_name
 from cgmh.text.inflection import lemma
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import SENTENCE_ENDS, Words, capitalized
@@ -18,7 +18,7 @@ _MOST_ADDED = 6  # words beyond the source's
 _BRANCHES = 6
 _WORD_BONUS = 0.5
 _NEW_PAIR_BONUS = 2.0
-_REPEAT_COST = 3.0
+_REPEAT_COST = 1.5
 _REQUIRED_BONUS = 4.0
 _STILL_TO_COME = 0.6  # the share of unearned bonus that a beam is credited with at the outset
 
@@ -64,16 +64,20 @@ class ParaphraseGuide:
         used, counts = set(map(lemma, words)), Counter(map(str.lower, words))
         for word in dict.fromkeys(options):
             lower = word.lower()
-            score = state.score + _WORD_BONUS
+            repeats = counts[lower] >= max(self._counts[lower], 1)
+            if repeats and is_content_word(word):
+                continue
+            score = state.score + _WORD_BONUS - _REPEAT_COST * repeats
             score += 0 if lemma(word) in used else self._worth.get(lemma(word), 0)
-            score -= _REPEAT_COST * (counts[lower] >= max(self._counts[lower], 1))
             new = ("".join(words[-1:]).lower(), lower) not in self._pairs
             yield word, _Progress(score, state.new_pairs + new, state.length + 1)
 
     def promise(self, state: _Progress) -> float:
         earned = min(state.new_pairs, self._paid)
         ahead = math.sqrt(max(0, 1 - state.length / len(self._source)))
-        return state.score + _NEW_PAIR_BONUS * (earned + _STILL_TO_COME * ahead * (self._paid - earned))
+        return state.score + _NEW_PAIR_BONUS * (
+            earned + _STILL_TO_COME * ahead * (self._paid - earned)
+        )
 
     def finish(self, words: Words, state: _Progress) -> float:
         if not (words and self._allows(words)):

@@ -1,6 +1,5 @@
 """What the jobs that edit a text share: going through it by sentence, and what they return."""
 
-
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +18,8 @@ from cgmh.tasks.plan import Plan, carry_out
 from cgmh.tasks.result import Result, Sentence
 from cgmh.tasks.settings import Settings
 from cgmh.text.passage import sentences
-from cgmh.text.source import Rewrite, Source, TextEdit, apply_edits
+from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits
+from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words, is_text, render
 
 MOST_CHARACTERS = 200_000
@@ -144,7 +144,7 @@ def _version(text: str, answers: Iterable[tuple[Sentence, list[TextEdit]]]) -> V
     edits: list[TextEdit] = []
     words: Words = ()
     for sentence, own in answers:
-        scores.update(sentence.scores)  # type: ignore[arg-type]
+        scores.update(sentence.scores)
         edits += own
         words += sentence.words
     return Version(apply_edits(text, edits), dict(scores), words, edits)

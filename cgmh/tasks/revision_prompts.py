@@ -1,7 +1,5 @@
 """What the model reads before it scores a sentence. The examples were written for this file."""
 
-from collections.abc import Sequence
-
 from cgmh.lm.base import LanguageModel
 from cgmh.text.english import question_kind
 from cgmh.text.words import SENTENCE_ENDS, Words, render
@@ -41,13 +39,15 @@ I am very happy that you could come. | I'm really glad you were able to make it.
 The storm damaged several homes near the coast. | Several houses by the coast were damaged by the storm.
 We have to leave early tomorrow. | We need to set off early tomorrow.
 Prices went up sharply last year. | There was a steep rise in prices last year."""
+# Each has a short sentence, and then a headline.
 _SUMMARIES = """\
-The city council, which met late on Monday, has approved a plan for a new library on the site of the old bus depot, a spokesman said. | The city council has approved a plan for a new library.
-After weeks of heavy rain, a large landslide closed the main road between two mountain villages in northern Peru on Friday, police said. | Landslide closed main road in northern Peru.
-A 34-year-old teacher from Leeds has won a national baking prize with a cake that she first made for her son's birthday. | A teacher has won a national baking prize.
-Officials announced on Thursday that the state railway will not raise ticket prices next year, despite the rising cost of fuel and wages. | State railway will not raise ticket prices.
-Norvik Foods, the country's largest maker of frozen meals, said today that it is closing two factories as part of an effort to cut costs. | Norvik Foods is closing two factories.
-Although I had never been on a boat before, I really enjoyed the long trip to the island with my cousins last summer. | I enjoyed the trip to the island."""
+The city council, which met late on Monday, has approved a plan for a new library on the site of the old bus depot, a spokesman said. | The city council has approved a plan for a new library. | City council approved plan for new library.
+After weeks of heavy rain, a large landslide closed the main road between two mountain villages in northern Peru on Friday, police said. | A landslide closed the main road in northern Peru. | Landslide closed main road in northern Peru.
+A 34-year-old teacher from Leeds has won a national baking prize with a cake that she first made for her son's birthday. | A teacher has won a national baking prize. | Teacher from Leeds won national baking prize.
+Officials announced on Thursday that the state railway will not raise ticket prices next year, despite the rising cost of fuel and wages. | The state railway will not raise ticket prices. | Railway will not raise ticket prices next year.
+Norvik Foods, the country's largest maker of frozen meals, said today that it is closing two factories as part of an effort to cut costs. | Norvik Foods is closing two factories. | Norvik closing two factories to cut costs.
+Danish Culture Minister Ida Brandt was questioned by a panel of lawmakers here on Wednesday over the sale of a rare painting. | Ida Brandt was questioned over the sale of a painting. | Danish minister questioned over sale of rare painting.
+Although I had never been on a boat before, I really enjoyed the long trip to the island with my cousins last summer. | I enjoyed the trip to the island. | I enjoyed the trip to the island."""
 
 
 def for_correction(lm: LanguageModel, words: Words) -> LanguageModel:
@@ -62,20 +62,21 @@ def for_fluency(lm: LanguageModel, words: Words, news: bool = False) -> Language
 def for_paraphrase(lm: LanguageModel, words: Words) -> LanguageModel:
     task = "Each sentence is rewritten in other words, with the same meaning."
     examples = _QUESTIONS if question_kind(words) or words[-1] == "?" else _STATEMENTS
-    return _prompted(lm, _shots(task, ("Original", "Rewritten"), examples, words), words)
+    return _prompted(lm, _shots(task, "Original", "Rewritten", examples, words), words)
 
 
-def for_summary(lm: LanguageModel, words: Words) -> LanguageModel:
-    task = "Each sentence is cut down to its main point."
-    return _prompted(lm, _shots(task, ("Sentence", "Short"), _SUMMARIES, words), words)
+def for_summary(lm: LanguageModel, words: Words, headline: bool) -> LanguageModel:
+    task, label = (
+        "Each sentence is cut down to its main point.",
+        "Headline" if headline else "Short",
+    )
+    return _prompted(lm, _shots(task, "Sentence", label, _SUMMARIES, words, 1 + headline), words)
 
 
-def _shots(task: str, labels: tuple[str, str], examples: str, words: Words) -> str:
-    pairs: list[Sequence[str]] = [
-        [_styled(text, words) for text in line.split(" | ")] for line in examples.splitlines()
-    ]
-    pairs.append((render(words), ""))
-    return "\n\n".join([task, *(f"{labels[0]}: {a}\n{labels[1]}: {b}" for a, b in pairs)])
+def _shots(task: str, given: str, wanted: str, examples: str, words: Words, column: int = 1) -> str:
+    rows = [[_styled(text, words) for text in line.split(" | ")] for line in examples.splitlines()]
+    pairs = [*((row[0], row[column]) for row in rows), (render(words), "")]
+    return "\n\n".join([task, *(f"{given}: {old}\n{wanted}: {new}" for old, new in pairs)])
 
 
 def _styled(example: str, words: Words) -> str:

@@ -11,9 +11,9 @@ from cgmh.decoding.guided import guided_search
 from cgmh.errors import InputError, check_count
 from cgmh.files import FilePath
 from cgmh.kernels.neighbours import Neighbours
+from cgmh.lm import meaning
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
-from cgmh.lm.meaning import vectors
 from cgmh.mcmc.driver import resolve_seed
 from cgmh.targets.counting import Length
 from cgmh.targets.extract import Extract
@@ -27,7 +27,7 @@ from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_fluency, for_summary
 from cgmh.tasks.settings import check_share
-from cgmh.tasks.summary_worth import links
+from cgmh.tasks.summary_worth import links, tightness
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words, imbalance, is_punctuation, render, split
 
@@ -103,17 +103,28 @@ class Summary(KeepingSettings):
             return self.max_words or max(math.floor(_DEFAULT_RATIO * length), _SHORT_ENOUGH)
         return max(math.floor(round(self.ratio * length, 6)), 1)
 
+    def check_kept(self, passage: Passage) -> None:
+        super().check_kept(passage)
+        for source in passage.sources:
+            self._required(source)
+
+    def _required(self, source: Source) -> set[int]:
+        required = {at for term in self.kept_in(source) for at in term}
+        needed = count_words([source.words[at] for at in required])
+        if needed > (budget := self.budget(count_words(source.words))):
+            raise InputError(
+                f"the terms to keep have {needed} words, and only {budget} are allowed"
+            )
+        return required
+
     def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft | None:
         words, text = source.words, render(source.words)
         budget = self.budget(count_words(words))
         if count_words(words) <= budget:
             return None
-        required = {at for term in self.kept_in(source) for at in term}
-        if (needed := count_words([words[at] for at in required])) > budget:
-            raise InputError(f"the terms to keep have {needed} words, and only {budget} are allowed")
 
-        whole, *each = vectors([text, *words])
-        table = links(source, np.array(each) @ whole, budget, required)
+        whole, *each = meaning.vectors([text, *words])
+        table = links(source, np.array(each) @ whole, budget, self._required(source))
         extract = Extract(words, table, capital=words[0][0].isupper())
         allowed = ([0] * len(imbalance(words)), imbalance(words))
         factors: list[Factor] = [
@@ -125,7 +136,8 @@ class Summary(KeepingSettings):
         if lm.neural:
             factors.append(Fluency(for_fluency(lm, words, news=True), weight=_FLUENCY_WEIGHT))
         entailment = Entailment(text, weight=_ENTAILMENT_WEIGHT)
-        bound = bind(SourceTarget(for_summary(lm, words), *factors, entailment), ())
+        prompted = for_summary(lm, words, headline=tightness(budget) > 0.5)
+        bound = bind(SourceTarget(prompted, *factors, entailment), ())
 
         guide = _Guide(extract, budget, allowed)
         next_words, width = bound.lm.next_words(bound.lexicon), max(_WIDTH, 2 * self.n)
@@ -153,17 +165,22 @@ class _Guide:
     def __init__(self, extract: Extract, budget: int, balances: Sequence[list[int]]) -> None:
         self._extract, self._budget, self._balances = extract, budget, balances
         self._counted = [not is_punctuation(word) for word in extract.source]
+        self._open = [imbalance(extract.source[: at + 1]) for at in range(len(extract.source))]
         # The fewest words that must follow each. The last entry is the end.
         self._owed = owed = np.zeros(len(extract.links))
         for at in reversed(range(len(extract.source))):
             onward = extract.links[at] > -np.inf
-            owed[at] = (owed + [*self._counted, 0])[onward].min(initial=np.inf)
+            owed[at] = np.add(owed, [*self._counted, 0])[onward].min(initial=np.inf)
 
     def steps(self, words: Words, state: _Place, row: np.ndarray) -> Iterator[tuple[str, _Place]]:
         for at, link in enumerate(self._extract.links[state.last, :-1]):
             count = state.spent + self._counted[at]
             if link > -np.inf and count + self._owed[at] <= self._budget:
-                yield self._extract.word(at, not words), _Place(at, state.score + link, count)
+                word = self._extract.word(at, not words)
+                # A bracket or a quotation is open only where it is in the source.
+                pairs = zip(imbalance((*words, word)), self._open[at], strict=True)
+                if all(0 <= own <= max(original, 0) for own, original in pairs):
+                    yield word, _Place(at, state.score + link, count)
 
     def promise(self, state: _Place) -> float:
         return state.score

@@ -8,6 +8,7 @@ import numpy as np
 from cgmh.text.clauses import is_finite_verb, parts
 from cgmh.text.english import (
     ARTICLES,
+    AUXILIARIES,
     PREPOSITIONS,
     commonness,
     is_content_word,
@@ -19,7 +20,36 @@ from cgmh.text.words import SENTENCE_ENDS, Words, is_punctuation
 
 Traits = Mapping[str, float]
 
-WORTH = {"mark": 0, "word": 0.3, "content": 0.8, "salience": 2.5, "rarity": 0, "early": 0.5, "late": 0, "day": -2, "headline word": 0.3, "headline content": 0.7, "main": 0, "verb": 1.5, "preamble": -0.6, "aside": -0.8, "attribution": -1, "late start": 0.5, "start in clause": -0.5, "cut": 0, "long cut": 0, "cut of an article": 0, "cut of an aside": 1.5, "cut of a verb": -0.7, "cut from a preposition": 0, "cut in a name": -1, "end in a phrase": -1, "end before a verb": -2, "end at a mark": 0.5, "end on a function word": -1}
+WORTH = {
+    "mark": 0,
+    "word": 0.3,
+    "content": 0.8,
+    "salience": 2.5,
+    "rarity": 0,
+    "early": 0.5,
+    "late": 0,
+    "day": -2,
+    "headline word": 0.3,
+    "headline content": 0.7,
+    "main": 0,
+    "verb": 1.5,
+    "preamble": -0.6,
+    "aside": -0.8,
+    "attribution": -1,
+    "late start": 0.5,
+    "start in clause": -0.5,
+    "cut": 0,
+    "long cut": 0,
+    "cut of an article": 0,
+    "cut of an aside": 1.5,
+    "cut of a verb": -0.7,
+    "cut from a preposition": 0,
+    "cut in a name": -1,
+    "end in a phrase": -1,
+    "end before a verb": -2,
+    "end at a mark": 0.5,
+    "end on a function word": -1,
+}
 """Nats for each trait."""
 
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday today yesterday tomorrow tonight"
@@ -28,7 +58,14 @@ _ROOMY, _TIGHT = 11, 8  # budgets, between which the style goes from a sentence'
 _BRACKETS = '"“”()[]'
 
 
-def links(source: Source, salience: np.ndarray, budget: int, required: Collection[int]) -> np.ndarray:
+def tightness(budget: int) -> float:
+    """From 0, where a summary is a sentence, to 1, where it is a headline."""
+    return float(np.interp(budget, [_TIGHT, _ROOMY], [1, 0]))
+
+
+def links(
+    source: Source, salience: np.ndarray, budget: int, required: Collection[int]
+) -> np.ndarray:
     """The table of an `Extract`. `salience` is how near each word is to the sentence's meaning."""
     table = np.full((len(source.words) + 1,) * 2, -np.inf)
     for (before, at), traits in link_traits(source, salience, budget, required).items():
@@ -40,7 +77,8 @@ def link_traits(
     source: Source, salience: np.ndarray, budget: int, required: Collection[int]
 ) -> dict[tuple[int, int], Traits]:
     words, count = source.words, len(source.words)
-    own = [*_word_traits(words, salience, budget), {}]
+    labels = parts(words)
+    own = [*_word_traits(words, labels, salience, budget), {}]
     names = [is_name(words, at) for at in range(count)] + [False]
     verbs = [is_finite_verb(words, at) for at in range(count)]
     needed = {*required, *_last_stop(words)}
@@ -50,7 +88,10 @@ def link_traits(
             if at == before + 1:
                 found[before, at] = own[at]
             elif _may_cut(words, before, at):
-                found[before, at] = {**own[at], **_cut_traits(words, names, verbs, before, at)}
+                found[before, at] = {
+                    **own[at],
+                    **_cut_traits(words, labels, names, verbs, before, at),
+                }
             if at in needed:
                 break
     return found
@@ -61,11 +102,13 @@ def _last_stop(words: Words) -> list[int]:
     return [at for at in stops[-1:] if all(map(is_punctuation, words[at:]))]
 
 
-def _word_traits(words: Words, salience: np.ndarray, budget: int) -> list[Traits]:
-    tight = float(np.interp(budget, [_TIGHT, _ROOMY], [1, 0]))
+def _word_traits(
+    words: Words, labels: list[str], salience: np.ndarray, budget: int
+) -> list[Traits]:
+    tight = tightness(budget)
     traits: list[Traits] = []
     place = 0
-    for word, part, nearness in zip(words, parts(words), salience, strict=True):
+    for word, part, nearness in zip(words, labels, salience, strict=True):
         if is_punctuation(word):
             traits.append({"mark": 1})
             continue
@@ -80,6 +123,8 @@ def _word_traits(words: Words, salience: np.ndarray, budget: int) -> list[Traits
                 "late": min(place / 30, 1.5),
                 "day": word.lower() in _DAYS.split(),
                 "headline word": tight,
+                "headline article": tight * (word.lower() in ARTICLES),
+                "headline auxiliary": tight * (word.lower() in AUXILIARIES),
                 "headline content": tight * content,
                 part: 1,
             }
@@ -94,13 +139,17 @@ def _may_cut(words: Words, before: int, at: int) -> bool:
         return before >= 0
     word = words[at]
     if is_punctuation(word):
-        return word in _BRACKETS or (before >= 0 and word in SENTENCE_ENDS)
+        return word in _BRACKETS or (
+            before >= 0 and word in SENTENCE_ENDS and words[before][-1] != "."
+        )
     scope = words[max(before + 1, at - 3) : at]
     negated = any(map(is_negation, scope)) and not any(map(is_punctuation, scope))
     return not (negated or word.startswith(("'", "n't")))
 
 
-def _cut_traits(words: Words, names: list[bool], verbs: list[bool], before: int, at: int) -> Traits:
+def _cut_traits(
+    words: Words, labels: list[str], names: list[bool], verbs: list[bool], before: int, at: int
+) -> Traits:
     dropped = words[before + 1 : at]
     opens, closes = before < 0, all(map(is_punctuation, words[at:]))
     in_phrase = not opens and is_content_word(dropped[0]) and not verbs[before + 1]
@@ -117,6 +166,7 @@ def _cut_traits(words: Words, names: list[bool], verbs: list[bool], before: int,
         "cut in a name": (names[before] and names[before + 1]) + (names[at - 1] and names[at]),
         "end in a phrase": closes and in_phrase and dropped[0].lower() not in _DAYS.split(),
         "end before a verb": closes and verbs[before + 1],
+        "end before the point": closes and labels[before] in ("preamble", "attribution"),
         "end at a mark": closes and is_punctuation(dropped[0]),
         "end on a function word": closes and not is_content_word(words[before]),
     }

@@ -42,11 +42,33 @@ def parts(words: Words) -> list[str]:
             if later and not any(is_finite_verb(words, at) for at in range(start, reports[0])):
                 named = {"it", "its", "he", "she", "they"} & {*words[reports[0] : later[0]]}
                 first_word = reports[0] if named else start
-                labels[first_word : reports[0] + 1] = ["attribution"] * (reports[0] + 1 - first_word)
-        verbs = (at for at in range(start, end) if labels[at] == "main" and is_finite_verb(words, at))
+                labels[first_word : reports[0] + 1] = ["attribution"] * (
+                    reports[0] + 1 - first_word
+                )
+        verbs = (
+            at for at in range(start, end) if labels[at] == "main" and is_finite_verb(words, at)
+        )
         if "verb" not in labels and (verb := next(verbs, None)) is not None:
-            labels[verb] = "verb"
+            labels[_lexical(words, verb)] = "verb"
     return labels
+
+
+def tenses(words: Words) -> set[str]:
+    """Which of "past", "future", "perfect" and "progressive" the sentence seems to use."""
+    found = set()
+    stems = [stem_of(word) for word in words]
+    for at, stem in enumerate(stems):
+        helpers = {lemma(other) for other in stems[max(at - 3, 0) : at]} & {"be", "have"}
+        tags = verb_tags(stem)[0]
+        if stem == "will" or words[at].endswith("'ll") or stems[at : at + 2] == ["going", "to"]:
+            found.add("future")
+        elif "VBG" in tags and "be" in helpers and "to" not in stems[max(at - 2, 0) : at]:
+            found.add("progressive")
+        elif "VBN" in tags and "have" in helpers:
+            found.add("perfect")
+        elif "VBD" in tags and "VB" not in tags and not helpers and stem not in (*MODALS, "would"):
+            found.add("past")
+    return found
 
 
 def is_finite_verb(words: Words, at: int) -> bool:
@@ -58,6 +80,18 @@ def is_finite_verb(words: Words, at: int) -> bool:
         return word not in ("be", "been", "being")
     tags, only_verb = verb_tags(word)
     return "VBD" in tags or ("VBZ" in tags and (only_verb or is_name(words, at - 1)))
+
+
+def _lexical(words: Words, verb: int) -> int:
+    """The verb that an auxiliary helps: "hit" in "has been badly hit"."""
+    for at in range(verb + 1, min(verb + 4, len(words))):
+        helper, word = stem_of(words[verb]), words[at]
+        if helper not in (*AUXILIARIES, *MODALS) or word in (*ARTICLES, *PREPOSITIONS):
+            break
+        wanted = {"VBN", "VBD", "VBG"} if lemma(helper) in ("be", "have") else {"VB"}
+        if verb_tags(word)[0] & wanted:
+            verb = at
+    return verb
 
 
 def _reports(words: Words, at: int) -> bool:

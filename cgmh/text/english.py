@@ -30,15 +30,14 @@ _NUMBERS = _class(
     "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
     "hundred thousand million billion trillion dozen half twice"
 )
-_FUNCTION_WORDS = frozenset(
-    (*ARTICLES, *PREPOSITIONS, *AUXILIARIES, *MODALS, *QUESTION_WORDS, *_NEGATIONS)
-    + sum(PERSONS, ())
-    + _class(
-        "it its itself this that these those there here some any each every all both either such "
-        "and or but so if then than because since while although though unless until whether "
-        "after before during over under between through against among around up down out off "
-        "also very too just 's 'm 'd 're 've 'll n't"
-    )
+_OTHERS = _class(
+    "it its itself this that these those there here some any each every all both either such "
+    "and or but so if then than because since while although though unless until whether "
+    "after before during over under between through against among around up down out off "
+    "also very too just 's 'm 'd 're 've 'll n't"
+)
+_FUNCTION_WORDS = frozenset().union(
+    ARTICLES, PREPOSITIONS, AUXILIARIES, MODALS, QUESTION_WORDS, _NEGATIONS, _OTHERS, *PERSONS
 )
 
 

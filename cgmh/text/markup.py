@@ -76,7 +76,8 @@ def _block(text: str, lines: list[slice], fragment: bool) -> Block:
     start = lines[0].start
     prose = [" "] * (lines[-1].stop - start)
     for line in lines:
-        prose[line.start - start : line.stop - start] = text[line]
+        # Plain spaces only: sentencex panics on some others.
+        prose[line.start - start : line.stop - start] = re.sub(r"\s", " ", text[line])
 
     def cover(match: re.Match[str], group: int, filler: str) -> slice:
         first, last = match.span(group)

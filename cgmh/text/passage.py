@@ -6,11 +6,12 @@ from itertools import pairwise
 
 import sentencex
 
-from cgmh.text.english import is_function_word, is_inflectable
+from cgmh.text.english import ARTICLES, PREPOSITIONS, is_function_word, is_inflectable
 from cgmh.text.markup import Block, blocks
 from cgmh.text.source import Source
 
 _LOOK = 40  # characters on each side of a possible break
+_UNFINISHED = (*ARTICLES, *PREPOSITIONS, "and", "or", "but", "that")
 
 
 def sentences(text: str) -> list[Source]:
@@ -33,7 +34,7 @@ def _breaks(block: Block) -> Iterator[int]:
     # A line break is mere wrapping, unless the next line looks like a fresh start.
     for at in block.lines:
         before, after = _around(prose, at)
-        if after[:1].isupper() and not (before.endswith((",", ";")) or is_function_word(before)):
+        if after[:1].isupper() and not (before.endswith((",", ";")) or before in _UNFINISHED):
             yield at
 
 
@@ -44,7 +45,7 @@ def _around(prose: str, at: int) -> tuple[str, str]:
 
 def _abbreviates(before: str, after: str) -> bool:
     """Without a capital after it, a dot ends a sentence only on an ordinary word."""
-    if not (after[:1].isalnum() or after.startswith(("\"", "'", "“", "‘", "(", "`"))):
+    if not (after[:1].isalnum() or after.startswith(('"', "'", "“", "‘", "(", "`"))):
         return not after or after[0].isascii()
     word = before.removesuffix(".")
     if after[0].isupper() or word == before or not re.search("[a-zA-Z]$", word):

@@ -2,54 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise
-from typing import NamedTuple
 
 from cgmh.text.markup import Block
+from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits, rewritten
 from cgmh.text.words import Words, capitalized, count_words, shared_length, spaces, spans
 
 _LONGEST_WORD = 40  # characters that a model gets to see, of a URL for instance
-
-
-class TextEdit(NamedTuple):
-    """Put `replacement` in the place of `text[start:end]`."""
-
-    start: int
-    end: int
-    replacement: str
-
-
-class Rewrite(NamedTuple):
-    """Put `words` in the place of the source's words from `start` up to `end`."""
-
-    start: int
-    end: int
-    words: Words
-
-
-def apply_edits(text: str, edits: Iterable[TextEdit]) -> str:
-    """`edits` are in order, and do not overlap."""
-    pieces, done = [], 0
-    for start, end, replacement in edits:
-        pieces += text[done:start], replacement
-        done = end
-    return "".join([*pieces, text[done:]])
-
-
-def rewritten(words: Words, rewrites: Iterable[Rewrite]) -> Words:
-    """`rewrites` are in order, and do not overlap."""
-    result: Words = ()
-    done = 0
-    for start, end, new in rewrites:
-        result += words[done:start] + new
-        done = end
-    return result + words[done:]
-
-
-def differences(old: Words, new: Words) -> list[Rewrite]:
-    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [Rewrite(i, j, new[k:m]) for kind, i, j, k, m in steps if kind != "equal"]
 
 
 class Source:
@@ -91,7 +50,10 @@ class Source:
         self.marked = self._within(
             edge
             for opening, closing, _ in self._pairs
-            for edge in (slice(opening.stop, opening.stop + 1), slice(closing.start - 1, closing.start))
+            for edge in (
+                slice(opening.stop, opening.stop + 1),
+                slice(closing.start - 1, closing.start),
+            )
         )
         self.glued = {at for at in range(1, len(typed)) if not self._space(at)}
 
@@ -169,7 +131,9 @@ class Source:
             if not origin or usual[at] != before[origin]:
                 continue
             # A line break stays with its word even if the word before it goes.
-            if covers[origin - 1][0] < covers[origin - 1][1] == at or {*self._space(origin)} & {*"\r\n"}:
+            if covers[origin - 1][0] < covers[origin - 1][1] == at or {*self._space(origin)} & {
+                *"\r\n"
+            }:
                 usual[at] = self._space(origin)
 
         # An opening mark moves on to the next word that remains, and a closing one back.
@@ -188,7 +152,11 @@ class Source:
             if mark.start in moved:
                 side, at = moved[mark.start]
                 side[at] += self._text[mark]
-        return [*map("".join, zip(closings, usual, openings, strict=True))]
+        gaps = [*map("".join, zip(closings, usual, openings, strict=True))]
+        for at, (previous, origin) in enumerate(pairwise(origins), 1):
+            if origin and previous == origin - 1 and usual[at] == self._space(origin):
+                gaps[at] = self._text[self._spans[previous][1] : self._spans[origin][0]]
+        return gaps
 
     def _trimmed(self, edit: TextEdit) -> TextEdit:
         """Without the spaces and marks at its ends that it leaves as they were."""

@@ -1,5 +1,6 @@
 """English words that are spelt or sound nearly like a given one."""
 
+import re
 from collections import defaultdict
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -10,10 +11,25 @@ from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 from wordfreq import top_n_list
 
-from cgmh.text.english import commonness
+from cgmh.text.english import commonness, is_function_word
 
 _SUGGESTED = 60_000  # of the commonest words, those in the dictionary
 _FARTHEST_BY_SOUND = 5
+_VARIANTS_DIFFER = 1.2  # in commonness, at most
+_AMERICAN = {
+    "our": "or",
+    "(?<=[iy])s(?=e|ing|ation|able)": "z",
+    "re(?=s?$)": "er",
+    "red$": "ered",
+    "ll(?=ed|ing|er|or|ous)": "l",
+    "(?<!l)l(?=ment|ful|s?$)": "ll",
+    "ence": "ense",
+    "[ao]e": "e",
+    "ogue": "og",
+    "mme": "m",
+    "ou(?=l)": "o",
+    "^sce": "ske",
+}
 
 
 class Suggestion(NamedTuple):
@@ -26,6 +42,26 @@ class Suggestion(NamedTuple):
 def is_word(word: str) -> bool:
     """Whether a dictionary of American English has it."""
     return word in _dictionary()
+
+
+def is_british(word: str) -> bool:
+    """Whether it is the British spelling of a word, and so in use nearly as often."""
+    american = (re.sub(british, other, word) for british, other in _AMERICAN.items())
+    return any(
+        other != word and is_word(other) and commonness(other) - commonness(word) < _VARIANTS_DIFFER
+        for other in american
+    )
+
+
+def with_apostrophe(word: str) -> str | None:
+    """The contraction that the word would be with an apostrophe.
+
+    >>> with_apostrophe("dont"), with_apostrophe("want")
+    ("don't", None)
+    """
+    found = re.fullmatch("(.+?)(t|s|m|d|re|ve|ll)", word.lower())
+    contraction = f"{found[1]}'{found[2]}" if found else ""
+    return contraction if is_function_word(contraction) and is_word(contraction) else None
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ Words = tuple[str, ...]
 SENTENCE_ENDS = (".", "!", "?")
 _OPENING = "([{“¿¡«"
 _CLOSING = ".,!?;:)]}”»…"
-_BRACKETS = ("()", "[]", "{}", "“”", "«»", ("``", "''"))
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"), ("«", "»"), ("``", "''"))
 # `split` never makes these, but n-gram models of treebank-style text hold them.
 _CLITICS = ("'s", "'m", "'d", "'re", "'ve", "'ll", "n't")
 _JOINS_LEFT = frozenset((*_CLOSING, *_CLITICS))

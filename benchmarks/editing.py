@@ -1,0 +1,117 @@
+"""Correction, paraphrase and summarization beside their plain baselines.
+
+    python benchmarks/editing.py {correct,paraphrase,ablation,summarize} DATA_FOLDER [--judge]
+
+Needs the `benchmarks` extra. docs/benchmarks.md describes the data and the columns.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+from typing import NamedTuple
+
+import measures
+from tqdm import tqdm
+
+import cgmh
+
+
+class System(NamedTuple):
+    data: str
+    name: str
+    job: Callable[..., cgmh.Revision] | None = None
+    baseline: Callable[[str], str] = str
+
+
+def first_words(count: int, text: str) -> str:
+    return " ".join(measures.words_of(text)[:count])
+
+
+TABLES = {
+    "correct": [
+        System("correct-jfleg", "no change"),
+        System("correct-jfleg", "default", cgmh.correct),
+        System("correct-cweb-clean", "default", cgmh.correct),
+    ],
+    "paraphrase": [
+        System("paraphrase-quora", "copy"),
+        System("paraphrase-quora", "default", cgmh.paraphrase),
+    ],
+    "ablation": [
+        System("paraphrase-quora", method, partial(cgmh.paraphrase, method=method))
+        for method in ("none", "kw", "kw+wva", "kw+wvm", "kw+st", "guided")
+    ],
+    "summarize": [
+        system
+        for data, count in (("summarize-gigaword", 8), ("summarize-google", 11))
+        for system in (
+            System(data, f"first {count} words", baseline=partial(first_words, count)),
+            System(data, f"{count} words", partial(cgmh.summarize, max_words=count)),
+        )
+    ],
+}
+MEASURES = {
+    "correct": measures.correction,
+    "paraphrase": measures.paraphrase,
+    "ablation": measures.paraphrase,
+    "summarize": measures.summary,
+}
+
+
+def answer(system: System, text: str, lm: cgmh.LanguageModel) -> dict:
+    if system.job is None:
+        return {"text": system.baseline(text)}
+    began = time.perf_counter()
+    revision = system.job(text, lm=lm, seed=0, progress=False)
+    seconds = time.perf_counter() - began
+    new = any(part.text not in part.run.starts for part in revision.parts) and revision.changed
+    return {"text": revision.text, "seconds": seconds, "from_chains": new}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rows", type=int, help="default: 200, or 50 for the ablation")
+    parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
+    parser.add_argument("--judge", action="store_true", help="add fluency and meaning (2 GB more)")
+    parser.add_argument("--lm")
+    parser.add_argument("--output", type=Path, help="a folder for each system's answers")
+    options = parser.parse_args()
+    count = options.rows or (50 if options.table == "ablation" else 200)
+
+    lm, runs = cgmh.load_lm(options.lm), []
+    for system in TABLES[options.table]:
+        lines = (options.data / f"{system.data}-dev.jsonl").read_text("utf-8").splitlines()
+        rows = [json.loads(line) for line in lines[options.skip :][:count]]
+        found = [answer(system, row["source"], lm) for row in tqdm(rows, disable=None)]
+        runs.append((system, rows, found))
+        if options.output:
+            options.output.mkdir(parents=True, exist_ok=True)
+            path = options.output / f"{system.data}-{system.name.replace(' ', '-')}.jsonl"
+            path.write_text("".join(json.dumps(row) + "\n" for row in found), "utf-8")
+    print(f"Peak memory, without the judges: {measures.peak_gigabytes():.2f} GB\n")
+
+    for number, (system, rows, found) in enumerate(runs):
+        texts = [row["text"] for row in found]
+        figures = MEASURES[options.table](rows, texts)
+        if options.judge:
+            figures |= measures.judged(rows, texts, mutual=options.table != "summarize")
+        figures["% from chains"] = 100 * mean(row.get("from_chains", 0) for row in found)
+        figures["median s"] = median(row.get("seconds", 0) for row in found)
+        if not number:
+            print(
+                "| data | system |", " | ".join(figures), "|\n" + "|---" * (len(figures) + 2) + "|"
+            )
+        cells = (system.data, system.name, *(f"{value:.2f}" for value in figures.values()))
+        print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()

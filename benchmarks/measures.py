@@ -1,0 +1,117 @@
+"""The measures of the editing jobs, and the memory that a run took."""
+
+import re
+import resource
+import sys
+from collections import Counter
+from functools import cache
+from statistics import mean
+from typing import Any
+
+import numpy as np
+import sacrebleu
+from rouge_score.rouge_scorer import RougeScorer
+
+Rows = list[dict[str, Any]]
+Figures = dict[str, float]
+
+_GLEU_DRAWS = 500
+
+
+def peak_gigabytes() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def pieces(text: str) -> list[str]:
+    """Words, clitics and marks, however the text is spaced."""
+    parted = re.sub(r"(?i)(n't|'(?:s|m|d|re|ve|ll))\b", r" \1", text.replace("’", "'"))
+    return re.findall(r"(?i)n't\b|'(?:s|m|d|re|ve|ll)\b|\w+(?:[-.,]\w+)*|\.{3}|\S", parted)
+
+
+def correction(rows: Rows, texts: list[str]) -> Figures:
+    """GLEU (Napoles et al. 2016) is BLEU less the source's n-grams that a reference removed."""
+    rng = np.random.default_rng(0)
+    drawn = 0
+    for row, text in zip(rows, texts, strict=True):
+        counts = [_gleu_counts(row["source"], reference, text) for reference in row["references"]]
+        drawn += rng.choice(counts, _GLEU_DRAWS)
+    hits, totals = drawn[:, 0], drawn[:, 1]
+    brevity = np.minimum(0, 1 - drawn[:, 2, 0] / totals[:, 0])
+    same = [pieces(row["source"]) == pieces(text) for row, text in zip(rows, texts, strict=True)]
+    gleu = np.exp(brevity + np.log(hits / totals).mean(-1)).mean()
+    return {"GLEU": 100 * gleu, "unchanged": 100 * mean(same)}
+
+
+def _gleu_counts(*texts: str) -> list[list[int]]:
+    """For n from 1 to 4: the answer's credit, its n-grams, and the reference's."""
+    columns = []
+    for n in range(1, 5):
+        source, reference, answer = (
+            Counter(tuple(words[at : at + n]) for at in range(len(words) - n + 1))
+            for words in map(pieces, texts)
+        )
+        left_in = sum(min(answer[gram], source[gram]) for gram in source.keys() - reference.keys())
+        credit = max((answer & reference).total() - left_in, 0)
+        columns.append((credit, answer.total(), reference.total()))
+    return [*map(list, zip(*columns, strict=True))]
+
+
+def paraphrase(rows: Rows, texts: list[str]) -> Figures:
+    answers, sources, references = (
+        [" ".join(pieces(text.lower().rstrip("?.! "))) for text in column]
+        for column in (texts, [r["source"] for r in rows], [r["references"][0] for r in rows])
+    )
+    to_reference, to_source = (
+        sacrebleu.corpus_bleu(answers, [other], tokenize="none", force=True).score
+        for other in (references, sources)
+    )
+    return {
+        "BLEU-ref": to_reference,
+        "BLEU-ori": to_source,
+        "iBLEU": 0.8 * to_reference - 0.2 * to_source,
+        "copies": 100 * mean(map(str.__eq__, answers, sources)),
+    }
+
+
+def summary(rows: Rows, texts: list[str]) -> Figures:
+    names = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L"}
+    scorer = RougeScorer([*names], use_stemmer=True)
+    found = [scorer.score(r["references"][0], text) for r, text in zip(rows, texts, strict=True)]
+    figures = {name: 100 * mean(f[kind].fmeasure for f in found) for kind, name in names.items()}
+    return figures | {"words": mean(len(words_of(text)) for text in texts)}
+
+
+def words_of(text: str) -> list[str]:
+    return [chunk for chunk in text.split() if any(map(str.isalnum, chunk))]
+
+
+def judged(rows: Rows, texts: list[str], mutual: bool) -> Figures:
+    """By two models that the jobs do not use: GPT-2's nats per token, and BART's entailment."""
+    import torch
+
+    writer, reader = _judges()
+
+    def entails(premise: str, claim: str) -> bool:
+        return reader({"text": premise, "text_pair": claim})["label"] == "entailment"
+
+    @torch.inference_mode()
+    def nats(text: str) -> float:
+        ids = writer.tokenizer(writer.tokenizer.bos_token + text, return_tensors="pt").input_ids
+        return writer.model(ids, labels=ids).loss.item()
+
+    kept = (
+        entails(row["source"], text) and (not mutual or entails(text, row["source"]))
+        for row, text in zip(rows, texts, strict=True)
+    )
+    return {"GPT-2 NLL": mean(map(nats, texts)), "meaning kept": 100 * mean(kept)}
+
+
+@cache
+def _judges() -> tuple[Any, Any]:
+    from transformers import pipeline
+
+    return (
+        pipeline("text-generation", "openai-community/gpt2"),
+        pipeline("text-classification", "facebook/bart-large-mnli"),
+    )

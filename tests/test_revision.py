@@ -1,0 +1,263 @@
+"""Correction, paraphrase and summarization, in Python and as commands."""
+
+import json
+import re
+import zlib
+
+import numpy as np
+import pytest
+from conftest import TINY
+
+import cgmh
+from cgmh.cli.main import main
+from cgmh.lm import meaning
+from cgmh.tasks.correction_rewrites import corrections
+from cgmh.text.passage import sentences
+from cgmh.text.source import apply_edits, rewritten
+from cgmh.text.words import count_words, render, split
+
+JOBS = [cgmh.correct, cgmh.paraphrase, cgmh.summarize]
+LONG = "The storm broke a window in the old house, and rain fell on the garden all day."
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Bags of words in the place of the two models of meaning."""
+
+    def vectors(texts, model=None):
+        rows = np.full((len(texts), 64), 1e-3)
+        for row, text in zip(rows, texts, strict=True):
+            row[[zlib.crc32(word.encode()) % 64 for word in split(text.lower())]] = 1
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def log_entailment(pairs, model=None):
+        return np.array([np.log(np.dot(*vectors(pair))) for pair in pairs])
+
+    monkeypatch.setattr(meaning, "vectors", vectors)
+    monkeypatch.setattr(meaning, "log_entailment", log_entailment)
+
+
+def reachable(text):
+    (source,) = sentences(text)
+    return {render(rewritten(source.words, [rewrite])) for rewrite, _, _ in corrections(source)}
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("I hate cigarrets.", "I hate cigarettes."),
+        ("It is importnat.", "It is important."),
+        ("He want it.", "He wants it."),
+        ("The childs play.", "The children play."),
+        ("He dont know.", "He doesn't know."),
+        ("It helps alot.", "It helps a lot."),
+        ("I want some thing.", "I want something."),
+        ("Yes,we do.", "Yes, we do."),
+        ("Peolple like it.", "People like it."),
+        ("Teacher is late.", "The teacher is late."),
+        ("The life is short.", "Life is short."),
+        ("I know where is he.", "I know where he is."),
+        ("Then i left.", "Then I left."),
+        ("Where is it", "Where is it?"),
+    ],
+)
+def test_a_mend_is_among_the_rewrites(wrong, right):
+    assert right in reachable(wrong)
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "Siobhan Kowalczyk",
+        "The Hague",
+        "iPhone",
+        "1,250",
+        "twelve",
+        "https://exmaple.com/teh_(a)",
+        "teh@exmaple.com",
+        "`teh  code`",
+        "colour",
+    ],
+)
+def test_no_rewrite_touches(kept):
+    text = f"We saw {kept} there."
+    (source,) = sentences(text)
+    for rewrite, _, _ in corrections(source):
+        result = apply_edits(text, source.edits([rewrite])).replace("colours", "colour")
+        assert kept in result or kept.capitalize() in result
+
+
+@pytest.mark.parametrize("text", ["I do not know.", "I dont know.", "I can go now."])
+def test_no_rewrite_adds_or_removes_a_negation(text):
+    negative = re.compile(r"\b(not?|nor|\w+n't|dont|cant|never)\b", re.IGNORECASE)
+    assert {bool(negative.search(other)) for other in reachable(text)} == {"know" in text}
+
+
+def test_correct_mends_each_sentence_and_keeps_the_rest(tiny):
+    text = "😀\n\nA  storm hit teh **town**.\r\nThe wind blew all night. The dog run in the park.\n"
+    result = cgmh.correct(text, lm=tiny)
+    assert result.text == text.replace("teh", "the").replace("run", "runs")
+    assert [(text[e.start : e.end], e.replacement) for e in result.edits] == [
+        ("teh", "the"),
+        ("run", "runs"),
+    ]
+    assert (len(result.parts), result.changed, result.seed, str(result)) == (
+        3,
+        True,
+        0,
+        result.text,
+    )
+
+
+def test_caution_and_alternatives(tiny):
+    text = "The dog runs in park."
+    result = cgmh.correct(text, lm=tiny, n=3, caution=0)
+    assert result.text == "The dog runs in the park."
+    assert len({version.text for version in result.sentences}) == 3
+    for version in result.sentences:
+        assert apply_edits(text, version.edits) == version.text
+        assert result.target.explain(version.text) == pytest.approx(version.scores, abs=1e-4)
+    assert not cgmh.correct(text, lm=tiny, caution=1).changed
+
+
+@pytest.mark.parametrize("job", JOBS)
+@pytest.mark.parametrize("text", ["", " \n", "42", "```\nteh code\n```"])
+def test_text_without_prose_comes_back(job, text, tiny):
+    result = job(text, lm=tiny)
+    assert (result.text, result.edits, result.changed, result.run) == (text, [], False, None)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_seed_repeats_a_sampled_run(job, tiny, offline):
+    first, second = (job(LONG, lm=tiny, mode="sample", seed=3, n=2) for _ in range(2))
+    assert first.run.texts() == second.run.texts()
+    assert first.sentences == second.sentences
+    assert not first.run.annealed
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_time_limit_still_gives_the_whole_text(job, tiny, offline):
+    result = job(f"{LONG}\n\n{LONG}", lm=tiny, time_limit=1e-3)
+    assert [part.run.timed_out for part in result.parts] == [True, True]
+    assert all(count_words(split(part)) for part in result.text.split("\n\n"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "most"),
+    [({"max_words": 1}, 1), ({"max_words": 6}, 6), ({"ratio": 0.3}, 5), ({}, 8)],
+)
+def test_a_summary_keeps_to_its_budget(settings, most, tiny, offline):
+    result = cgmh.summarize(f"{LONG}\n\nYes.", lm=tiny, n=3, **settings)
+    assert len(result.sentences) == 3
+    for version in result.sentences:
+        summary, rest = version.text.split("\n\n")
+        assert (rest, summary[0].isupper(), summary[-1]) == ("Yes.", True, ".")
+        assert count_words(split(summary)) <= most
+        remaining = iter(split(LONG.lower()))
+        assert all(word in remaining for word in split(summary.lower()))
+
+
+def test_a_summary_keeps_terms_negations_and_pairs(tiny, offline):
+    result = cgmh.summarize(LONG, lm=tiny, max_words=4, keep=["Old House", "day"], n=5)
+    assert all("old house" in s.text.lower() and "day" in s.text for s in result.sentences)
+    text = 'The storm did not hit the "old house" (in the hills) at night.'
+    for version in cgmh.summarize(text, lm=tiny, max_words=6, n=12).sentences:
+        assert "hit" not in version.text or "not" in version.text.lower()
+        assert version.text.count('"') % 2 == version.text.count("(") - version.text.count(")") == 0
+
+
+@pytest.mark.parametrize("method", ["guided", "none", "kw", "kw+wva", "kw+wvm", "kw+st"])
+def test_each_paraphrase_method_rewords_and_keeps(method, tiny, offline):
+    text = "A storm hit the coast at night."
+    result = cgmh.paraphrase(text, lm=tiny, method=method, keep=["the coast"], seed=0, n=2)
+    assert result.changed
+    for version in result.sentences:
+        assert "the coast" in version.text.lower()
+        assert version.text != text
+        assert ("similarity" in version.scores) == (method not in ("none", "kw"))
+
+
+def test_a_paraphrase_that_is_not_found_is_said_so(tiny, offline, monkeypatch, capsys):
+    monkeypatch.setattr(meaning, "log_entailment", lambda pairs, model: np.full(len(pairs), -9.0))
+    result = cgmh.paraphrase("A storm hit the town.", lm=tiny, n=3)
+    assert ([s.text for s in result.sentences], result.changed) == ([result.source], False)
+    assert main(["paraphrase", "A storm hit the town.", "--lm", str(TINY)]) == 0
+    out, err = capsys.readouterr()
+    assert (out, "no other wording" in err) == ("A storm hit the town.\n", True)
+
+
+@pytest.mark.parametrize(
+    ("job", "text", "settings", "message"),
+    [
+        (cgmh.correct, None, {}, "must be a string"),
+        (cgmh.correct, "a \udcff b", {}, "not text"),
+        (cgmh.correct, "word " * 201, {}, "longer than 200 words"),
+        (cgmh.correct, "A word. " * 30_000, {}, "240,000 characters"),
+        (cgmh.correct, "Hi", {"caution": 2}, "caution must be"),
+        (cgmh.paraphrase, "Hi", {"distance": float("nan")}, "distance must be"),
+        (cgmh.paraphrase, "Hi", {"method": "wva"}, "method must be"),
+        (cgmh.paraphrase, "Hi", {"keep": "Hi"}, "must be a list"),
+        (cgmh.paraphrase, "Hi", {"keep": [""]}, "a word or a phrase"),
+        (cgmh.paraphrase, "Hi", {"keep": ["ho"]}, "has no 'ho'"),
+        (cgmh.summarize, "Hi", {"max_words": 0}, "max_words must be"),
+        (cgmh.summarize, "Hi", {"ratio": 0}, "leaves no words"),
+        (cgmh.summarize, "Hi", {"ratio": 0.5, "max_words": 3}, "one or the other"),
+        (cgmh.summarize, "A b c d", {"keep": ["b c"], "max_words": 1}, "have 2 words"),
+    ],
+    ids=lambda value: str(getattr(value, "__name__", value))[:20],
+)
+def test_bad_input_is_refused_before_a_model_loads(job, text, settings, message):
+    with pytest.raises(cgmh.InputError, match=message):
+        job(text, lm="no-such-model.arpa", **settings)
+
+
+def test_the_diff_is_coloured_only_where_colour_is_wanted(capsys, monkeypatch):
+    arguments = ["correct", "A storm hit teh town.", "--diff", "--lm", str(TINY)]
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    main(arguments)
+    assert capsys.readouterr() == ("A storm hit [-teh-]{+the+} town.\n", "")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    main(arguments)
+    assert "\x1b[31m[-teh-]\x1b[0m\x1b[32m{+the+}\x1b[0m" in capsys.readouterr().out
+
+
+def test_a_file_of_texts(tmp_path, capsys):
+    rows = [{"source": "A storm hit teh town.", "id": 1}, {"source": 5}, {"source": ""}]
+    source, output = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
+    source.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert (
+        main(["correct", "--input", str(source), "--output", str(output), "--lm", str(TINY)]) == 1
+    )
+    good, bad, empty = map(json.loads, output.read_text().splitlines())
+    assert (good["id"], good["text"], good["changed"]) == (1, "A storm hit the town.", True)
+    assert good["edits"] == [{"start": 12, "end": 15, "replacement": "the"}]
+    assert bad["error"].startswith("line 2: the text must be a string")
+    assert (empty["text"], "error" in empty) == ("", False)
+
+
+@pytest.mark.parametrize("arguments", [["correct"], ["summarize", "Hi", "--input", "x.jsonl"]])
+def test_a_command_needs_one_text(arguments, capsys):
+    assert main(arguments) == 2
+    assert "--input" in capsys.readouterr().err
+
+
+@pytest.mark.pretrained
+def test_the_real_model_corrects(pretrained):
+    for text, expected in [
+        ("😀 He have two **dog**.", "😀 He has two **dogs**."),
+        ("SHE GO TO SCHOOL AND RECIEVES LETTERS.", "SHE GOES TO SCHOOL AND RECEIVES LETTERS."),
+        ("Siobhan read the blog in her favourite café.", None),
+    ]:
+        assert cgmh.correct(text, lm=pretrained).text == (expected or text)
+
+
+@pytest.mark.pretrained
+def test_the_real_models_paraphrase_and_summarize(pretrained):
+    result = cgmh.paraphrase("Anna did not buy the 3 books.", lm=pretrained, seed=0)
+    assert result.changed
+    assert all(part in result.text.replace("n't", " not") for part in ("Anna", "3", "not"))
+    text = "The minister said on Monday that the government will not raise taxes on fuel next year."
+    summary = cgmh.summarize(text, max_words=8, lm=pretrained, seed=0).text
+    assert "will not raise taxes" in summary
+    assert len(summary.split()) <= 8
