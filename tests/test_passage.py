@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 
 from cgmh.text.passage import sentences
-from cgmh.text.source import Rewrite, TextEdit, apply_edits, differences, rewritten
+from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits, differences, rewritten
 from cgmh.text.words import split
 
 
@@ -49,6 +49,7 @@ def test_sentences(text, expected):
         ("I **don’t** like [cafe\u0301s](http://x.org/a_(b)).", "I don't like cafés ."),
         ("SHE SAYS I GO TO `PATH`.", "She says I go to `PATH` ."),
         ("Acme Inc. won, <b>again</b>.", "Acme Inc. won , again ."),
+        ("😀 Go—now👍🏽.", "Go — now 👍🏽 ."),
         ("Use snake_case_names and 2*3*4.", "Use snake_case_names and 2*3*4 ."),
     ],
 )
@@ -60,7 +61,7 @@ def test_a_model_reads_plain_words(text, words):
 @pytest.mark.parametrize(
     ("text", "words", "expected"),
     [
-        ("😀  She   go home .", "😀 She goes home.", "😀  She   goes home ."),
+        ("😀  She   go home .", "She goes home.", "😀  She   goes home ."),
         ("She **go** home.", "She goes to home.", "She **goes to** home."),
         ("Well *he* left.", "Well, he has left.", "Well, *he* has left."),
         ("A **very big** dog.", "A big dog.", "A **big** dog."),
@@ -81,7 +82,7 @@ def test_what_is_not_rewritten_stays(text, words, expected):
 
 def test_edits_count_characters_and_are_no_wider_than_the_words():
     (source,) = sentences("👩‍👩‍👧 She go to to school")
-    rewrites = [Rewrite(2, 3, ("goes",)), Rewrite(4, 5, ()), Rewrite(6, 6, (".",))]
+    rewrites = [Rewrite(1, 2, ("goes",)), Rewrite(3, 4, ()), Rewrite(5, 5, (".",))]
     assert source.edits(rewrites) == [
         TextEdit(10, 12, "goes"),
         TextEdit(16, 19, ""),

@@ -13,7 +13,7 @@ from cgmh.cli.main import main
 from cgmh.lm import meaning
 from cgmh.tasks.correction_rewrites import corrections
 from cgmh.text.passage import sentences
-from cgmh.text.source import apply_edits, rewritten
+from cgmh.text.rewrites import apply_edits, rewritten
 from cgmh.text.words import count_words, render, split
 
 JOBS = [cgmh.correct, cgmh.paraphrase, cgmh.summarize]
@@ -175,6 +175,14 @@ def test_each_paraphrase_method_rewords_and_keeps(method, tiny, offline):
         assert "the coast" in version.text.lower()
         assert version.text != text
         assert ("similarity" in version.scores) == (method not in ("none", "kw"))
+
+
+def test_a_long_sentence_is_paraphrased_by_clause(tiny, offline):
+    text = f"{LONG[:-1]}; the wind blew the leaves across the road to the old town all night."
+    result = cgmh.paraphrase(text, lm=tiny, seed=0)
+    assert len(result.parts) == 2
+    assert (result.text.count("; "), result.text[-1]) == (1, ".")
+    assert "day; the" in cgmh.paraphrase(text, lm=tiny, seed=0, keep=["day; the"]).text
 
 
 def test_a_paraphrase_that_is_not_found_is_said_so(tiny, offline, monkeypatch, capsys):

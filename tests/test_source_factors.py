@@ -13,7 +13,7 @@ from cgmh.kernels import neighbours
 from cgmh.targets.channel import clash
 from cgmh.tasks.correction import correcting_kernel
 from cgmh.tasks.paraphrase import recombining_kernel
-from cgmh.text.source import rewritten
+from cgmh.text.rewrites import rewritten
 from cgmh.text.words import split
 
 SOURCE = ("a", "b", "b")
@@ -116,6 +116,7 @@ def test_neighbours_without_the_way_back_fail(toy):
         ("We left because it rained.", "Because it rained, we left.", True),
         ("How do I learn chess?", "What is the way to learn chess?", True),
         ("How do I learn chess?", "How does he learn chess?", False),
+        ("Why do my dogs bark?", "Why do dogs bark?", False),
         ("Is chess hard?", "Why is chess hard?", False),
     ],
 )

@@ -4,12 +4,15 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from cgmh.cli.job import add_shared_options, shared_settings, write_rows
 from cgmh.errors import InputError
+
+if TYPE_CHECKING:
+    from cgmh.tasks.revision import Job
 
 _RED, _GREEN, _PLAIN = "\x1b[31m", "\x1b[32m", "\x1b[0m"
 
@@ -97,13 +100,13 @@ def _settings(options: argparse.Namespace, *own: str) -> dict[str, Any]:
     return shared_settings(options) | {name: getattr(options, name) for name in own}
 
 
-def _run(job: Any, options: argparse.Namespace, unchanged: str = "") -> int:
+def _run(job: "Job", options: argparse.Namespace, unchanged: str = "") -> int:
     from cgmh.batch.json_lines import answer, as_row, read_requests
     from cgmh.lm.load import load_lm
     from cgmh.tasks.revision import Passage, Revision, revise
 
     def revised(passage: Passage) -> Revision:
-        revision = revise(passage, job.draft, job, lm)
+        revision = revise(passage, job, lm)
         if unchanged and revision.parts and not revision.changed:
             tqdm.write(f"cgmh: {unchanged} for {passage.text!r:.60}", file=sys.stderr)
         return revision
@@ -111,8 +114,7 @@ def _run(job: Any, options: argparse.Namespace, unchanged: str = "") -> int:
     show = _differences(_wants_colour(options)) if options.diff else None
     if options.words:
         passage = Passage(" ".join(options.words))
-        if "keep" in options:  # in a file, a term holds for the rows that have it
-            job.check_kept(passage)
+        job.check(passage)  # not for a file, where a term to keep holds for the rows that have it
         lm = load_lm(options.lm)
         return write_rows([{"source": passage.text} | as_row(revised(passage))], 1, options, show)
     requests = read_requests(options.input, example='{"source": "Some text."}')

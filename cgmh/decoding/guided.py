@@ -34,12 +34,14 @@ def guided_search(
     guide: Guide[State],
     width: int,
     margin: float,
+    wanted: int,
     deadline: float = np.inf,
 ) -> dict[Words, float]:
     """Finished sentences with their scores, best first.
 
-    A beam is dropped once it is `margin` nats behind the best beam or finished sentence. Past the
-    `deadline`, on the monotonic clock, the search narrows to finish the first sentence that it can.
+    A beam is dropped once it is `margin` nats behind the best beam or finished sentence, or behind
+    `wanted` finished ones. Past the `deadline`, on the monotonic clock, the search narrows to
+    finish the first sentence that it can.
     """
     finished: dict[Words, float] = {}
     beams: dict[Words, State] = {(): guide.start}
@@ -57,5 +59,6 @@ def guided_search(
             break
         ranked = sorted(children, key=lambda words: -children[words][0])[: 2 if late else width]
         floor = max([*finished.values(), *(children[words][0] for words in ranked[:1])], default=0)
-        beams = {w: children[w][1] for w in ranked if children[w][0] > floor - margin}
+        floor = max([floor - margin, *sorted(finished.values(), reverse=True)[wanted - 1 : wanted]])
+        beams = {words: children[words][1] for words in ranked if children[words][0] > floor}
     return dict(sorted(finished.items(), key=lambda item: -item[1]))

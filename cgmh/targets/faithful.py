@@ -8,6 +8,7 @@ from itertools import combinations
 from cgmh.targets.factor import Factor
 from cgmh.text.english import (
     PERSONS,
+    POSSESSIVES,
     is_content_word,
     is_name,
     is_negation,
@@ -40,12 +41,13 @@ class Faithful(Factor):
         self._source = words = split(source) if isinstance(source, str) else source
         self._names = _names(words)
         self._facts, self._persons = _facts(words), _persons(words)
+        self._owners = _persons(tuple(word for word in words if word.lower() in POSSESSIVES))
         self._roles, self._cases = _roles(words), _cases(words)
 
     def score(self, words: Words) -> float:
         persons, roles = _persons(words), _roles(words)
         # "How do I" may become "what is the way to", and "is it possible" "can you".
-        optional = _SPEAKERS if question_kind(words) else set()
+        optional = _SPEAKERS - self._owners if question_kind(words) else set()
         free = set() if self._persons & _SPEAKERS else optional
         kept = (
             _facts(words) == self._facts

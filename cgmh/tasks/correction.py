@@ -13,11 +13,12 @@ from cgmh.targets.target import bind
 from cgmh.tasks.correction_costs import FIRST_COST, URGENT, cost_of
 from cgmh.tasks.correction_rewrites import corrections
 from cgmh.tasks.correction_search import climb
+from cgmh.tasks.correction_spellings import respellings
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.result import leading
-from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
+from cgmh.tasks.revision import Draft, Job, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_correction
-from cgmh.tasks.settings import Settings, check_share
+from cgmh.tasks.settings import check_share
 from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.source import Source
 
@@ -56,16 +57,19 @@ def correct(
         seed=resolve_seed(seed),
         progress=progress,
     )
-    return revise(Passage(text), job.draft, job, resolve_lm(lm))
+    return revise(Passage(text), job, resolve_lm(lm))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Correction(Settings):
+class Correction(Job):
     caution: float = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_share("caution", self.caution)
+
+    def load(self) -> None:
+        list(respellings("lodaing"))
 
     def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft:
         costs: dict[Rewrite, float] = {}

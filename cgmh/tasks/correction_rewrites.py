@@ -29,6 +29,7 @@ Found = Iterator[tuple[Rewrite, str, float]]
 _COMMON = 4.0
 _SHORT_NAME = 5  # letters, up to which many names are one letter from a common word
 _SHORT_NAME_COST = 3.0
+_UNCASED_COST = 2.0
 _CONNECTIVES = (
     "however moreover furthermore therefore nevertheless meanwhile besides consequently also "
     "first firstly second secondly third thirdly finally lastly additionally unfortunately"
@@ -75,7 +76,9 @@ def corrections(source: Source) -> Found:
         start, end, new = rewrite
         loses_mark = len(new) != end - start and source.marked & {*range(start, end)}
         if not loses_mark and _negations(new) == _negations(words[start:end]):
-            yield _opening(source, rewrite) if start == 0 else rewrite, kind, extra
+            may_be_name = source.shouts and kind in ("spelling", "split")
+            rewrite = _opening(source, rewrite) if start == 0 else rewrite
+            yield rewrite, kind, extra + _UNCASED_COST * may_be_name
 
 
 def _is_free(source: Source, at: int) -> bool:

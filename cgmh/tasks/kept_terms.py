@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cgmh.errors import InputError
-from cgmh.tasks.revision import Passage
-from cgmh.tasks.settings import Settings
+from cgmh.tasks.revision import Job, Passage
 from cgmh.text.passage import sentences
 from cgmh.text.phrases import listed
 from cgmh.text.source import Source
@@ -13,7 +12,7 @@ from cgmh.text.words import Words, is_text, split
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeepingSettings(Settings):
+class KeepingJob(Job):
     keep: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -27,7 +26,7 @@ class KeepingSettings(Settings):
         """Where the sentence has each term, if it has it."""
         return [found for term in self.keep if (found := source.find(_words(term)))]
 
-    def check_kept(self, passage: Passage) -> None:
+    def check(self, passage: Passage) -> None:
         for term in self.keep:
             if not any(source.find(_words(term)) for source in passage.sources):
                 raise InputError(f"the text has no {term!r} to keep; give it as the text has it")

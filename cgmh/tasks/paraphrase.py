@@ -11,6 +11,7 @@ from cgmh.decoding.guided import guided_search
 from cgmh.files import FilePath
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.neighbours import Neighbours
+from cgmh.lm import meaning
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
 from cgmh.mcmc.compose import Mixture
@@ -24,7 +25,7 @@ from cgmh.targets.fluency import Fluency
 from cgmh.targets.meaning import Entailment, Similarity
 from cgmh.targets.target import bind
 from cgmh.targets.wording import Reworded
-from cgmh.tasks.kept_terms import KeepingSettings
+from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.paraphrase_factors import Content, Form, key_words
 from cgmh.tasks.paraphrase_search import ParaphraseGuide, inner_forms
 from cgmh.tasks.plan import Plan, finalists
@@ -32,6 +33,7 @@ from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase
 from cgmh.tasks.settings import check_choice, check_share
+from cgmh.text.clauses import clauses
 from cgmh.text.rewrites import differences
 from cgmh.text.source import Source
 from cgmh.text.words import Words, capitalized, count_words, render
@@ -40,7 +42,7 @@ Method = Literal["guided", "none", "kw", "kw+wva", "kw+wvm", "kw+st"]
 
 _WIDTH, _MARGIN = 24, 9.0
 _RESCORED, _JUDGED = 30, 9
-_USUAL_LENGTH = 16
+_USUAL_LENGTH, _LONGEST_CLAUSE = 16, 28
 _FLUENCY_WEIGHT = 0.3
 _SIMILARITY_WEIGHT = 30.0
 _ENTAILMENT_WEIGHT = 2.0
@@ -93,12 +95,12 @@ def paraphrase(
         seed=resolve_seed(seed),
         progress=progress,
     )
-    job.check_kept(passage := Passage(text))
-    return revise(passage, job.draft, job, resolve_lm(lm))
+    job.check(passage := Passage(text))
+    return revise(passage, job, resolve_lm(lm))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Paraphrase(KeepingSettings):
+class Paraphrase(KeepingJob):
     distance: float = 0.5
     method: str = "guided"
 
@@ -106,6 +108,18 @@ class Paraphrase(KeepingSettings):
         super().__post_init__()
         check_share("distance", self.distance)
         check_choice("method", self.method, *get_args(Method))
+
+    def load(self) -> None:
+        if self.method == "guided":
+            meaning.log_entailment([(".", ".")])
+        if self.method not in ("none", "kw"):
+            meaning.vectors(["."])
+
+    def divide(self, source: Source) -> list[Source]:
+        """A small model loses its way in a long sentence, so that is taken clause by clause."""
+        found = clauses(source.words, _LONGEST_CLAUSE)
+        whole = all(any({*term} <= {*clause} for clause in found) for term in self.kept_in(source))
+        return [source.part(clause.start, clause.stop) for clause in found] if whole else [source]
 
     def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft:
         words = source.words
@@ -130,13 +144,13 @@ class Paraphrase(KeepingSettings):
         self, source: Source, lm: LanguageModel, form: Form, reworded: Reworded, deadline: float
     ) -> Plan:
         words, text = source.words, render(source.words)
-        faithful = Faithful(words)
+        faithful, content = Faithful(words), Content(words)
         factors: list[Factor] = [
             Length(bonus=_WORD_BONUS),
             form,
             faithful,
             reworded,
-            Content(words),
+            content,
         ]
         factors.append(Similarity(text, weight=_SIMILARITY_WEIGHT))
         if lm.neural:
@@ -152,14 +166,19 @@ class Paraphrase(KeepingSettings):
             possible = form.score(other) > -math.inf and faithful.score(other) > -math.inf
             return possible and not reworded.is_copy(other)
 
-        guide = ParaphraseGuide(words, bound.lexicon, form.required, self.distance, allows)
+        guide = ParaphraseGuide(
+            words, bound.lexicon, form.required, content.other_number, self.distance, allows
+        )
         share = min(_USUAL_LENGTH / len(words), 1) ** 0.5  # of the effort, for a long sentence
         next_words, width = (
             bound.lm.next_words(bound.lexicon),
             max(round(share * _WIDTH), 3 * self.n),
         )
-        found = guided_search(next_words, bound.lexicon, guide, width, _MARGIN, deadline)
-        leaders = [*found][: round(share**2 * _RESCORED) + 2 * self.n]
+        wanted = round(share**2 * _RESCORED) + 2 * self.n
+        found = guided_search(
+            next_words, bound.lexicon, guide, width, _MARGIN, wanted // 2, deadline
+        )
+        leaders = [*found][:wanted]
         starts = finalists(bound, leaders, round(share * _JUDGED) + self.n) or [words]
         best = self.mode == "best"
         kernel = recombining_kernel(words, leaders, best)

@@ -1,21 +1,31 @@
 """The factors that are particular to the paraphrase job."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from cgmh.targets.factor import Factor
 from cgmh.text.clauses import tenses
-from cgmh.text.english import commonness, is_content_word, is_name, is_number, question_kind
+from cgmh.text.english import (
+    POSSESSIVES,
+    commonness,
+    is_content_word,
+    is_inflectable,
+    is_name,
+    is_number,
+    question_kind,
+)
 from cgmh.text.inflection import lemma, noun_forms
 from cgmh.text.rewrites import differences
 from cgmh.text.source import Source
 from cgmh.text.words import SENTENCE_ENDS, Words, imbalance, is_punctuation
 
 _LOST_COST, _NEW_COST = 0.5, 0.4  # for each unit of a content word's weight
-_NUMBER_COST = 8.0
+_UNLISTED_WEIGHT = 8.0
+_NUMBER_COST = 15.0
 _TENSE_COST = 6.0
-_POSSESSIVES = ("my", "our", "your", "his", "her", "their", "its")
+_REPEAT_COST = 6.0
 _KEY_COMMONNESS = 5.0
 
 
@@ -40,28 +50,39 @@ def key_words(words: Words) -> list[str]:
 
 
 class Content(Factor):
-    """Costs for content words that are lost or new, and for changes of number and tense."""
+    """Costs for content words lost, new or repeated, and for another number or tense."""
 
     def __init__(self, source: Words) -> None:
-        self._source = content(source)
+        self._source, self._counts = content(source), _lemmas(source)
+        # Without capitals to go by, these are the likely names.
+        self._unlisted = {word for word in self._source if not is_inflectable(word)}
         # "The best book" and "the best books" ask the same. "My dog" and "my dogs" are not.
         general = source[-1] == "?" or question_kind(source)
         self._tenses, self._tense_cost = tenses(source), _TENSE_COST * (0.25 if general else 1)
-        self._other_number = {
+        self.other_number = {
             form
             for before, word in pairwise(("", *map(str.lower, source)))
-            if not general or before in _POSSESSIVES or before.endswith("'s")
+            if not general or before in POSSESSIVES or before.endswith("'s")
             for form in noun_forms(word)
         } - {*map(str.lower, source)}
 
     def score(self, words: Words) -> float:
         old, new = self._source, content(words)
-        lost, added = (
-            sum(a[key] for key in a if key not in b) for a, b in ((old, new), (new, old))
+        lost = sum(
+            old[key] + _UNLISTED_WEIGHT * (key in self._unlisted) for key in old if key not in new
         )
-        renumbered = len(self._other_number & {*map(str.lower, words)})
-        retimed = self._tense_cost * len(self._tenses ^ tenses(words))
-        return -_LOST_COST * lost - _NEW_COST * added - _NUMBER_COST * renumbered - retimed
+        repeats = (_lemmas(words) - self._counts - Counter(new.keys() - old.keys())).total()
+        return -(
+            _LOST_COST * lost
+            + _NEW_COST * sum(new[key] for key in new if key not in old)
+            + _REPEAT_COST * repeats
+            + _NUMBER_COST * len(self.other_number & {*map(str.lower, words)})
+            + self._tense_cost * len(self._tenses ^ tenses(words))
+        )
+
+
+def _lemmas(words: Words) -> Counter[str]:
+    return Counter(map(lemma, filter(is_content_word, words)))
 
 
 class Form(Factor):

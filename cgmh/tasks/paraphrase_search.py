@@ -20,6 +20,7 @@ _WORD_BONUS = 0.5
 _NEW_PAIR_BONUS = 2.0
 _REPEAT_COST = 1.5
 _REQUIRED_BONUS = 4.0
+_HEAD_START = 4  # new pairs that are paid for at once; the rest are spread over the sentence
 _STILL_TO_COME = 0.6  # the share of unearned bonus that a beam is credited with at the outset
 
 
@@ -39,6 +40,7 @@ class ParaphraseGuide:
         source: Words,
         lexicon: Lexicon,
         required: set[str],
+        barred: set[str],
         distance: float,
         allows: Callable[[Words], bool],
     ) -> None:
@@ -47,6 +49,7 @@ class ParaphraseGuide:
         self._paid = max(3, 0.4 * len(source)) * (0.4 + 1.2 * distance)
         self._worth = content(source) | dict.fromkeys(map(lemma, required), _REQUIRED_BONUS)
         self._counts = Counter(map(str.lower, source))
+        self._barred = barred
         self._capital = source[0][0].isupper()
         self._inner = inner_forms(source)
 
@@ -70,6 +73,7 @@ class ParaphraseGuide:
             score = state.score + _WORD_BONUS - _REPEAT_COST * repeats
             score += 0 if lemma(word) in used else self._worth.get(lemma(word), 0)
             new = ("".join(words[-1:]).lower(), lower) not in self._pairs
+            new &= state.new_pairs < _HEAD_START + self._paid * len(words) / len(self._source)
             yield word, _Progress(score, state.new_pairs + new, state.length + 1)
 
     def promise(self, state: _Progress) -> float:
@@ -86,6 +90,8 @@ class ParaphraseGuide:
         return state.score + _NEW_PAIR_BONUS * min(new_pairs, self._paid)
 
     def _may_add(self, word: str, words: Words) -> bool:
+        if word.lower() in self._barred:
+            return False
         if not words:
             return word.isalpha() and word[0].isupper() == self._capital
         return word == "," or (word.isalpha() and word.islower()) or (word == "I" and self._capital)

@@ -1,6 +1,7 @@
 """What the jobs that edit a text share: going through it by sentence, and what they return."""
 
 import time
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -84,10 +85,6 @@ class Draft(NamedTuple):
     rewrites: Callable[[Words], Sequence[Rewrite]]
 
 
-Drafter = Callable[[Source, LanguageModel, float], Draft | None]
-"""(sentence, model, deadline) to a draft, or to None if the sentence is to stay as it is."""
-
-
 class SourceTarget(Target):
     """Reads the text that it is asked to explain as the jobs read their sources."""
 
@@ -116,17 +113,39 @@ class Passage:
                 )
 
 
-def revise(passage: Passage, drafter: Drafter, settings: Settings, lm: LanguageModel) -> Revision:
+class Job(Settings, ABC):
+    """The settings of an editing job, and what they make of each sentence."""
+
+    @abstractmethod
+    def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft | None:
+        """None if the sentence is to stay as it is. The search should end by the `deadline`."""
+
+    @abstractmethod
+    def load(self) -> None:
+        """Load what it needs besides the language model, so that a time limit leaves that out."""
+
+    def divide(self, source: Source) -> list[Source]:
+        """The pieces of a sentence that are worked on one by one."""
+        return [source]
+
+    def check(self, passage: Passage) -> None:
+        """Refuse settings that make no sense for this text alone."""
+
+
+def revise(passage: Passage, job: Job, lm: LanguageModel) -> Revision:
     """The k-th version of the text has each sentence's k-th answer, or its best if it has none."""
-    end, sources = resolve_deadline(settings.time_limit), passage.sources
+    if job.time_limit:
+        job.load()
+    end = resolve_deadline(job.time_limit)
+    sources = [piece for source in passage.sources for piece in job.divide(source)]
     several = len(sources) > 1
-    each = replace(settings, progress=False) if several else settings
-    hidden = None if several and settings.progress is None else not (several and settings.progress)
+    each = replace(job, progress=False) if several else job
+    hidden = None if several and job.progress is None else not (several and job.progress)
     parts, answers = [], []
     for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
         now = time.monotonic()
         deadline = now + (end - now) / (len(sources) - done)
-        if draft := drafter(source, lm, now + (deadline - now) * _SEARCH_SHARE):
+        if draft := job.draft(source, lm, now + (deadline - now) * _SEARCH_SHARE):
             parts.append(carry_out(draft.plan, each, deadline))
             answers.append(
                 [(s, source.edits(draft.rewrites(s.words))) for s in parts[-1].sentences]
@@ -136,7 +155,7 @@ def revise(passage: Passage, drafter: Drafter, settings: Settings, lm: LanguageM
         for rank in range(max(map(len, answers), default=1))
     ]
     first = {version.text: version for version in reversed(versions)}
-    return Revision(passage.text, [v for v in versions if first[v.text] is v], parts, settings.seed)
+    return Revision(passage.text, [v for v in versions if first[v.text] is v], parts, job.seed)
 
 
 def _version(text: str, answers: Iterable[tuple[Sentence, list[TextEdit]]]) -> Version:

@@ -18,10 +18,10 @@ from cgmh.mcmc.driver import resolve_seed
 from cgmh.targets.counting import Length
 from cgmh.targets.extract import Extract
 from cgmh.targets.factor import Factor, Require
-from cgmh.targets.fluency import Fluency
+from cgmh.targets.fluency import Ending, Fluency
 from cgmh.targets.meaning import Entailment, Similarity
 from cgmh.targets.target import bind
-from cgmh.tasks.kept_terms import KeepingSettings
+from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.plan import Plan, finalists
 from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
@@ -35,9 +35,10 @@ _DEFAULT_RATIO = 0.5
 _SHORT_ENOUGH = 8  # words, below which the default ratio does not cut
 _WIDTH, _MARGIN = 20, 12.0
 _RESCORED, _JUDGED = 24, 6
-_FLUENCY_WEIGHT = 0.3
-_SIMILARITY_WEIGHT = 4.0
-_ENTAILMENT_WEIGHT = 0.5
+_FLUENCY_WEIGHT = 0.15
+_ENDING_WEIGHT = 0.65
+_SIMILARITY_WEIGHT = 8.0
+_ENTAILMENT_WEIGHT = 1.0
 
 
 def summarize(
@@ -78,12 +79,12 @@ def summarize(
         seed=resolve_seed(seed),
         progress=progress,
     )
-    job.check_kept(passage := Passage(text))
-    return revise(passage, job.draft, job, resolve_lm(lm))
+    job.check(passage := Passage(text))
+    return revise(passage, job, resolve_lm(lm))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary(KeepingSettings):
+class Summary(KeepingJob):
     max_words: int | None = None
     ratio: float | None = None
 
@@ -103,8 +104,8 @@ class Summary(KeepingSettings):
             return self.max_words or max(math.floor(_DEFAULT_RATIO * length), _SHORT_ENOUGH)
         return max(math.floor(round(self.ratio * length, 6)), 1)
 
-    def check_kept(self, passage: Passage) -> None:
-        super().check_kept(passage)
+    def check(self, passage: Passage) -> None:
+        super().check(passage)
         for source in passage.sources:
             self._required(source)
 
@@ -116,6 +117,10 @@ class Summary(KeepingSettings):
                 f"the terms to keep have {needed} words, and only {budget} are allowed"
             )
         return required
+
+    def load(self) -> None:
+        meaning.vectors(["."])
+        meaning.log_entailment([(".", ".")])
 
     def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft | None:
         words, text = source.words, render(source.words)
@@ -134,15 +139,17 @@ class Summary(KeepingSettings):
             Similarity(text, weight=_SIMILARITY_WEIGHT),
         ]
         if lm.neural:
-            factors.append(Fluency(for_fluency(lm, words, news=True), weight=_FLUENCY_WEIGHT))
+            plain = for_fluency(lm, words, news=True)
+            factors += Fluency(plain, weight=_FLUENCY_WEIGHT), Ending(plain, weight=_ENDING_WEIGHT)
         entailment = Entailment(text, weight=_ENTAILMENT_WEIGHT)
         prompted = for_summary(lm, words, headline=tightness(budget) > 0.5)
         bound = bind(SourceTarget(prompted, *factors, entailment), ())
 
         guide = _Guide(extract, budget, allowed)
         next_words, width = bound.lm.next_words(bound.lexicon), max(_WIDTH, 2 * self.n)
-        found = guided_search(next_words, bound.lexicon, guide, width, _MARGIN, deadline)
-        starts = finalists(bound, [*found][: _RESCORED + self.n], _JUDGED + self.n)
+        wanted = _RESCORED + self.n
+        found = guided_search(next_words, bound.lexicon, guide, width, _MARGIN, wanted, deadline)
+        starts = finalists(bound, [*found][:wanted], _JUDGED + self.n)
         if not starts:
             raise InputError(f"found no summary of {text[:40]!r}... in {budget} words; allow more")
         steps = 2 if self.mode == "best" else 12

@@ -12,49 +12,61 @@ from cgmh.text.english import (
     PREPOSITIONS,
     commonness,
     is_content_word,
+    is_function_word,
     is_name,
     is_negation,
 )
+from cgmh.text.inflection import verb_tags
 from cgmh.text.source import Source
 from cgmh.text.words import SENTENCE_ENDS, Words, is_punctuation
 
 Traits = Mapping[str, float]
 
 WORTH = {
-    "mark": 0,
-    "word": 0.3,
-    "content": 0.8,
-    "salience": 2.5,
-    "rarity": 0,
-    "early": 0.5,
-    "late": 0,
-    "day": -2,
-    "headline word": 0.3,
-    "headline content": 0.7,
-    "main": 0,
-    "verb": 1.5,
-    "preamble": -0.6,
-    "aside": -0.8,
-    "attribution": -1,
-    "late start": 0.5,
-    "start in clause": -0.5,
-    "cut": 0,
-    "long cut": 0,
-    "cut of an article": 0,
-    "cut of an aside": 1.5,
-    "cut of a verb": -0.7,
-    "cut from a preposition": 0,
-    "cut in a name": -1,
-    "end in a phrase": -1,
-    "end before a verb": -2,
-    "end at a mark": 0.5,
-    "end on a function word": -1,
+    # of a word
+    "mark": -0.6,
+    "content": 0.6,
+    "salience": 5.4,
+    "rarity": 0.3,
+    "early": 0.35,
+    "day": -3.5,
+    "headline word": 0.55,
+    "headline content": 1.65,
+    "headline article": -1.2,
+    "headline auxiliary": -0.7,
+    # of its part in the sentence
+    "main": 0.1,
+    "verb": 1.8,
+    "preamble": -0.3,
+    "aside": -0.7,
+    "attribution": -0.3,
+    # of a cut
+    "late start": 0.4,
+    "start in clause": -0.9,
+    "long cut": 0.5,
+    "cut of an article": -0.6,
+    "cut of an aside": 2.0,
+    "cut of a verb": -0.4,
+    "cut of a link": -2.0,
+    "cut of a passive": -2.5,
+    "cut from a preposition": 0.8,
+    "cut to another phrase": -2.0,
+    "cut into a phrase": -0.6,
+    "cut in a name": -1.6,
+    "end in a phrase": -1.1,
+    "end before a verb": -2.2,
+    "end before the point": -5.0,
+    "end at a mark": 0.6,
+    "end on a function word": -1.1,
 }
-"""Nats for each trait."""
+"""Nats for each trait. They were tuned on Gigaword and Google rows that the benchmark does not
+use; then the cuts that garble a sentence, which ROUGE does not mind, were made dearer.
+"""
 
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday today yesterday tomorrow tonight"
 _LEAD = 8  # words, over which the value of coming early fades
 _ROOMY, _TIGHT = 11, 8  # budgets, between which the style goes from a sentence's to a headline's
+_PASSIVE = ("is", "are", "was", "were", "been", "be")
 _BRACKETS = '"“”()[]'
 
 
@@ -115,12 +127,10 @@ def _word_traits(
         content = is_content_word(word)
         traits.append(
             {
-                "word": 1,
                 "content": content,
                 "salience": content * nearness,
                 "rarity": content * min(max(6 - commonness(word), 0), 3) / 3,
                 "early": math.exp(-place / _LEAD),
-                "late": min(place / 30, 1.5),
                 "day": word.lower() in _DAYS.split(),
                 "headline word": tight,
                 "headline article": tight * (word.lower() in ARTICLES),
@@ -154,15 +164,21 @@ def _cut_traits(
     opens, closes = before < 0, all(map(is_punctuation, words[at:]))
     in_phrase = not opens and is_content_word(dropped[0]) and not verbs[before + 1]
     splice = not (opens or closes)
+    last = next((word for word in reversed(dropped) if word not in ARTICLES), "")
+    crosses = any(is_function_word(word) and word not in (*ARTICLES, "of") for word in dropped)
+    unlinked = last in (*PREPOSITIONS, "and", "or")
     return {
         "late start": opens,
         "start in clause": opens and not (is_punctuation(dropped[-1]) or dropped[-1] == "that"),
-        "cut": splice,
         "long cut": splice * math.log(len(dropped)),
         "cut of an article": splice and len(dropped) == 1 and dropped[0].lower() in ARTICLES,
         "cut of an aside": splice and is_punctuation(dropped[0]) and is_punctuation(dropped[-1]),
         "cut of a verb": splice and any(verbs[before + 1 : at]),
         "cut from a preposition": splice and dropped[0] in PREPOSITIONS,
+        "cut of a link": splice and unlinked and words[before] not in PREPOSITIONS,
+        "cut of a passive": dropped[-1] in _PASSIVE and not closes and _is_participle(words[at]),
+        "cut into a phrase": splice and is_content_word(dropped[-1]) and len(dropped) > 2,
+        "cut to another phrase": splice and words[before] in PREPOSITIONS and crosses,
         "cut in a name": (names[before] and names[before + 1]) + (names[at - 1] and names[at]),
         "end in a phrase": closes and in_phrase and dropped[0].lower() not in _DAYS.split(),
         "end before a verb": closes and verbs[before + 1],
@@ -170,3 +186,7 @@ def _cut_traits(
         "end at a mark": closes and is_punctuation(dropped[0]),
         "end on a function word": closes and not is_content_word(words[before]),
     }
+
+
+def _is_participle(word: str) -> bool:
+    return bool(verb_tags(word)[0] & {"VBN", "VBD"})

@@ -23,6 +23,7 @@ PERSONS = (
     _class("she her hers herself"),
     _class("they them their theirs themselves"),
 )
+POSSESSIVES = _class("my our your his her their its")
 QUESTION_WORDS = _class("what which who whom whose when where why how")
 _NEGATIONS = _class("not no never none nobody nothing nowhere neither nor cannot without hardly")
 _NUMBERS = _class(
@@ -77,7 +78,7 @@ def is_name(words: Sequence[str], at: int) -> bool:
         return False
     if any(map(str.isalnum, "".join(words[:at]))) or word[1:] != word[1:].lower():
         return True
-    continued = "".join(words[at + 1 : at + 2])[:1].isupper()
+    continued = at + 1 < len(words) and is_name(words, at + 1)
     return not is_function_word(word) and (continued or not is_inflectable(stem_of(word)))
 
 
@@ -86,6 +87,8 @@ def question_kind(words: Sequence[str]) -> str:
     first = stem_of(words[0])
     if words[-1] in (".", "!"):
         return ""
+    if first == "when" and words[-1] != "?":  # it may open a statement's first clause
+        return "open" * bool(question_kind(words[1:] or ["."]))
     if first in QUESTION_WORDS:
         return "open"
     return "yes or no" if first in (*AUXILIARIES, *MODALS) else ""

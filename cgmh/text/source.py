@@ -1,5 +1,6 @@
 """One sentence of a user's text as words, and the way back from other words to edits of it."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -9,6 +10,8 @@ from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits, rewritten
 from cgmh.text.words import Words, capitalized, count_words, shared_length, spaces, spans
 
 _LONGEST_WORD = 40  # characters that a model gets to see, of a URL for instance
+_EMOJI = "\U0001f000-\U0001faff\u2600-\u27bf"
+_APART = re.compile(f"—|[{_EMOJI}][{_EMOJI}\ufe0f\u200d]*")  # words of their own, spaced or not
 
 
 class Source:
@@ -24,11 +27,11 @@ class Source:
     """
 
     def __init__(self, text: str, block: Block, start: int, end: int) -> None:
-        self._text = text
+        self._text, self._block = text, block
         self.fragment = block.fragment
         self._spans = [
             (block.start + start + first, block.start + start + last)
-            for first, last in _with_dots(block.prose[start:end])
+            for first, last in _word_spans(block.prose[start:end])
         ]
         self.verbatim = self._within(block.verbatim)
         typed = [text[first:last] for first, last in self._spans]
@@ -60,6 +63,11 @@ class Source:
     @property
     def text(self) -> str:
         return self._text[self._spans[0][0] : self._spans[-1][1]]
+
+    def part(self, start: int, end: int) -> "Source":
+        """Some of its words, as a source of their own."""
+        first, last = self._spans[start][0], self._spans[end - 1][1]
+        return Source(self._text, self._block, first - self._block.start, last - self._block.start)
 
     def find(self, phrase: Words) -> range:
         """The numbers of the words where the phrase first occurs, in any case; or none."""
@@ -171,9 +179,12 @@ def _shared_marks(old: str, new: str) -> int:
     return next((at for at, c in enumerate(shared) if c.isalnum()), len(shared))
 
 
-def _with_dots(prose: str) -> Iterator[tuple[int, int]]:
-    """A dot within a sentence belongs to the word before it."""
-    found = [*spans(prose)]
+def _word_spans(prose: str) -> Iterator[tuple[int, int]]:
+    """Where the words are. A dot within a sentence belongs to the word before it."""
+    apart = [match.span() for match in _APART.finditer(prose)]
+    found = sorted([*apart, *spans(_APART.sub(lambda match: " " * len(match[0]), prose))])
+    while found[0] in apart:  # they are no part of the sentence that they come before
+        del found[0]
     last_word = max(at for at, (start, _) in enumerate(found) if prose[start:].strip(".?!\"'”’)] "))
     taken = False
     for at, ((start, end), following) in enumerate(pairwise([*found, (0, 0)])):
