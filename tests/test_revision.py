@@ -177,12 +177,11 @@ def test_each_paraphrase_method_rewords_and_keeps(method, tiny, offline):
         assert ("similarity" in version.scores) == (method not in ("none", "kw"))
 
 
-def test_a_long_sentence_is_paraphrased_by_clause(tiny, offline):
+def test_a_long_sentence_is_reworded_in_places(tiny, offline):
     text = f"{LONG[:-1]}; the wind blew the leaves across the road to the old town all night."
     result = cgmh.paraphrase(text, lm=tiny, seed=0)
-    assert len(result.parts) == 2
-    assert (result.text.count("; "), result.text[-1]) == (1, ".")
-    assert "day; the" in cgmh.paraphrase(text, lm=tiny, seed=0, keep=["day; the"]).text
+    assert len(result.edits) >= 2
+    assert all(len(text[start:end].split()) <= 6 for start, end, _ in result.edits)
 
 
 def test_a_paraphrase_that_is_not_found_is_said_so(tiny, offline, monkeypatch, capsys):

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import chain
 from typing import Literal, get_args
 
-from cgmh.decoding.guided import guided_search
 from cgmh.files import FilePath
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.neighbours import Neighbours
@@ -28,21 +27,18 @@ from cgmh.targets.wording import Reworded
 from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.paraphrase_factors import Content, Form, key_words
 from cgmh.tasks.paraphrase_search import ParaphraseGuide, inner_forms
-from cgmh.tasks.plan import Plan, finalists
+from cgmh.tasks.paraphrase_starts import find_starts
+from cgmh.tasks.plan import Plan
 from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase
 from cgmh.tasks.settings import check_choice, check_share
-from cgmh.text.clauses import clauses
 from cgmh.text.rewrites import differences
 from cgmh.text.source import Source
 from cgmh.text.words import Words, capitalized, count_words, render
 
 Method = Literal["guided", "none", "kw", "kw+wva", "kw+wvm", "kw+st"]
 
-_WIDTH, _MARGIN = 24, 9.0
-_RESCORED, _JUDGED = 30, 9
-_USUAL_LENGTH, _LONGEST_CLAUSE = 16, 28
 _FLUENCY_WEIGHT = 0.3
 _SIMILARITY_WEIGHT = 30.0
 _ENTAILMENT_WEIGHT = 2.0
@@ -115,12 +111,6 @@ class Paraphrase(KeepingJob):
         if self.method not in ("none", "kw"):
             meaning.vectors(["."])
 
-    def divide(self, source: Source) -> list[Source]:
-        """A small model loses its way in a long sentence, so that is taken clause by clause."""
-        found = clauses(source.words, _LONGEST_CLAUSE)
-        whole = all(any({*term} <= {*clause} for clause in found) for term in self.kept_in(source))
-        return [source.part(clause.start, clause.stop) for clause in found] if whole else [source]
-
     def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft:
         words = source.words
         reworded = Reworded(
@@ -169,20 +159,11 @@ class Paraphrase(KeepingJob):
         guide = ParaphraseGuide(
             words, bound.lexicon, form.required, content.other_number, self.distance, allows
         )
-        share = min(_USUAL_LENGTH / len(words), 1) ** 0.5  # of the effort, for a long sentence
-        next_words, width = (
-            bound.lm.next_words(bound.lexicon),
-            max(round(share * _WIDTH), 3 * self.n),
-        )
-        wanted = round(share**2 * _RESCORED) + 2 * self.n
-        found = guided_search(
-            next_words, bound.lexicon, guide, width, _MARGIN, wanted // 2, deadline
-        )
-        leaders = [*found][:wanted]
-        starts = finalists(bound, leaders, round(share * _JUDGED) + self.n) or [words]
+        found, starts = find_starts(bound, guide, self.n, deadline)
         best = self.mode == "best"
-        kernel = recombining_kernel(words, leaders, best)
-        return Plan(bound, kernel, starts, 4, 2 if best else 10, (1.0, 0.5), known=tuple(starts))
+        steps = 2 if best else 10
+        kernel = recombining_kernel(words, found, best)
+        return Plan(bound, kernel, starts or [words], 4, steps, (1.0, 0.5), known=tuple(starts))
 
     def _as_published(self, words: Words, lm: LanguageModel, *factors: Factor) -> Plan:
         if self.method in _MATCHERS:

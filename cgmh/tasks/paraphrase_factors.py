@@ -25,6 +25,7 @@ _LOST_COST, _NEW_COST = 0.5, 0.4  # for each unit of a content word's weight
 _UNLISTED_WEIGHT = 8.0
 _NUMBER_COST = 15.0
 _TENSE_COST = 6.0
+_DROPPED_COST = 5.0
 _REPEAT_COST = 6.0
 _KEY_COMMONNESS = 5.0
 
@@ -58,6 +59,7 @@ class Content(Factor):
         self._unlisted = {word for word in self._source if not is_inflectable(word)}
         # "The best book" and "the best books" ask the same. "My dog" and "my dogs" are not.
         general = source[-1] == "?" or question_kind(source)
+        self._dropped_cost = 0 if general else _DROPPED_COST
         self._tenses, self._tense_cost = tenses(source), _TENSE_COST * (0.25 if general else 1)
         self.other_number = {
             form
@@ -72,9 +74,12 @@ class Content(Factor):
             old[key] + _UNLISTED_WEIGHT * (key in self._unlisted) for key in old if key not in new
         )
         repeats = (_lemmas(words) - self._counts - Counter(new.keys() - old.keys())).total()
+        # A question survives the loss of a word more often than a statement does.
+        dropped = max(len(old.keys() - new.keys()) - len(new.keys() - old.keys()), 0)
         return -(
             _LOST_COST * lost
             + _NEW_COST * sum(new[key] for key in new if key not in old)
+            + self._dropped_cost * dropped
             + _REPEAT_COST * repeats
             + _NUMBER_COST * len(self.other_number & {*map(str.lower, words)})
             + self._tense_cost * len(self._tenses ^ tenses(words))

@@ -44,7 +44,7 @@ class ParaphraseGuide:
         distance: float,
         allows: Callable[[Words], bool],
     ) -> None:
-        self._source, self._lexicon, self._allows = source, lexicon, allows
+        self.source, self._lexicon, self.allows = source, lexicon, allows
         self._pairs = set(pairwise(("", *map(str.lower, source), "")))
         self._paid = max(3, 0.4 * len(source)) * (0.4 + 1.2 * distance)
         self._worth = content(source) | dict.fromkeys(map(lemma, required), _REQUIRED_BONUS)
@@ -56,13 +56,13 @@ class ParaphraseGuide:
     def steps(
         self, words: Words, state: _Progress, row: np.ndarray
     ) -> Iterator[tuple[str, _Progress]]:
-        ended = words[-1:] == self._source[-1:] and words[-1] in SENTENCE_ENDS
-        if len(words) >= len(self._source) + _MOST_ADDED or (ended and self._allows(words)):
+        ended = words[-1:] == self.source[-1:] and words[-1] in SENTENCE_ENDS
+        if len(words) >= len(self.source) + _MOST_ADDED or (ended and self.allows(words)):
             return
         known = self._lexicon.words
         branches = min(_BRANCHES, len(known) - 1)
         likely = sorted(np.argpartition(-row[1 : len(known)], branches - 1)[:branches] + 1)
-        options = [known[number] for number in likely if self._may_add(known[number], words)]
+        options = [known[number] for number in likely if self.may_add(known[number], words)]
         options += self._inner if words or not self._capital else map(capitalized, self._inner)
         used, counts = set(map(lemma, words)), Counter(map(str.lower, words))
         for word in dict.fromkeys(options):
@@ -73,23 +73,23 @@ class ParaphraseGuide:
             score = state.score + _WORD_BONUS - _REPEAT_COST * repeats
             score += 0 if lemma(word) in used else self._worth.get(lemma(word), 0)
             new = ("".join(words[-1:]).lower(), lower) not in self._pairs
-            new &= state.new_pairs < _HEAD_START + self._paid * len(words) / len(self._source)
+            new &= state.new_pairs < _HEAD_START + self._paid * len(words) / len(self.source)
             yield word, _Progress(score, state.new_pairs + new, state.length + 1)
 
     def promise(self, state: _Progress) -> float:
         earned = min(state.new_pairs, self._paid)
-        ahead = math.sqrt(max(0, 1 - state.length / len(self._source)))
+        ahead = math.sqrt(max(0, 1 - state.length / len(self.source)))
         return state.score + _NEW_PAIR_BONUS * (
             earned + _STILL_TO_COME * ahead * (self._paid - earned)
         )
 
     def finish(self, words: Words, state: _Progress) -> float:
-        if not (words and self._allows(words)):
+        if not (words and self.allows(words)):
             return -math.inf
         new_pairs = state.new_pairs + ((words[-1].lower(), "") not in self._pairs)
         return state.score + _NEW_PAIR_BONUS * min(new_pairs, self._paid)
 
-    def _may_add(self, word: str, words: Words) -> bool:
+    def may_add(self, word: str, words: Words) -> bool:
         if word.lower() in self._barred:
             return False
         if not words:

@@ -56,14 +56,15 @@ def finalists(bound: BoundTarget, found: Sequence[Words], count: int) -> list[Wo
     Its last factor is taken to be the slow one, and sees only those that lead without it.
     """
     quick = bound.with_target(Target(bound.lm, *bound.target.factors[:-1]))
-    ranked, allowed = _ranked(quick, found), []
-    for first in range(0, len(ranked), count):
-        allowed += _ranked(bound, ranked[first : first + count])
+    leaders, allowed = ranked(quick, found), []
+    for first in range(0, len(leaders), count):
+        allowed += ranked(bound, leaders[first : first + count])
         if 2 * len(allowed) >= count:
             break
-    return _ranked(bound, allowed)
+    return ranked(bound, allowed)
 
 
-def _ranked(bound: BoundTarget, sentences: Sequence[Words]) -> list[Words]:
+def ranked(bound: BoundTarget, sentences: Sequence[Words]) -> list[Words]:
+    """Those that the target allows, best first."""
     values = dict(zip(sentences, bound.log_densities(sentences), strict=True)) if sentences else {}
     return sorted((s for s in values if values[s] > -math.inf), key=lambda s: -values[s])

@@ -124,10 +124,6 @@ class Job(Settings, ABC):
     def load(self) -> None:
         """Load what it needs besides the language model, so that a time limit leaves that out."""
 
-    def divide(self, source: Source) -> list[Source]:
-        """The pieces of a sentence that are worked on one by one."""
-        return [source]
-
     def check(self, passage: Passage) -> None:
         """Refuse settings that make no sense for this text alone."""
 
@@ -136,8 +132,7 @@ def revise(passage: Passage, job: Job, lm: LanguageModel) -> Revision:
     """The k-th version of the text has each sentence's k-th answer, or its best if it has none."""
     if job.time_limit:
         job.load()
-    end = resolve_deadline(job.time_limit)
-    sources = [piece for source in passage.sources for piece in job.divide(source)]
+    end, sources = resolve_deadline(job.time_limit), passage.sources
     several = len(sources) > 1
     each = replace(job, progress=False) if several else job
     hidden = None if several and job.progress is None else not (several and job.progress)

@@ -2,17 +2,9 @@
 
 from itertools import pairwise
 
-from cgmh.text.english import (
-    ARTICLES,
-    AUXILIARIES,
-    MODALS,
-    PREPOSITIONS,
-    QUESTION_WORDS,
-    is_name,
-    stem_of,
-)
+from cgmh.text.english import ARTICLES, AUXILIARIES, MODALS, PREPOSITIONS, is_name, stem_of
 from cgmh.text.inflection import lemma, verb_tags
-from cgmh.text.words import Words, imbalance
+from cgmh.text.words import Words
 
 _BREAKS = (",", ";", ":", "(", ")", "-", "--", "–", "—")
 _OPENS_ASIDE = (*ARTICLES, "who", "which", "whose", "where", "one", "including", "according")
@@ -23,13 +15,6 @@ _OPENS_PREAMBLE = (
 )
 _REPORTS = ("say", "announce", "report", "tell", "confirm", "reveal", "show", "stress", "state")
 _LONGEST_ATTRIBUTION = 10
-_SHORTEST_CLAUSE = 6
-_CONJUNCTIONS = ("because", "until", "although", "while", "whereas", "unless", "but")
-_JOINTS = (  # the surest first
-    [(";",), (":",), *((",", word) for word in ("and", "so", "or", "yet", *_CONJUNCTIONS))],
-    [(word,) for word in _CONJUNCTIONS],
-    [(",",)],
-)
 
 
 def parts(words: Words) -> list[str]:
@@ -66,35 +51,6 @@ def parts(words: Words) -> list[str]:
         if "verb" not in labels and (verb := next(verbs, None)) is not None:
             labels[_lexical(words, verb)] = "verb"
     return labels
-
-
-def clauses(words: Words, longest: int) -> list[range]:
-    """A long sentence cut between its clauses, as far as it can be. What joins them is left out."""
-
-    def divide(start: int, end: int) -> list[range]:
-        if end - start <= longest:
-            return [range(start, end)]
-        joints = [
-            (rank + abs(2 * at - start - end) / (end - start), at, at + len(joint))
-            for at in range(start + _SHORTEST_CLAUSE, end - _SHORTEST_CLAUSE)
-            for rank, group in enumerate(_JOINTS)
-            for joint in group
-            if words[at : at + len(joint)] == joint and not any(imbalance(words[start:at]))
-            if _has_verb(words[start:at]) and _has_verb(words[at + len(joint) : end])
-            if stem_of(words[at + len(joint)]) not in (*QUESTION_WORDS, *AUXILIARIES, *MODALS)
-        ]
-        if not joints:
-            return [range(start, end)]
-        _, stop, resume = min(joints, key=lambda joint: (joint[0], -joint[2]))
-        return divide(start, stop) + divide(resume, end)
-
-    first, *rest = divide(0, len(words))
-    subordinate = rest and words[0].lower() in ("when", "if", "since", "though", *_CONJUNCTIONS)
-    return [first[1:] if subordinate else first, *rest]
-
-
-def _has_verb(words: Words) -> bool:
-    return any(is_finite_verb(words, at) for at in range(len(words)))
 
 
 def tenses(words: Words) -> set[str]:

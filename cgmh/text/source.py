@@ -27,7 +27,7 @@ class Source:
     """
 
     def __init__(self, text: str, block: Block, start: int, end: int) -> None:
-        self._text, self._block = text, block
+        self._text = text
         self.fragment = block.fragment
         self._spans = [
             (block.start + start + first, block.start + start + last)
@@ -63,11 +63,6 @@ class Source:
     @property
     def text(self) -> str:
         return self._text[self._spans[0][0] : self._spans[-1][1]]
-
-    def part(self, start: int, end: int) -> "Source":
-        """Some of its words, as a source of their own."""
-        first, last = self._spans[start][0], self._spans[end - 1][1]
-        return Source(self._text, self._block, first - self._block.start, last - self._block.start)
 
     def find(self, phrase: Words) -> range:
         """The numbers of the words where the phrase first occurs, in any case; or none."""
