@@ -63,7 +63,6 @@ def test_an_extract_scores_its_best_alignment():
 
 
 def job(name, lm):
-    found = [rewritten(SOURCE, [rewrite]) for rewrite in COSTS]
     if name == "correct":
         channel = cgmh.Channel(SOURCE, COSTS, first_cost=0.5)
         merits = {rewrite: 1 - 2 * cost for rewrite, cost in list(COSTS.items())[1:]}
@@ -72,7 +71,7 @@ def job(name, lm):
         factor = extract()
         return cgmh.Neighbours(factor.neighbours), cgmh.Target(lm, factor, cgmh.Length(1, 3))
     target = cgmh.Target(lm, cgmh.Reworded(SOURCE, weight=0.05), cgmh.Length(3, 4))
-    return recombining_kernel(SOURCE, found, best=name == "paraphrase"), target
+    return recombining_kernel(SOURCE, COSTS, 0 if name == "paraphrase" else 0.5), target
 
 
 @pytest.mark.parametrize("name", ["correct", "summarize", "paraphrase", "paraphrase, sample"])
@@ -116,7 +115,7 @@ def test_neighbours_without_the_way_back_fail(toy):
         ("We left because it rained.", "Because it rained, we left.", True),
         ("How do I learn chess?", "What is the way to learn chess?", True),
         ("How do I learn chess?", "How does he learn chess?", False),
-        ("Why do my dogs bark?", "Why do dogs bark?", False),
+        ("Why do my dogs bark?", "Why do dogs bark, in my view?", False),
         ("Is chess hard?", "Why is chess hard?", False),
     ],
 )

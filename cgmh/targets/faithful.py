@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from cgmh.targets.factor import Factor
 from cgmh.text.english import (
@@ -41,23 +41,41 @@ class Faithful(Factor):
         self._source = words = split(source) if isinstance(source, str) else source
         self._names = _names(words)
         self._facts, self._persons = _facts(words), _persons(words)
-        self._owners = _persons(tuple(word for word in words if word.lower() in POSSESSIVES))
+        self._owners = owners(words)
         self._roles, self._cases = _roles(words), _cases(words)
 
     def score(self, words: Words) -> float:
         persons, roles = _persons(words), _roles(words)
         # "How do I" may become "what is the way to", and "is it possible" "can you".
-        optional = _SPEAKERS - self._owners if question_kind(words) else set()
+        optional = (
+            _SPEAKERS - _persons((*self._owners.values(),)) if question_kind(words) else set()
+        )
         free = set() if self._persons & _SPEAKERS else optional
         kept = (
             _facts(words) == self._facts
             and self._names <= {*map(_bare, words)}
             and {name.lower() for name in _names(words, 1)} <= {*map(stem_of, self._source)}
             and self._persons - optional <= persons <= self._persons | free
+            and not any(disowned(self._owners, w, words[:at]) for at, w in enumerate(words))
             and not any((b, a) in roles - self._roles for a, b in self._roles)
             and not _reversed_cases(_cases(words) - self._cases) & self._cases
         )
         return 0.0 if kept else -math.inf
+
+
+def owners(words: Words) -> dict[str, str]:
+    """The possessive before each word that has one, and that occurs once."""
+    counts = Counter(map(lemma, words))
+    return {
+        lemma(word): before.lower()
+        for before, word in pairwise(words)
+        if before.lower() in POSSESSIVES and is_content_word(word) and counts[lemma(word)] == 1
+    }
+
+
+def disowned(known: dict[str, str], word: str, before: Words) -> bool:
+    """Whether "my dogs" would become any dogs."""
+    return lemma(word) in known and known[lemma(word)] not in map(str.lower, before[-3:])
 
 
 def _bare(word: str) -> str:

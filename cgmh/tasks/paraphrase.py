@@ -1,7 +1,7 @@
 """Paraphrase: a language model times the same meaning times different wording."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -25,15 +25,16 @@ from cgmh.targets.meaning import Entailment, Similarity
 from cgmh.targets.target import bind
 from cgmh.targets.wording import Reworded
 from cgmh.tasks.kept_terms import KeepingJob
+from cgmh.tasks.paraphrase_detours import detours
 from cgmh.tasks.paraphrase_factors import Content, Form, key_words
-from cgmh.tasks.paraphrase_search import ParaphraseGuide, inner_forms
+from cgmh.tasks.paraphrase_search import ParaphraseGuide, inner_forms, is_plain
 from cgmh.tasks.paraphrase_starts import find_starts
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase
 from cgmh.tasks.settings import check_choice, check_share
-from cgmh.text.rewrites import differences
+from cgmh.text.rewrites import Rewrite, differences
 from cgmh.text.source import Source
 from cgmh.text.words import Words, capitalized, count_words, render
 
@@ -43,7 +44,7 @@ _FLUENCY_WEIGHT = 0.3
 _SIMILARITY_WEIGHT = 30.0
 _ENTAILMENT_WEIGHT = 2.0
 _LEAST_ENTAILMENT = 0.3
-_WORD_BONUS = 0.7
+_WORD_BONUS, _PAPER_WORD_BONUS = 0.7, 2.0
 _OVERLAP_WEIGHT = 2.5  # for each word of the source
 _MATCHERS: dict[str, tuple[Literal["mean", "min", "sentence"], float]] = {
     "kw+wva": ("mean", 100.0),
@@ -162,24 +163,26 @@ class Paraphrase(KeepingJob):
         found, starts = find_starts(bound, guide, self.n, deadline)
         best = self.mode == "best"
         steps = 2 if best else 10
-        kernel = recombining_kernel(words, found, best)
+        rewrites = chain.from_iterable(differences(words, other) for other in found)
+        kernel = recombining_kernel(words, dict.fromkeys(rewrites, 1.0), 0 if best else 1 / 2)
         return Plan(bound, kernel, starts or [words], 4, steps, (1.0, 0.5), known=tuple(starts))
 
     def _as_published(self, words: Words, lm: LanguageModel, *factors: Factor) -> Plan:
         if self.method in _MATCHERS:
             by, weight = _MATCHERS[self.method]
             factors += (Similarity(render(words), by=by, weight=weight),)
-        target = SourceTarget(for_fluency(lm, words), Length(bonus=3.0), *factors)
-        steps = 12 if lm.neural else 50
-        kernel = GumbelGibbs(shortlist=4 if lm.neural else 8)
-        return Plan(bind(target, chain(lm.words, words)), kernel, [words], 4, steps, (2.0, 1.0))
+        target = SourceTarget(for_fluency(lm, words), Length(bonus=_PAPER_WORD_BONUS), *factors)
+        bound = bind(target, chain(lm.words, words))
+        next_words = bound.lm.next_words(bound.lexicon)
+        gains = detours(next_words, bound.lexicon, words, partial(is_plain, words))
+        kernel = recombining_kernel(words, {r: 2 * gain for r, gain in gains.items()}, 1 / 4)
+        return Plan(bound, kernel, [words], 4, 10 if lm.neural else 40, (2.0, 1.0))
 
 
-def recombining_kernel(source: Words, found: Iterable[Words], best: bool) -> Kernel:
-    """Makes and undoes the rewrites that any of the search's sentences made. In "sample" mode,
-    single words also let a chain get anywhere.
-    """
-    rewrites = chain.from_iterable(differences(source, words) for words in found)
-    channel = Channel(source, dict.fromkeys(rewrites, 1.0))
-    recombine = Neighbours(lambda words: channel.neighbours(words, channel.costs), "recombine")
-    return recombine if best else Mixture(recombine, GumbelGibbs(shortlist=2), weights=[1, 1])
+def recombining_kernel(source: Words, merits: Mapping[Rewrite, float], single: float) -> Kernel:
+    """Makes and undoes the given rewrites. A share of `single` words lets a chain get anywhere."""
+    channel = Channel(source, dict.fromkeys(merits, 1.0))
+    recombine = Neighbours(lambda words: channel.neighbours(words, merits), "recombine")
+    if not single:
+        return recombine
+    return Mixture(recombine, GumbelGibbs(shortlist=2), weights=[1 - single, single])

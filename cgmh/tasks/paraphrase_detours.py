@@ -30,8 +30,8 @@ class _Detour(NamedTuple):
 
 def detours(
     next_words: NextWords, lexicon: Lexicon, source: Words, may_add: Callable[[str, Words], bool]
-) -> list[Rewrite]:
-    """The rewrites that cost the model least, best first. `may_add(word, before)` is a filter."""
+) -> dict[Rewrite, float]:
+    """Rewrites with a rough gain in nats, best first. `may_add(word, before)` is a filter."""
     totals, rows = next_words([source[:at] for at in range(len(source) + 1)])
     numbers = [*(lexicon.ids[word] for word in source), NO_WORD]
     through = totals + rows[np.arange(len(numbers)), numbers]
@@ -64,7 +64,7 @@ def detours(
             for longer, log_prob in onward(detour, row, 2):
                 if longer.words[-1:] != source[start + 1 : start + 2]:
                     hopes[longer] = total + log_prob - totals[start]
-    return sorted(gains, key=lambda rewrite: -gains[rewrite])
+    return {r: gains[r] for r in sorted(gains, key=lambda r: -gains[r]) if gains[r] > -np.inf}
 
 
 def _merit(source: Words, start: int, end: int, words: Words) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cgmh.targets.faithful import disowned, owners
 from cgmh.tasks.paraphrase_factors import content
 from cgmh.text.english import is_content_word, is_function_word, is_inflectable, is_name
 from cgmh.text.inflection import lemma
@@ -49,7 +50,7 @@ class ParaphraseGuide:
         self._paid = max(3, 0.4 * len(source)) * (0.4 + 1.2 * distance)
         self._worth = content(source) | dict.fromkeys(map(lemma, required), _REQUIRED_BONUS)
         self._counts = Counter(map(str.lower, source))
-        self._barred = barred
+        self._barred, self._owners = barred, owners(source)
         self._capital = source[0][0].isupper()
         self._inner = inner_forms(source)
 
@@ -68,7 +69,7 @@ class ParaphraseGuide:
         for word in dict.fromkeys(options):
             lower = word.lower()
             repeats = counts[lower] >= max(self._counts[lower], 1)
-            if repeats and is_content_word(word):
+            if (repeats and is_content_word(word)) or disowned(self._owners, word, words):
                 continue
             score = state.score + _WORD_BONUS - _REPEAT_COST * repeats
             score += 0 if lemma(word) in used else self._worth.get(lemma(word), 0)
@@ -90,11 +91,15 @@ class ParaphraseGuide:
         return state.score + _NEW_PAIR_BONUS * min(new_pairs, self._paid)
 
     def may_add(self, word: str, words: Words) -> bool:
-        if word.lower() in self._barred:
-            return False
-        if not words:
-            return word.isalpha() and word[0].isupper() == self._capital
-        return word == "," or (word.isalpha() and word.islower()) or (word == "I" and self._capital)
+        return word.lower() not in self._barred and is_plain(self.source, word, words)
+
+
+def is_plain(source: Words, word: str, before: Words) -> bool:
+    """Whether a new word is an ordinary one, in the case that suits its place."""
+    capital = source[0][0].isupper()
+    if not before:
+        return word.isalpha() and word[0].isupper() == capital
+    return word == "," or (word.isalpha() and word.islower()) or (word == "I" and capital)
 
 
 def inner_forms(source: Words) -> Words:
