@@ -1,5 +1,6 @@
 """Correction, paraphrase and summarization, in Python and as commands."""
 
+import gc
 import json
 import re
 import zlib
@@ -11,6 +12,7 @@ from conftest import TINY
 import cgmh
 from cgmh.cli.main import main
 from cgmh.lm import meaning
+from cgmh.lm.token_tree import TokenTree
 from cgmh.tasks.correction_rewrites import corrections
 from cgmh.text.passage import sentences
 from cgmh.text.rewrites import apply_edits, rewritten
@@ -106,6 +108,18 @@ def test_correct_mends_each_sentence_and_keeps_the_rest(tiny):
         True,
         0,
         result.text,
+    )
+
+
+def test_a_result_does_not_hold_each_sentence_s_cache(transformer_folder, offline):
+    lm = cgmh.load_lm(transformer_folder)
+    result = cgmh.summarize("A b c d. B c d a.", lm=lm, max_words=2)
+    gc.collect()
+    assert len(result.parts) == 2
+    trees = [found for found in gc.get_objects() if type(found) is TokenTree]
+    assert not any(tree._network is lm.network for tree in trees)
+    assert result.target.explain(result.parts[0].text) == pytest.approx(
+        result.parts[0].sentences[0].scores, abs=1e-3
     )
 
 
@@ -254,6 +268,7 @@ def test_the_real_model_corrects(pretrained):
     for text, expected in [
         ("😀 He have two **dog**.", "😀 He has two **dogs**."),
         ("SHE GO TO SCHOOL AND RECIEVES LETTERS.", "SHE GOES TO SCHOOL AND RECEIVES LETTERS."),
+        ("I woek at hoem untill my freind calls.", "I work at home until my friend calls."),
         ("Siobhan read the blog in her favourite café.", None),
     ]:
         assert cgmh.correct(text, lm=pretrained).text == (expected or text)

@@ -43,6 +43,9 @@ class LanguageModel(ABC):
         """Without earlier requests' cached scores, whose rounding could change the next's draws."""
         return self.with_prompt(self.prompt) if self.neural else self
 
+    def forget(self) -> None:  # noqa: B027
+        """Free the memory of cached scores."""
+
     def room_after(self, prompt: str) -> int:
         """How many tokens of sentence fit after `prompt`; none, if the model takes no prompt."""
         return 0

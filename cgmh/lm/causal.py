@@ -55,9 +55,12 @@ class CausalLM(LanguageModel):
     def with_prompt(self, prompt: str) -> "CausalLM":
         conditioned = copy.copy(self)
         conditioned.prompt = prompt.rstrip(" ")  # the space belongs to the first word's token
-        for cached in ("_room", "_scorer"):
-            vars(conditioned).pop(cached, None)
+        conditioned.forget()
         return conditioned
+
+    def forget(self) -> None:
+        for cached in ("_room", "_scorer"):
+            vars(self).pop(cached, None)
 
     def room_after(self, prompt: str) -> int:
         return min(self._context - 1 - len(self._tokenize([prompt])[0]), LONGEST_SENTENCE)

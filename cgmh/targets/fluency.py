@@ -18,12 +18,12 @@ class Fluency(Factor):
     cost = 100.0
 
     def __init__(self, lm: LanguageModel, *, weight: float = 1.0, name: str = "fluency") -> None:
-        self._lm = lm
+        self.lm = lm
         self.weight = weight
         self.name = name
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        return self._lm.bind(lexicon)
+        return self.lm.bind(lexicon)
 
 
 class Ending(Fluency):
@@ -36,9 +36,9 @@ class Ending(Fluency):
         super().__init__(lm, weight=weight, name="ending")
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        next_words = self._lm.next_words(lexicon)
+        next_words = self.lm.next_words(lexicon)
 
         def score(sentences: Sequence[Words]) -> np.ndarray:
-            return self._lm.log_probs(sentences) - next_words([s[:-1] for s in sentences])[0]
+            return self.lm.log_probs(sentences) - next_words([s[:-1] for s in sentences])[0]
 
         return on_host(score, lexicon)

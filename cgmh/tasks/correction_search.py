@@ -6,7 +6,9 @@ model already predicts at its place, and the survivors by more and more of the w
 
 import math
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +29,13 @@ class _Stage(NamedTuple):
     """Words after the rewrite that are read; one more is predicted. At −1 not even it is read."""
     kept: float
     """Survivors for each word that is in question."""
+    rivals: int
+    """Survivors at one place, so that one bad word cannot crowd out the others."""
     slack: float
     """Nats by which a survivor may fall short."""
 
 
-_STAGES = (_Stage(-1, 4.0, 3.0), _Stage(0, 1.5, 3.0), _Stage(2, 0.4, 2.5))
+_STAGES = (_Stage(-1, 4.0, 12, 3.0), _Stage(0, 1.5, 5, 3.0), _Stage(2, 0.45, 2, 2.5))
 _HOPE = 0.25  # the share of the next word's surprisal that a rewrite may yet win back
 
 
@@ -50,8 +54,7 @@ def climb(
     script: Script = ()
     path = [channel.source]
     merits: dict[Rewrite, float] = {}
-    waiting = [rewrite for rewrite in channel.costs if rewrite not in urgent]
-    tried = list(urgent)
+    tried, waiting = list(urgent), list(channel.costs)
     for _ in range(_ROUNDS):
         gains = screen.gains(script, tried) if tried else {}
         merits |= {r: -gain if r in script else gain for r, gain in gains.items()}
@@ -70,6 +73,11 @@ def climb(
 
 def _near(first: Rewrite, second: Rewrite) -> bool:
     return first.start - second.end < _REACH and second.start - first.end < _REACH
+
+
+def _spread(ranked: list[Rewrite], most: int) -> list[Rewrite]:
+    turns: dict[int, Iterator[int]] = defaultdict(count)
+    return [rewrite for rewrite in ranked if next(turns[rewrite.start]) < most]
 
 
 class _Change(NamedTuple):
@@ -94,12 +102,14 @@ class _Screen:
         changes = {r: c for r in rewrites if (c := self._change(base, script, r)).words}
         in_question = max(len({rewrite.start for rewrite in changes}), 8)
         self._read([base[:at] for at in range(len(base) + 1)])
-        for depth, kept, slack in _STAGES:
+        for depth, kept, rivals, slack in _STAGES:
             if depth >= 0:
                 self._read([change.words[: change.end + depth] for change in changes.values()])
             hopes = {r: self._hope(base, change, depth) for r, change in changes.items()}
-            ranked = sorted(hopes, key=lambda r: -hopes[r])[: math.ceil(kept * in_question)]
-            changes = {r: changes[r] for r in ranked if hopes[r] > -slack}
+            ranked = sorted((r for r in hopes if hopes[r] > -slack), key=lambda r: -hopes[r])
+            changes = {
+                r: changes[r] for r in _spread(ranked, rivals)[: math.ceil(kept * in_question)]
+            }
         here, *there = self._lm.log_probs([base, *(c.words for c in changes.values())])
         return {
             rewrite: float(value - here - change.cost)

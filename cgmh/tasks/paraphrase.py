@@ -142,8 +142,8 @@ class Paraphrase(KeepingJob):
             faithful,
             reworded,
             content,
+            Similarity(text, weight=_SIMILARITY_WEIGHT),
         ]
-        factors.append(Similarity(text, weight=_SIMILARITY_WEIGHT))
         if lm.neural:
             factors.append(Fluency(for_fluency(lm, words), weight=_FLUENCY_WEIGHT))
         factors.append(

@@ -14,6 +14,7 @@ from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.driver import resolve_deadline
 from cgmh.sampling.run import Run
 from cgmh.targets.counting import MOST_WORDS
+from cgmh.targets.fluency import Fluency
 from cgmh.targets.target import Target
 from cgmh.tasks.plan import Plan, carry_out
 from cgmh.tasks.result import Result, Sentence
@@ -142,6 +143,7 @@ def revise(passage: Passage, job: Job, lm: LanguageModel) -> Revision:
         deadline = now + (end - now) / (len(sources) - done)
         if draft := job.draft(source, lm, now + (deadline - now) * _SEARCH_SHARE):
             parts.append(carry_out(draft.plan, each, deadline))
+            _forget(parts[-1].target)
             answers.append(
                 [(s, source.edits(draft.rewrites(s.words))) for s in parts[-1].sentences]
             )
@@ -151,6 +153,12 @@ def revise(passage: Passage, job: Job, lm: LanguageModel) -> Revision:
     ]
     first = {version.text: version for version in reversed(versions)}
     return Revision(passage.text, [v for v in versions if first[v.text] is v], parts, job.seed)
+
+
+def _forget(target: Target) -> None:
+    """The result keeps each sentence's target, whose caches would add up to gigabytes."""
+    for lm in (target.lm, *(f.lm for f in target.factors if isinstance(f, Fluency))):
+        lm.forget()
 
 
 def _version(text: str, answers: Iterable[tuple[Sentence, list[TextEdit]]]) -> Version:
