@@ -69,6 +69,7 @@ def test_a_model_reads_plain_words(text, words):
         ("**It is** very late.", "Late.", "**Late**."),
         ("See [the old map](u) now.", "See map.", "See [map](u)."),
         ("> One very\n> long line.", "One long line.", "> One\n> long line."),
+        ("See www.x.org now.", "Www.x.org now.", "www.x.org now."),
         ("HE DO NOT GO.", "He does not go.", "HE DOES NOT GO."),
         ("It’s fine, he don’t mind.", "It's fine, he doesn't mind.", "It’s fine, he doesn’t mind."),
         ("A cafe\u0301 is near.", "Near is a café.", "Near is a cafe\u0301."),

@@ -125,6 +125,21 @@ def test_faithful(source, other, kept):
     assert factor.score(split(other)) == (0 if kept else -math.inf)
 
 
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: cgmh.Channel(SOURCE, {Rewrite(2, 4, ()): 1}), "within 3 words"),
+        (lambda: cgmh.Extract(SOURCE, np.zeros((3, 3))), "side 4"),
+        (lambda: cgmh.Faithful(""), "empty"),
+        (lambda: cgmh.Entailment("A cat.", least=30), "probability"),
+        (lambda: cgmh.Similarity("A cat.", by="max"), "by must be"),
+    ],
+)
+def test_a_factor_refuses_bad_settings(make, message):
+    with pytest.raises(cgmh.InputError, match=message):
+        make()
+
+
 def test_reworded():
     factor = cgmh.Reworded("What's the plan for today?", enough=0.25)
     for copy in ["what's the plan for today", "So, what is the plan for today, really?"]:

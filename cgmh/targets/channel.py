@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
+from cgmh.errors import InputError
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.factor import Factor
 from cgmh.text.rewrites import Rewrite, rewritten
@@ -25,7 +26,12 @@ class Channel(Factor):
     def __init__(
         self, source: Words, costs: Mapping[Rewrite, float], *, first_cost: float = 0.0
     ) -> None:
-        self.source, self.costs, self._first_cost = source, costs, first_cost
+        for rewrite in costs:
+            if not (
+                isinstance(rewrite, Rewrite) and 0 <= rewrite.start <= rewrite.end <= len(source)
+            ):
+                raise InputError(f"{rewrite!r} is not a Rewrite within {len(source)} words")
+        self.source, self.costs, self._first_cost = tuple(source), costs, first_cost
         self._starting: dict[int, list[Rewrite]] = defaultdict(list)
         for rewrite in costs:
             self._starting[_slots(rewrite).start].append(rewrite)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from cgmh.errors import InputError
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.factor import Factor
 from cgmh.text.rewrites import Rewrite, rewritten
@@ -26,7 +27,9 @@ class Extract(Factor):
     name = "extract"
 
     def __init__(self, source: Words, links: np.ndarray, *, capital: bool = False) -> None:
-        self.source, self.links = source, links
+        if np.shape(links) != (len(source) + 1,) * 2:
+            raise InputError(f"links must be a square table of side {len(source) + 1}")
+        self.source, self.links = tuple(source), np.asarray(links)
         self._openings = tuple(map(capitalized, source)) if capital else source
         self.kept = lru_cache(maxsize=1024)(self._best)
         """The best way to pick a sentence, or None."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
+from cgmh.errors import InputError
 from cgmh.targets.factor import Factor
 from cgmh.text.english import (
     PERSONS,
@@ -39,6 +40,8 @@ class Faithful(Factor):
 
     def __init__(self, source: str | Words) -> None:
         self._source = words = split(source) if isinstance(source, str) else source
+        if not words:
+            raise InputError("the source is empty; give a sentence")
         self._names = _names(words)
         self._facts, self._persons = _facts(words), _persons(words)
         self._owners = owners(words)
@@ -47,9 +50,8 @@ class Faithful(Factor):
     def score(self, words: Words) -> float:
         persons, roles = _persons(words), _roles(words)
         # "How do I" may become "what is the way to", and "is it possible" "can you".
-        optional = (
-            _SPEAKERS - _persons((*self._owners.values(),)) if question_kind(words) else set()
-        )
+        optional = _SPEAKERS - _persons((*self._owners.values(),))
+        optional = optional if question_kind(words) else set()
         free = set() if self._persons & _SPEAKERS else optional
         kept = (
             _facts(words) == self._facts

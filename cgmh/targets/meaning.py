@@ -71,6 +71,8 @@ class Entailment(Factor):
         weight: float = 1.0,
         model: str = meaning.ENTAILMENT_MODEL,
     ) -> None:
+        if not 0 <= least <= 1:
+            raise InputError(f"least is a probability, from 0 to 1, not {least!r}")
         self._source, self._mutual, self._model = render(split(source)), mutual, model
         self._floor = math.log(least) if least else -math.inf
         self.weight = weight

@@ -130,7 +130,7 @@ class Summary(KeepingJob):
 
         whole, *each = meaning.vectors([text, *words])
         table = links(source, np.array(each) @ whole, budget, self._required(source))
-        extract = Extract(words, table, capital=words[0][0].isupper())
+        extract = Extract(words, table, capital=not (text[0].islower() or text.islower()))
         allowed = ([0] * len(imbalance(words)), imbalance(words))
         factors: list[Factor] = [
             Length(1, budget),

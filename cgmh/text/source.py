@@ -40,6 +40,9 @@ class Source:
         self._apostrophe = "’" if "’" in "".join(prose) else "'"
         self.words: Words = tuple(self._read(at, word) for at, word in enumerate(typed))
         self._typed = dict(zip(self.words, typed, strict=True))
+        for word in self.words:  # a URL that comes to open the sentence takes no capital
+            if re.search(r"[/@_…]|\.\w", word):
+                self._typed.setdefault(capitalized(word), self._typed[word])
 
         first, last = self._spans[0][0], self._spans[-1][1]
         self._pairs = [p for p in block.pairs if p.closing.stop > first and p.opening.start < last]
