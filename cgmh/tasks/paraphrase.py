@@ -20,19 +20,18 @@ from cgmh.targets.channel import Channel
 from cgmh.targets.counting import Length
 from cgmh.targets.factor import Factor
 from cgmh.targets.faithful import Faithful
-from cgmh.targets.fluency import Fluency
 from cgmh.targets.meaning import Entailment, Similarity
 from cgmh.targets.target import bind
 from cgmh.targets.wording import Reworded
 from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.paraphrase_detours import detours
-from cgmh.tasks.paraphrase_factors import Content, Form, key_words
+from cgmh.tasks.paraphrase_factors import Content, Form, TidiedFluency, key_words
 from cgmh.tasks.paraphrase_search import ParaphraseGuide, inner_forms, is_plain
 from cgmh.tasks.paraphrase_starts import find_starts
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
-from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase
+from cgmh.tasks.revision_prompts import for_fluency, for_paraphrase, for_tidied
 from cgmh.tasks.settings import check_choice, check_share
 from cgmh.text.rewrites import Rewrite, differences
 from cgmh.text.source import Source
@@ -40,12 +39,12 @@ from cgmh.text.words import Words, capitalized, count_words, render
 
 Method = Literal["guided", "none", "kw", "kw+wva", "kw+wvm", "kw+st"]
 
-_FLUENCY_WEIGHT = 0.3
+_FLUENCY_WEIGHT = 0.75
 _SIMILARITY_WEIGHT = 30.0
 _ENTAILMENT_WEIGHT = 2.0
 _LEAST_ENTAILMENT = 0.3
-_WORD_BONUS, _PAPER_WORD_BONUS = 0.7, 2.0
-_OVERLAP_WEIGHT = 2.5  # for each word of the source
+_WORD_BONUS, _PAPER_WORD_BONUS = 1.7, 2.0
+_OVERLAP_WEIGHT = 1.8  # for each word of the source
 _MATCHERS: dict[str, tuple[Literal["mean", "min", "sentence"], float]] = {
     "kw+wva": ("mean", 100.0),
     "kw+wvm": ("min", 20.0),
@@ -145,7 +144,7 @@ class Paraphrase(KeepingJob):
             Similarity(text, weight=_SIMILARITY_WEIGHT),
         ]
         if lm.neural:
-            factors.append(Fluency(for_fluency(lm, words), weight=_FLUENCY_WEIGHT))
+            factors.append(TidiedFluency(for_tidied(lm, words), weight=_FLUENCY_WEIGHT))
         factors.append(
             Entailment(text, mutual=True, least=_LEAST_ENTAILMENT, weight=_ENTAILMENT_WEIGHT)
         )

@@ -5,7 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
+from cgmh.lm.adapter import on_host
+from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.kernel import LogDensity
 from cgmh.targets.factor import Factor
+from cgmh.targets.fluency import Fluency
 from cgmh.text.clauses import tenses
 from cgmh.text.english import (
     POSSESSIVES,
@@ -14,12 +18,13 @@ from cgmh.text.english import (
     is_inflectable,
     is_name,
     is_number,
-    question_kind,
+    is_question,
 )
 from cgmh.text.inflection import lemma, noun_forms
+from cgmh.text.lexicon import Lexicon
 from cgmh.text.rewrites import differences
 from cgmh.text.source import Source
-from cgmh.text.words import SENTENCE_ENDS, Words, imbalance, is_punctuation
+from cgmh.text.words import SENTENCE_ENDS, Words, capitalized, imbalance, is_punctuation
 
 _LOST_COST, _NEW_COST = 0.5, 0.4  # for each unit of a content word's weight
 _UNLISTED_WEIGHT = 8.0
@@ -58,7 +63,7 @@ class Content(Factor):
         # Without capitals to go by, these are the likely names.
         self._unlisted = {word for word in self._source if not is_inflectable(word)}
         # "The best book" and "the best books" ask the same. "My dog" and "my dogs" are not.
-        general = source[-1] == "?" or question_kind(source)
+        general = is_question(source)
         self._dropped_cost = 0 if general else _DROPPED_COST
         self._tenses, self._tense_cost = tenses(source), _TENSE_COST * (0.25 if general else 1)
         self.other_number = {
@@ -88,6 +93,24 @@ class Content(Factor):
 
 def _lemmas(words: Words) -> Counter[str]:
     return Counter(map(lemma, filter(is_content_word, words)))
+
+
+class TidiedFluency(Fluency):
+    """Scores the sentence with a capital and an end mark, whether or not it has them.
+
+    In text that is typed carelessly, a model does not mind bad grammar either.
+    """
+
+    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
+        return on_host(lambda sentences: self.lm.log_probs([*map(_tidied, sentences)]), lexicon)
+
+
+def _tidied(words: Words) -> Words:
+    first, *rest = ("I" if word == "i" else word for word in words)
+    end = (
+        "" if is_punctuation(words[-1]) and words[-1] != ")" else "?" if is_question(words) else "."
+    )
+    return (capitalized(first), *rest, *end)
 
 
 class Form(Factor):

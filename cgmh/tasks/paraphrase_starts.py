@@ -8,7 +8,7 @@ from cgmh.targets.target import BoundTarget
 from cgmh.tasks.paraphrase_detours import detours
 from cgmh.tasks.paraphrase_search import ParaphraseGuide
 from cgmh.tasks.plan import finalists, ranked
-from cgmh.text.english import question_kind
+from cgmh.text.english import is_question
 from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.words import Words
 
@@ -26,7 +26,7 @@ _TOLERATED = 9.0  # nats by which a detour alone may fall short of the best one
 def find_starts(bound: BoundTarget, guide: ParaphraseGuide, n: int, deadline: float) -> Starts:
     """A short question is best rebuilt freely. A statement is often better with detours."""
     source = guide.source
-    asks = source[-1] == "?" or question_kind(source)
+    asks = is_question(source)
     found: list[Words] = []
     starts: list[Words] = []
     if len(source) <= (_LONGEST_QUESTION if asks else _LONGEST_STATEMENT):

@@ -1,7 +1,7 @@
 """What the model reads before it scores a sentence. The examples were written for this file."""
 
 from cgmh.lm.base import LanguageModel
-from cgmh.text.english import question_kind
+from cgmh.text.english import is_question
 from cgmh.text.words import SENTENCE_ENDS, Words, render
 
 _EDITED = """Unrelated sentences in correct, edited English:
@@ -59,9 +59,13 @@ def for_fluency(lm: LanguageModel, words: Words, news: bool = False) -> Language
     return _prompted(lm, "".join(_styled(line, words) + "\n" for line in lines), words)
 
 
+def for_tidied(lm: LanguageModel, words: Words) -> LanguageModel:
+    return _prompted(lm, "Questions that people ask:\n" if is_question(words) else _EDITED, words)
+
+
 def for_paraphrase(lm: LanguageModel, words: Words) -> LanguageModel:
     task = "Each sentence is rewritten in other words, with the same meaning."
-    examples = _QUESTIONS if question_kind(words) or words[-1] == "?" else _STATEMENTS
+    examples = _QUESTIONS if is_question(words) else _STATEMENTS
     return _prompted(lm, _shots(task, "Original", "Rewritten", examples, words), words)
 
 

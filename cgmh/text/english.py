@@ -94,6 +94,10 @@ def question_kind(words: Sequence[str]) -> str:
     return "yes or no" if first in (*AUXILIARIES, *MODALS) else ""
 
 
+def is_question(words: Sequence[str]) -> bool:
+    return words[-1] == "?" or bool(question_kind(words))
+
+
 def commonness(word: str) -> float:
     """log10 of the word's occurrences in a billion: 7 for "and", 3 for "tariff", 0 if unknown."""
     return zipf_frequency(word, "en")
