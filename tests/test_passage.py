@@ -50,6 +50,7 @@ def test_sentences(text, expected):
         ("SHE SAYS I GO TO `PATH`.", "She says I go to `PATH` ."),
         ("Acme Inc. won, <b>again</b>.", "Acme Inc. won , again ."),
         ("😀 Go—now👍🏽.", "Go — now 👍🏽 ."),
+        ("``It is so. We know``", "``It is so. We know``"),
         ("Use snake_case_names and 2*3*4.", "Use snake_case_names and 2*3*4 ."),
     ],
 )

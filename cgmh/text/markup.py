@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from cgmh.text.words import SENTENCE_ENDS
 
 # Every repeat is bounded, so that a text full of unpaired marks is still read in linear time.
-# Two backticks that are closed by two apostrophes are quotation marks, as in TeX.
+# Backticks are quotation marks, as in TeX, if apostrophes close them or sentences come between.
 _VERBATIM = re.compile(
-    r"(?<!`)(`{1,4})(?!`)(?:(?!'' ).){1,2000}?(?<!`)\1(?!`)"
+    r"(?<!`)(`{1,4})(?!`)(?:(?!'' |\w{2}[.?!] [A-Z]).){1,2000}?(?<!`)\1(?!`)"
     r"|<\w{1,20}:[^\s<>]{1,2000}>"
     r"|(?<!\]\()\b(?:\w{2,20}://|www\.)(?:[^\s<>()\[\]]|\([^\s()]{0,200}\))+(?<![.,;:!?\"'”*])"
 )
