@@ -91,7 +91,7 @@ def test_no_rewrite_touches(kept):
 
 @pytest.mark.parametrize("text", ["I do not know.", "I dont know.", "I can go now."])
 def test_no_rewrite_adds_or_removes_a_negation(text):
-    negative = re.compile(r"\b(not?|nor|\w+n't|dont|cant|never)\b", re.IGNORECASE)
+    negative = re.compile(r"\b(not?|nor|\w+n't|dont|wont|cant|never)\b", re.IGNORECASE)
     assert {bool(negative.search(other)) for other in reachable(text)} == {"know" in text}
 
 
@@ -113,7 +113,7 @@ def test_correct_mends_each_sentence_and_keeps_the_rest(tiny):
 
 def test_a_result_does_not_hold_each_sentence_s_cache(transformer_folder, offline):
     lm = cgmh.load_lm(transformer_folder)
-    result = cgmh.summarize("A b c d. B c d a.", lm=lm, max_words=2)
+    result = cgmh.summarize("We see a cat. It is old.", lm=lm, max_words=2)
     gc.collect()
     assert len(result.parts) == 2
     trees = [found for found in gc.get_objects() if type(found) is TokenTree]
