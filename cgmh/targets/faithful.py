@@ -39,24 +39,24 @@ class Faithful(Factor):
     name = "faithful"
 
     def __init__(self, source: str | Words) -> None:
-        self._source = words = split(source) if isinstance(source, str) else source
+        words = split(source) if isinstance(source, str) else source
         if not words:
             raise InputError("the source is empty; give a sentence")
-        self._names = _names(words)
+        self._names, self._stems = _names(words), {*map(stem_of, words)}
         self._facts, self._persons = _facts(words), _persons(words)
         self._owners = owners(words)
+        self._optional = _SPEAKERS - _persons((*self._owners.values(),))
         self._roles, self._cases = _roles(words), _cases(words)
 
     def score(self, words: Words) -> float:
         persons, roles = _persons(words), _roles(words)
         # "How do I" may become "what is the way to", and "is it possible" "can you".
-        optional = _SPEAKERS - _persons((*self._owners.values(),))
-        optional = optional if question_kind(words) else set()
+        optional = self._optional if question_kind(words) else set()
         free = set() if self._persons & _SPEAKERS else optional
         kept = (
             _facts(words) == self._facts
             and self._names <= {*map(_bare, words)}
-            and {name.lower() for name in _names(words, 1)} <= {*map(stem_of, self._source)}
+            and {name.lower() for name in _names(words, 1)} <= self._stems
             and self._persons - optional <= persons <= self._persons | free
             and not any(disowned(self._owners, w, words[:at]) for at, w in enumerate(words))
             and not any((b, a) in roles - self._roles for a, b in self._roles)

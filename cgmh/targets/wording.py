@@ -6,7 +6,7 @@ from statistics import mean
 
 from cgmh.targets.factor import Factor
 from cgmh.text.english import ARTICLES
-from cgmh.text.words import Words, is_punctuation, render, split
+from cgmh.text.words import Words, bare, render, split
 
 _COPY_COST = 100.0  # in units of overlap: a copy loses to anything that other factors allow
 _FILLER = (*ARTICLES, "just", "really", "very", "actually", "basically", "quite", "please", "so")
@@ -49,8 +49,8 @@ class Reworded(Factor):
 
 
 def _ngrams(words: Words) -> list[Counter[Words]]:
-    bare = [word.casefold() for word in words if not is_punctuation(word)]
-    return [Counter(zip(*(bare[at:] for at in range(n)), strict=False)) for n in range(1, 5)]
+    plain = bare(words)
+    return [Counter(zip(*(plain[at:] for at in range(n)), strict=False)) for n in range(1, 5)]
 
 
 def _gist(words: Words) -> list[str]:

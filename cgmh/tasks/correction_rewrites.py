@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from cgmh.tasks.correction_spellings import confusions, respellings
+from cgmh.tasks.correction_spellings import COMMON, confusions, respellings
 from cgmh.text.english import (
     ARTICLES,
     AUXILIARIES,
@@ -21,12 +21,11 @@ from cgmh.text.inflection import related_forms
 from cgmh.text.rewrites import Rewrite
 from cgmh.text.source import Source
 from cgmh.text.spelling import is_word, with_apostrophe
-from cgmh.text.words import SENTENCE_ENDS, Words, capitalized, count_words, is_punctuation
+from cgmh.text.words import SENTENCE_ENDS, Words, capitalized, count_words, is_punctuation, lowered
 
 Found = Iterator[tuple[Rewrite, str, float]]
 """Each rewrite with its kind, and with nats to add to that kind's cost."""
 
-_COMMON = 4.0
 _SHORT_NAME = 5  # letters, up to which many names are one letter from a common word
 _SHORT_NAME_COST = 3.0
 _UNCASED_COST = 2.0
@@ -123,10 +122,10 @@ def _of_word(words: Words, at: int) -> Found:
 
 
 def _of_pair(words: Words, at: int) -> Found:
-    first, second = (_lowered(word) for word in words[at : at + 2])
+    first, second = (lowered(word) for word in words[at : at + 2])
     if not (first.isalpha() and second.isalpha()):
         return
-    if is_word(first + second) and commonness(first + second) >= _COMMON - 1:
+    if is_word(first + second) and commonness(first + second) >= COMMON - 1:
         yield Rewrite(at, at + 2, (first + second,)), "join", 0
     if first != second:
         yield Rewrite(at, at + 2, (second, first)), "order", 0
@@ -141,7 +140,7 @@ def _of_gap(source: Source, at: int) -> Found:
     words = source.words
     if at == len(words):
         ends_bare = words[-1][-1].isalnum() and at - 1 not in source.verbatim
-        if ends_bare and not source.fragment and count_words(words) > 2:
+        if ends_bare and _is_full_sentence(source):
             yield from ((Rewrite(at, at, (end,)), "full stop", 0) for end in ".?")
         return
     inside_name = at and is_name(words, at - 1) and is_name(words, at)
@@ -168,7 +167,7 @@ def _of_first_name(source: Source) -> Found:
     ):
         for new, _, extra in respellings(first.lower(), farthest=1):
             ordinary = is_function_word(new[0]) or (is_inflectable(new[0]) and len(new) == 1)
-            if (ordinary or new[0] in _CONNECTIVES.split()) and commonness(new[0]) >= _COMMON:
+            if (ordinary or new[0] in _CONNECTIVES.split()) and commonness(new[0]) >= COMMON:
                 short = len(first) <= _SHORT_NAME and not is_function_word(new[0])
                 yield Rewrite(0, 1, new), "first word", extra + _SHORT_NAME_COST * short
 
@@ -181,7 +180,7 @@ def _of_case(source: Source) -> Found:
         opens = at == 0 or words[at - 1] in SENTENCE_ENDS
         if word.islower():
             capital = Rewrite(at, at + 1, (capitalized(word),))
-            if word.split("'")[0] == "i" or (opens and _wants_capital(source)):
+            if word.split("'")[0] == "i" or (opens and _is_full_sentence(source)):
                 yield capital, "capital", 0
             elif at and not is_function_word(word) and commonness(word):
                 yield capital, "common name" if is_inflectable(word) else "name", 0
@@ -192,7 +191,7 @@ def _of_case(source: Source) -> Found:
                 yield Rewrite(at, at + 1, (word.lower(),)), "small letter", 0
 
 
-def _wants_capital(source: Source) -> bool:
+def _is_full_sentence(source: Source) -> bool:
     return not source.fragment and count_words(source.words) > 2
 
 
@@ -200,13 +199,9 @@ def _opening(source: Source, rewrite: Rewrite) -> Rewrite:
     """A rewrite at the start hands the capital on to whichever word comes first."""
     words = source.words
     _, end, new = rewrite
-    if not (words[0][0].isupper() or _wants_capital(source)):
+    if not (words[0][0].isupper() or _is_full_sentence(source)):
         return rewrite
     if end < len(words) and end not in source.verbatim and not (end and new):
-        following = words[end] if is_name(words, end) else _lowered(words[end])
+        following = words[end] if is_name(words, end) else lowered(words[end])
         end, new = end + 1, (*new, following)
     return Rewrite(0, end, (*map(capitalized, new[:1]), *new[1:]))
-
-
-def _lowered(word: str) -> str:
-    return word if word.split("'")[0] == "I" else word.lower()

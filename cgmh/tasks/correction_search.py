@@ -16,7 +16,7 @@ import numpy as np
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.channel import Channel, Script, toggled
 from cgmh.text.lexicon import NO_WORD, Lexicon
-from cgmh.text.rewrites import Rewrite, rewritten
+from cgmh.text.rewrites import Rewrite, near, rewritten
 from cgmh.text.words import Words, shared_length
 
 _ROUNDS = 6
@@ -60,19 +60,15 @@ def climb(
         merits |= {r: -gain if r in script else gain for r, gain in gains.items()}
         taken: list[Rewrite] = []
         for rewrite in sorted(gains, key=lambda rewrite: -gains[rewrite]):
-            if gains[rewrite] > 0 and not any(_near(rewrite, other) for other in taken):
+            if gains[rewrite] > 0 and not any(near(rewrite, other, _REACH) for other in taken):
                 taken.append(rewrite)
                 script = toggled(script, rewrite)
         path.append(rewritten(channel.source, script))
-        unsettled = [r for r in channel.costs if any(_near(r, other) for other in taken)]
+        unsettled = [r for r in channel.costs if any(near(r, other, _REACH) for other in taken)]
         tried, waiting = list(dict.fromkeys([*waiting, *unsettled])), []
         if not tried or time.monotonic() > deadline:
             break
     return list(dict.fromkeys(reversed(path))), merits
-
-
-def _near(first: Rewrite, second: Rewrite) -> bool:
-    return first.start - second.end < _REACH and second.start - first.end < _REACH
 
 
 def _spread(ranked: list[Rewrite], most: int) -> list[Rewrite]:

@@ -15,7 +15,7 @@ _LETTER_COST = 1.5
 _SOUND_BONUS = 1.5
 _SECOND_ERROR_COST = 2.0
 _SURE_BONUS = 3.0
-_COMMON = 4.0
+COMMON = 4.0
 # A word that the dictionary lacks may be new or technical. What tells a misspelling is that it is
 # far rarer than the word that was meant: in powers of ten, at least and usually this much.
 _LEAST_RARER, _USUALLY_RARER = 1.0, 2.0
@@ -55,7 +55,7 @@ def _split(word: str) -> Meant:
         parts = word[:cut], word[cut:]
         rarest = min(parts, key=commonness)
         whole = all(is_word(part) and (len(part) > 2 or is_function_word(part)) for part in parts)
-        if whole and commonness(rarest) >= _COMMON - 1 and _rarer(word, rarest):
+        if whole and commonness(rarest) >= COMMON - 1 and _rarer(word, rarest):
             # "alot" and "infact" are slips; "dataset" and "smartphone" are words.
             slip = any(map(is_function_word, parts))
             yield parts, "split", -_SOUND_BONUS if slip else _doubt(word, rarest) + commonness(word)
@@ -70,17 +70,15 @@ def confusions(word: str) -> Meant:
     for found in suggestions(word, 1)[:_SUGGESTIONS]:
         if found.word.replace("'", "") == word.replace("'", ""):
             yield (found.word,), "apostrophe", 0
-        elif (
-            found.distance <= 2 and commonness(found.word) >= _COMMON and not is_number(found.word)
-        ):
+        elif found.distance <= 2 and commonness(found.word) >= COMMON and not is_number(found.word):
             yield (
                 (found.word,),
                 "wrong word",
-                max(commonness(word) - _COMMON, 0) + _misspelling(found),
+                max(commonness(word) - COMMON, 0) + _misspelling(found),
             )
     for cut in range(2, len(word) - 1):
         first, rest = word[:cut], word[cut:]
-        if is_function_word(first) and is_word(rest) and commonness(rest) > _COMMON + 1:
+        if is_function_word(first) and is_word(rest) and commonness(rest) > COMMON + 1:
             yield (first, rest), "two words", 0
 
 

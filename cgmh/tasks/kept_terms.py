@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cgmh.errors import InputError
 from cgmh.tasks.revision import Job, Passage
-from cgmh.text.passage import sentences
+from cgmh.text.passage import prose_words
 from cgmh.text.phrases import listed
 from cgmh.text.source import Source
 from cgmh.text.words import Words, is_text, split
@@ -34,5 +34,5 @@ class KeepingJob(Job):
 
 def _words(term: str) -> Words:
     """As a source would have them, less a dot at the end."""
-    words = tuple(word for source in sentences(term) for word in source.words) or split(term)
+    words = prose_words(term) or split(term)
     return words[:-1] if words[1:] and words[-1] == "." else words

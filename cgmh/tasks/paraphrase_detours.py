@@ -50,6 +50,7 @@ def detours(
         for detour, log_prob in onward(_Detour(at, ()), rows[at], _TURNS)
     }
     gains: dict[Rewrite, float] = {}
+    whole = set(content(source))
     for length in range(1, _LONGEST + 1):
         live = sorted(hopes, key=lambda detour: -hopes[detour])[: _KEPT * (1 + (length == 1))]
         if not live:
@@ -60,16 +61,16 @@ def detours(
             start, words = detour
             for end in range(start + 1, min(start + _MOST_SKIPPED, len(source)) + 1):
                 gain = total + row[numbers[end]] - through[end]
-                gains[Rewrite(start, end, words)] = gain + _merit(source, start, end, words)
+                gains[Rewrite(start, end, words)] = gain + _merit(source[start:end], words, whole)
             for longer, log_prob in onward(detour, row, 2):
                 if longer.words[-1:] != source[start + 1 : start + 2]:
                     hopes[longer] = total + log_prob - totals[start]
     return {r: gains[r] for r in sorted(gains, key=lambda r: -gains[r]) if gains[r] > -np.inf}
 
 
-def _merit(source: Words, start: int, end: int, words: Words) -> float:
-    old, new = content(source[start:end]), content(words)
-    if (new.keys() - old.keys()) & content(source).keys():  # it jumps ahead, or repeats
+def _merit(skipped: Words, words: Words, whole: set[str]) -> float:
+    old, new = content(skipped), content(words)
+    if (new.keys() - old.keys()) & whole:  # it jumps ahead, or repeats
         return -np.inf
     swapped = bool(old.keys() - new.keys() and new.keys() - old.keys())
     uneven = abs(len(old) - len(new)) * max([*old.values(), *new.values(), 0])

@@ -13,7 +13,7 @@ from cgmh.tasks.paraphrase_factors import content
 from cgmh.text.english import is_content_word, is_function_word, is_inflectable, is_name
 from cgmh.text.inflection import lemma
 from cgmh.text.lexicon import Lexicon
-from cgmh.text.words import SENTENCE_ENDS, Words, capitalized
+from cgmh.text.words import SENTENCE_ENDS, Words, capitalized, lowered
 
 _MOST_ADDED = 6  # words beyond the source's
 _BRANCHES = 6
@@ -106,4 +106,4 @@ def inner_forms(source: Words) -> Words:
     """The source's words as they would be spelt after the first place."""
     first = source[0]
     ordinary = (is_function_word(first) or is_inflectable(first)) and not is_name(source, 0)
-    return (first.lower() if ordinary and first.split("'")[0] != "I" else first, *source[1:])
+    return (lowered(first) if ordinary else first, *source[1:])

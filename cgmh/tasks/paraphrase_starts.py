@@ -1,6 +1,5 @@
 """The starts of a paraphrase, from a beam search and from detours."""
 
-import math
 import time
 
 from cgmh.decoding.guided import guided_search
@@ -9,7 +8,7 @@ from cgmh.tasks.paraphrase_detours import detours
 from cgmh.tasks.paraphrase_search import ParaphraseGuide
 from cgmh.tasks.plan import finalists, ranked
 from cgmh.text.english import is_question
-from cgmh.text.rewrites import Rewrite, rewritten
+from cgmh.text.rewrites import Rewrite, near, rewritten
 from cgmh.text.words import Words
 
 Starts = tuple[list[Words], list[Words]]
@@ -53,21 +52,17 @@ def _close_starts(bound: BoundTarget, guide: ParaphraseGuide, n: int) -> list[Wo
     for rewrite in detours(next_words, bound.lexicon, source, guide.may_add):
         if len(alone) == _DETOURS + n:
             break
-        crowded = sum(_touch(rewrite, other) for other in alone) >= _AT_ONE_PLACE
+        crowded = sum(near(rewrite, other) for other in alone) >= _AT_ONE_PLACE
         if not crowded and guide.allows(words := rewritten(source, [rewrite])):
             alone[rewrite] = words
     values = dict(zip(alone, bound.log_densities([*alone.values()]), strict=True))
     floor = max(values.values(), default=0) - _TOLERATED
-    good = sorted((r for r in alone if values[r] > max(floor, -math.inf)), key=lambda r: -values[r])
+    good = sorted((r for r in alone if values[r] > floor), key=lambda r: -values[r])
 
     taken: list[Rewrite] = []
     together = []
     for rewrite in good:
-        if not any(_touch(rewrite, other) for other in taken):
+        if not any(near(rewrite, other) for other in taken):
             taken.append(rewrite)
             together.append(rewritten(source, sorted(taken)))
     return [*together, *(alone[rewrite] for rewrite in good)]
-
-
-def _touch(first: Rewrite, second: Rewrite) -> bool:
-    return first.start <= second.end and second.start <= first.end

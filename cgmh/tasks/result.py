@@ -7,7 +7,7 @@ from itertools import chain
 
 from cgmh.sampling.run import Run
 from cgmh.targets.target import BoundTarget, Target
-from cgmh.text.words import Words, is_punctuation, render
+from cgmh.text.words import Words, bare, render
 
 _NEAR_COPY = 0.75  # the share of words in common from which two sentences are much the same
 
@@ -64,7 +64,7 @@ def distinct(sentences: Iterable[Words], n: int | None = None) -> list[Words]:
     """The first of those that differ only in case and punctuation."""
     first: dict[Words, Words] = {}
     for words in sentences:
-        first.setdefault(_bare(words), words)
+        first.setdefault(bare(words), words)
     return list(first.values())[:n]
 
 
@@ -76,15 +76,10 @@ def varied(ranked: Iterable[Words], n: int) -> list[Words]:
         if len(taken) == n:
             break
         near = any(
-            SequenceMatcher(None, _bare(words), _bare(other)).ratio() >= _NEAR_COPY
-            for other in taken
+            SequenceMatcher(None, bare(words), bare(other)).ratio() >= _NEAR_COPY for other in taken
         )
         (passed if near else taken).append(words)
     return (taken + passed)[:n]
-
-
-def _bare(words: Words) -> Words:
-    return tuple(word.casefold() for word in words if not is_punctuation(word))
 
 
 def _result(chosen: list[Words], run: Run, bound: BoundTarget) -> Result:

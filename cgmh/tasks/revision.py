@@ -19,7 +19,7 @@ from cgmh.targets.target import Target
 from cgmh.tasks.plan import Plan, carry_out
 from cgmh.tasks.result import Result, Sentence
 from cgmh.tasks.settings import Settings
-from cgmh.text.passage import sentences
+from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words, is_text, render
@@ -90,7 +90,7 @@ class SourceTarget(Target):
     """Reads the text that it is asked to explain as the jobs read their sources."""
 
     def _split(self, text: str) -> Words:
-        return tuple(word for source in sentences(text) for word in source.words)
+        return prose_words(text)
 
 
 class Passage:

@@ -22,7 +22,7 @@ from cgmh.text.words import SENTENCE_ENDS, Words, is_punctuation
 
 Traits = Mapping[str, float]
 
-WORTH = {
+_WORTH = {
     # of a word
     "mark": -0.6,
     "content": 0.6,
@@ -79,34 +79,27 @@ def links(
     source: Source, salience: np.ndarray, budget: int, required: Collection[int]
 ) -> np.ndarray:
     """The table of an `Extract`. `salience` is how near each word is to the sentence's meaning."""
-    table = np.full((len(source.words) + 1,) * 2, -np.inf)
-    for (before, at), traits in link_traits(source, salience, budget, required).items():
-        table[before, at] = sum(WORTH[name] * value for name, value in traits.items())
-    return table
-
-
-def link_traits(
-    source: Source, salience: np.ndarray, budget: int, required: Collection[int]
-) -> dict[tuple[int, int], Traits]:
     words, count = source.words, len(source.words)
     labels = parts(words)
     own = [*_word_traits(words, labels, salience, budget), {}]
     names = [is_name(words, at) for at in range(count)] + [False]
     verbs = [is_finite_verb(words, at) for at in range(count)]
     needed = {*required, *_last_stop(words)}
-    found: dict[tuple[int, int], Traits] = {}
+    table = np.full((count + 1, count + 1), -np.inf)
     for before in range(-1, count):
         for at in range(before + 1, count + 1):
             if at == before + 1:
-                found[before, at] = own[at]
+                table[before, at] = _worth(own[at])
             elif _may_cut(words, before, at):
-                found[before, at] = {
-                    **own[at],
-                    **_cut_traits(words, labels, names, verbs, before, at),
-                }
+                cut = _cut_traits(words, labels, names, verbs, before, at)
+                table[before, at] = _worth({**own[at], **cut})
             if at in needed:
                 break
-    return found
+    return table
+
+
+def _worth(traits: Traits) -> float:
+    return sum(_WORTH[name] * value for name, value in traits.items())
 
 
 def _last_stop(words: Words) -> list[int]:

@@ -9,6 +9,7 @@ import sentencex
 from cgmh.text.english import ARTICLES, PREPOSITIONS, is_function_word, is_inflectable
 from cgmh.text.markup import Block, blocks
 from cgmh.text.source import Source
+from cgmh.text.words import Words
 
 _LOOK = 40  # characters on each side of a possible break
 _UNFINISHED = (*ARTICLES, *PREPOSITIONS, "and", "or", "but", "that")
@@ -22,6 +23,11 @@ def sentences(text: str) -> list[Source]:
         for start, end in pairwise([0, *sorted(set(_breaks(block))), len(block.prose)])
         if any(map(str.isalpha, block.prose[start:end]))
     ]
+
+
+def prose_words(text: str) -> Words:
+    """The words of all its sentences."""
+    return tuple(word for source in sentences(text) for word in source.words)
 
 
 def _breaks(block: Block) -> Iterator[int]:

@@ -46,3 +46,8 @@ def rewritten(words: Words, rewrites: Iterable[Rewrite]) -> Words:
 def differences(old: Words, new: Words) -> list[Rewrite]:
     steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [Rewrite(i, j, new[k:m]) for kind, i, j, k, m in steps if kind != "equal"]
+
+
+def near(first: Rewrite, second: Rewrite, reach: int = 1) -> bool:
+    """Whether fewer than `reach` words lie between them. By default, whether they touch."""
+    return first.start - second.end < reach and second.start - first.end < reach

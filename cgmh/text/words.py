@@ -72,6 +72,16 @@ def capitalized(word: str) -> str:
     return word[0].upper() + word[1:] if word.islower() else word
 
 
+def lowered(word: str) -> str:
+    """The word in lower case, unless it is "I" or a contraction of it."""
+    return word if word.split("'")[0] == "I" else word.lower()
+
+
+def bare(words: Sequence[str]) -> Words:
+    """Without case and punctuation."""
+    return tuple(word.casefold() for word in words if not is_punctuation(word))
+
+
 def is_text(text: str) -> bool:
     """False for undecodable bytes, which arrive in a command's arguments as lone surrogates."""
     return not re.search("[\0\ud800-\udfff]", text)
