@@ -7,7 +7,6 @@ Needs the `benchmarks` extra. docs/benchmarks.md describes the data and the colu
 
 import argparse
 import json
-import re
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -15,7 +14,7 @@ from statistics import mean, median
 from typing import NamedTuple
 
 import sacrebleu
-from measures import peak_gigabytes
+from measures import bare, diversity, peak_gigabytes
 from pycocoevalcap.cider.cider import Cider
 from tqdm import tqdm
 
@@ -65,19 +64,6 @@ def answers(
         plan = plan_for(request, lm, width=width)
         found[WIDE] = without_chains(plan, time.perf_counter() - began)
     return found
-
-
-def bare(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
-
-
-def diversity(texts: list[str]) -> float:
-    """Distinct n-grams over all n-grams, averaged for n from 1 to 4."""
-    shares = []
-    for n in range(1, 5):
-        grams = [tuple(w[i : i + n]) for w in map(bare, texts) for i in range(len(w) - n + 1)]
-        shares.append(len(set(grams)) / max(len(grams), 1))
-    return mean(shares)
 
 
 def figures(rows: list[dict], found: list[Answer], starts: list[Answer]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""The measures of the editing jobs, and the memory that a run took."""
+"""The measures of texts, and the memory that a run took."""
 
 import re
 import resource
@@ -27,6 +27,19 @@ def pieces(text: str) -> list[str]:
     """Words, clitics and marks, however the text is spaced."""
     parted = re.sub(r"(?i)(n't|'(?:s|m|d|re|ve|ll))\b", r" \1", text.replace("’", "'"))
     return re.findall(r"(?i)n't\b|'(?:s|m|d|re|ve|ll)\b|\w+(?:[-.,]\w+)*|\.{3}|\S", parted)
+
+
+def bare(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def diversity(texts: list[str]) -> float:
+    """Distinct n-grams over all n-grams, averaged for n from 1 to 4."""
+    shares = []
+    for n in range(1, 5):
+        grams = [tuple(w[i : i + n]) for w in map(bare, texts) for i in range(len(w) - n + 1)]
+        shares.append(len(set(grams)) / max(len(grams), 1))
+    return mean(shares)
 
 
 def correction(rows: Rows, texts: list[str]) -> Figures:

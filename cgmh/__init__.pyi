@@ -1,6 +1,15 @@
+from .decoding.decode import decode as decode
+from .decoding.decoded import Decoded as Decoded
+from .decoding.decoded import Hypothesis as Hypothesis
 from .errors import CgmhError as CgmhError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .gumbel.estimators import estimate as estimate
+from .gumbel.estimators import importance_weights as importance_weights
+from .gumbel.top_k import gumbel_max as gumbel_max
+from .gumbel.top_k import gumbel_top_k as gumbel_top_k
+from .gumbel.truncated import gumbels_with_maximum as gumbels_with_maximum
+from .gumbel.truncated import truncated_gumbel as truncated_gumbel
 from .kernels.edit import Edit as Edit
 from .kernels.gumbel_gibbs import GumbelGibbs as GumbelGibbs
 from .kernels.neighbours import Neighbours as Neighbours
@@ -16,6 +25,10 @@ from .kernels.single_word import Replace as Replace
 from .lm.base import LanguageModel as LanguageModel
 from .lm.kneser_ney import train_ngram as train_ngram
 from .lm.load import load_lm as load_lm
+from .lm.load import load_token_model as load_token_model
+from .lm.stepwise import StepModel as StepModel
+from .lm.stepwise import TokenModel as TokenModel
+from .lm.stepwise_transformer import TransformerModel as TransformerModel
 from .mcmc.compose import Cycle as Cycle
 from .mcmc.compose import Mixture as Mixture
 from .mcmc.driver import Trace as Trace

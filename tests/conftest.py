@@ -1,3 +1,5 @@
+import inspect
+import types
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,15 @@ import cgmh
 
 ROOT = Path(__file__).parent.parent
 TINY = ROOT / "models" / "tiny.arpa"
+
+
+def broken(module, right, wrong):
+    """A copy of a module with one expression changed."""
+    source = inspect.getsource(module)
+    assert source.count(right) == 1
+    twin = types.ModuleType(module.__name__)
+    exec(source.replace(right, wrong), vars(twin))
+    return twin
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,9 @@
 """Every kernel against enumeration, and for each a broken twin that must fail."""
 
-import inspect
 import math
-import types
 
 import pytest
+from conftest import broken
 
 import cgmh
 from cgmh.kernels import gumbel_gibbs, rearrange, regrow, single_word
@@ -90,15 +89,6 @@ def test_a_kernel_leaves_the_target_invariant(name, path, targets):
 def test_chains_from_one_start_reach_the_target(kernel, path, targets):
     result = cgmh.check_kernel(kernel, targets[path], init="d d b d", steps=250, chains=4000)
     assert result.passed, result
-
-
-def broken(module, right, wrong):
-    """A copy of a module with one expression changed."""
-    source = inspect.getsource(module)
-    assert source.count(right) == 1
-    twin = types.ModuleType(module.__name__)
-    exec(source.replace(right, wrong), vars(twin))
-    return twin
 
 
 CONTROLS = {

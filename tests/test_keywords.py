@@ -9,7 +9,7 @@ import pytest
 from conftest import TINY
 
 import cgmh
-from cgmh.decoding.beam import Goal, beam_search
+from cgmh.decoding.keyword_beam import Goal, beam_search
 from cgmh.decoding.lattice import Explored, Lattice
 from cgmh.tasks.keywords import paper_kernel, recombining_kernel
 from cgmh.tasks.result import varied

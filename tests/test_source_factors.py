@@ -5,7 +5,7 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from test_exactness import broken
+from conftest import broken
 
 import cgmh
 from cgmh import Rewrite

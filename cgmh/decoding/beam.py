@@ -1,154 +1,78 @@
-"""Beam search over words for sentences that hold given phrases.
+"""Diverse beam search (Vijayakumar et al. 2018). With one group, it is beam search."""
 
-Beams are banked by how many phrases they still lack (Post and Vilar 2018), so that those which
-pay for a keyword early are not crowded out by those which put it off.
-"""
-
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from cgmh.lm.base import NextWords
-from cgmh.text.lexicon import NO_WORD, Lexicon
-from cgmh.text.words import Words, count_words
-
-_BRANCHES = 6  # ordinary words tried after each beam
-_PHRASE_COST = 3.0  # nats that a phrase still to be placed is expected to cost
-_MARGIN = 4.5  # nats behind the leader at which a beam is dropped
+from cgmh.decoding.loop import Search
+from cgmh.decoding.prefixes import Prefix, Prefixes, largest
 
 
-@dataclass(frozen=True)
-class Goal:
-    """What a finished sentence must be, and how it scores beside the language model."""
-
-    phrases: Sequence[Sequence[Words]]
-    """For each keyword, the word sequences that meet it."""
-    ordered: bool
-    min_words: int
-    max_words: int
-    word_scores: np.ndarray
-    """Added for each word of the lexicon that is used; −∞ rules it out."""
-    allows: Callable[[Words], bool]
-    """False for a prefix that no continuation can mend."""
-    repeat_cost: float
-    """Charged for meeting a keyword once too often."""
-    ends: Words
-    """If there are any, a sentence ends with one of these, at the first outside a phrase."""
-
-    @cached_property
-    def shortest(self) -> list[int]:
-        return [min(map(count_words, forms)) for forms in self.phrases]
-
-    @cached_property
-    def ending_in(self) -> dict[str, list[tuple[int, Words]]]:
-        """For a word, each keyword's forms that end with it."""
-        index = defaultdict(list)
-        for keyword, forms in enumerate(self.phrases):
-            for form in forms:
-                index[form[-1]].append((keyword, form))
-        return dict(index)
+@dataclass
+class _Group:
+    width: int
+    beams: list[Prefix] = field(default_factory=lambda: [Prefix()])
+    finished: list[Prefix] = field(default_factory=list)
 
 
-class _Beam(NamedTuple):
-    words: Words
-    unmet: tuple[int, ...]
-    extra: float  # the score so far, less the language model's
-    closed: bool = False
-    matched: int = 0  # the words before this are spent, as far as ordered phrases go
+class GroupedBeam(Search[Prefix, np.ndarray]):
+    """The k beams are split among groups, each a beam search, which choose in turn.
 
-
-def beam_search(
-    next_words: NextWords,
-    lexicon: Lexicon,
-    goal: Goal,
-    width: int,
-    noise: float,
-    rng: np.random.Generator,
-    deadline: float = np.inf,
-) -> list[Words]:
-    """Sentences that meet the goal, best first.
-
-    Gumbel noise of scale `noise` perturbs which beams survive. Past the `deadline`, on the
-    monotonic clock, the search narrows to finish the first sentence that it can.
+    For one step's choice, a token costs `diversity` nats for each beam of an earlier group that has
+    just taken it. Finished sequences are ranked by log p / length^`length_penalty`.
     """
-    finished: dict[Words, float] = {}
-    beams = [_Beam((), tuple(range(len(goal.phrases))), 0.0)]
-    while beams:
-        candidates: dict[_Beam, float] = {}
-        for beam, total, row in zip(
-            beams, *next_words([beam.words for beam in beams]), strict=True
-        ):
-            long_enough = count_words(beam.words) >= goal.min_words
-            if not beam.unmet and long_enough and (not goal.ends or beam.words[-1] in goal.ends):
-                finished[beam.words] = total + beam.extra + row[NO_WORD]
-            for child, log_prob in _children(beam, row, lexicon, goal):
-                candidates[child] = total + log_prob + child.extra - _PHRASE_COST * len(child.unmet)
-        late = time.monotonic() > deadline
-        if late and finished:
-            break
-        floor = max([*finished.values(), *candidates.values()], default=0.0) - _MARGIN
-        keys = {
-            beam: score + noise * rng.gumbel()
-            for beam, score in candidates.items()
-            if score > floor or not finished
-        }
-        beams = _survivors(keys, min(width, 2) if late else width, floor)
-    return sorted(finished, key=lambda words: -finished[words])
 
+    def __init__(
+        self, prefixes: Prefixes, k: int, groups: int, diversity: float, length_penalty: float
+    ) -> None:
+        self._prefixes, self._diversity, self._length_penalty = prefixes, diversity, length_penalty
+        self._groups = [_Group(len(part)) for part in np.array_split(range(k), groups)]
+        self.finished: list[Prefix] = []
 
-def _survivors(keys: dict[_Beam, float], width: int, floor: float) -> list[_Beam]:
-    """Each bank's best in turn, from the bank that lacks least."""
-    banks: dict[int, int] = defaultdict(int)
-    turns = {}
-    for beam in sorted(keys, key=lambda beam: -keys[beam]):
-        bank = -1 if beam.closed else len(beam.unmet)
-        turns[beam] = (banks[bank] > 0 and keys[beam] < floor, banks[bank], bank)
-        banks[bank] += 1
-    return sorted(turns, key=turns.__getitem__)[:width]
+    def branch(self, beams: Sequence[Prefix], scores: np.ndarray) -> None:
+        rows = {beam: row for row, beam in enumerate(beams)}
+        costs = np.zeros(scores.shape[1])
+        for group in self._groups:
+            if group.beams:
+                children = self._children(group, scores[[rows[b] for b in group.beams]], costs)
+                self._advance(group, children)
+                for chosen in children[: group.width]:
+                    costs[chosen.tokens[-1]] += self._diversity
+        self.finished = self._ranked([leaf for group in self._groups for leaf in group.finished])
 
+    def found(self) -> dict[Prefix, tuple[int, ...]]:
+        """The distinct results, best first, each with the groups that found it."""
+        finders: dict[Prefix, tuple[int, ...]] = dict.fromkeys(self.finished, ())
+        for number, group in enumerate(self._groups):
+            for leaf in group.finished:
+                finders[leaf] += (number,)
+        return finders
 
-def _children(
-    beam: _Beam, row: np.ndarray, lexicon: Lexicon, goal: Goal
-) -> Iterator[tuple[_Beam, float]]:
-    """The beam's extensions that can still finish, each with its first word's log-probability."""
-    if beam.closed:
-        return
-    scores = (row + goal.word_scores)[1 : len(lexicon)]
-    best = np.argpartition(-scores, min(_BRANCHES, len(scores)) - 1)[:_BRANCHES] + 1
-    options: list[Words] = [(lexicon.words[word],) for word in sorted(best)]
-    options += [(end,) for end in goal.ends[:1]]
-    options += [form for keyword in _due(beam, goal) for form in goal.phrases[keyword]]
-    so_far = count_words(beam.words)
-    for option in dict.fromkeys(options):
-        child = _extend(beam, option, lexicon, goal)
-        length = so_far + count_words(option)
-        needed = sum(goal.shortest[keyword] for keyword in child.unmet)
-        stuck = child.closed and (child.unmet or length < goal.min_words)
-        doubled = (
-            option[0] in goal.ends
-            and child.closed
-            and beam.words[-1:] in [(end,) for end in goal.ends]
-        )
-        fits = length + needed <= goal.max_words and len(child.words) <= 2 * goal.max_words + 8
-        if fits and not (stuck or doubled) and child.extra > -np.inf and goal.allows(child.words):
-            yield child, float(row[lexicon.ids[option[0]]])
+    def survivors(self, hurry: bool) -> list[Prefix]:
+        return list(dict.fromkeys(beam for group in self._groups for beam in group.beams))
 
+    def _children(self, group: _Group, scores: np.ndarray, costs: np.ndarray) -> list[Prefix]:
+        totals = scores + np.array([beam.log_prob for beam in group.beams])[:, None]
+        totals -= costs
+        # So many that a full group goes on even if every beam's likeliest tokens end it.
+        best = largest(totals.ravel(), group.width * (1 + max(len(self._prefixes.ends), 1)))
+        return [
+            self._prefixes.child(group.beams[row], token, scores[row])
+            for row, token in zip(*np.unravel_index(best, totals.shape), strict=True)
+        ]
 
-def _due(beam: _Beam, goal: Goal) -> tuple[int, ...]:
-    return beam.unmet[:1] if goal.ordered else beam.unmet
+    def _advance(self, group: _Group, children: list[Prefix]) -> None:
+        """The rules for finishing and for stopping are those of transformers' `generate`."""
+        leaves = [child for child in children[: group.width] if child.leaf]
+        group.finished = self._ranked(group.finished + leaves)[: group.width]
+        group.beams = [child for child in children if not child.leaf][: group.width]
+        promise = max(map(self._score, group.beams), default=-np.inf)
+        if len(group.finished) == group.width and promise <= self._score(group.finished[-1]):
+            group.beams = []
 
+    def _ranked(self, leaves: list[Prefix]) -> list[Prefix]:
+        return sorted(leaves, key=self._score, reverse=True)
 
-def _extend(beam: _Beam, option: Words, lexicon: Lexicon, goal: Goal) -> _Beam:
-    words = beam.words + option
-    extra = beam.extra + sum(float(goal.word_scores[lexicon.ids[word]]) for word in option)
-    free = words[beam.matched :]
-    met = [k for k, form in goal.ending_in.get(words[-1], ()) if free[-len(form) :] == form]
-    if due := [keyword for keyword in met if keyword in _due(beam, goal)]:
-        return _Beam(words, tuple(k for k in beam.unmet if k != due[0]), extra, matched=len(words))
-    closed = option[0] in goal.ends
-    return _Beam(words, beam.unmet, extra - goal.repeat_cost * bool(met), closed, beam.matched)
+    def _score(self, prefix: Prefix) -> float:
+        return prefix.log_prob / len(prefix.tokens) ** self._length_penalty

@@ -1,12 +1,13 @@
 """Beam search over words, where a guide says what may come next and what that is worth."""
 
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from cgmh.lm.base import NextWords
+from cgmh.decoding.loop import Search, run_search
+from cgmh.lm.base import NextWords, WordScores
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.words import Words
 
@@ -43,22 +44,36 @@ def guided_search(
     `wanted` finished ones. Past the `deadline`, on the monotonic clock, the search narrows to
     finish the first sentence that it can.
     """
-    finished: dict[Words, float] = {}
-    beams: dict[Words, State] = {(): guide.start}
-    while beams:
-        children: dict[Words, tuple[float, State]] = {}
-        for (words, state), total, row in zip(beams.items(), *next_words([*beams]), strict=True):
-            if (score := guide.finish(words, state)) > -np.inf:
-                finished[words] = float(total + row[NO_WORD] + score)
-            for word, child in guide.steps(words, state, row):
-                score = total + row[lexicon.ids[word]] + guide.promise(child)
-                if score > children.get((*words, word), (-np.inf,))[0]:
-                    children[*words, word] = score, child
-        late = time.monotonic() > deadline
-        if late and finished:
-            break
-        ranked = sorted(children, key=lambda words: -children[words][0])[: 2 if late else width]
-        floor = max([*finished.values(), *(children[words][0] for words in ranked[:1])], default=0)
-        floor = max([floor - margin, *sorted(finished.values(), reverse=True)[wanted - 1 : wanted]])
-        beams = {words: children[words][1] for words in ranked if children[words][0] > floor}
-    return dict(sorted(finished.items(), key=lambda item: -item[1]))
+    search = _Guided(lexicon, guide, width, margin, wanted)
+    root: tuple[Words, State] = ((), guide.start)
+    run_search(search, root, lambda beams: next_words([words for words, _ in beams]), deadline)
+    return dict(sorted(search.finished.items(), key=lambda item: -item[1]))
+
+
+@dataclass
+class _Guided(Search[tuple[Words, State], WordScores]):
+    lexicon: Lexicon
+    guide: Guide[State]
+    width: int
+    margin: float
+    wanted: int
+    finished: dict[Words, float] = field(default_factory=dict)
+    children: dict[Words, tuple[float, State]] = field(default_factory=dict)
+
+    def branch(self, beams: Sequence[tuple[Words, State]], scores: WordScores) -> None:
+        self.children = {}
+        for (words, state), total, row in zip(beams, *scores, strict=True):
+            if (score := self.guide.finish(words, state)) > -np.inf:
+                self.finished[words] = float(total + row[NO_WORD] + score)
+            for word, child in self.guide.steps(words, state, row):
+                score = total + row[self.lexicon.ids[word]] + self.guide.promise(child)
+                if score > self.children.get((*words, word), (-np.inf,))[0]:
+                    self.children[*words, word] = score, child
+
+    def survivors(self, hurry: bool) -> list[tuple[Words, State]]:
+        ranked = sorted(self.children.items(), key=lambda item: -item[1][0])
+        ranked = ranked[: 2 if hurry else self.width]
+        done = sorted(self.finished.values(), reverse=True)
+        best = max([*done[:1], *(score for _, (score, _) in ranked[:1])], default=0)
+        floor = max([best - self.margin, *done[self.wanted - 1 : self.wanted]])
+        return [(words, state) for words, (score, state) in ranked if score > floor]

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cgmh.decoding.beam import Goal
+from cgmh.decoding.keyword_beam import Goal
 from cgmh.lm.base import NextWords
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words

@@ -1,15 +1,39 @@
-"""Sampling without replacement by perturbing log-probabilities (Kool et al. 2019)."""
+"""Sampling by perturbing log-probabilities (Kool, van Hoof and Welling 2019)."""
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
+
+from cgmh.errors import check_count
+from cgmh.gumbel.logits import centred, checked_rows
 
 
-def gumbel_top_k(key: Array, logits: Array, k: int) -> tuple[Array, Array]:
+def gumbel_max(key: Array, logits: ArrayLike) -> tuple[Array, Array]:
+    """The largest of logits + Gumbel(0) along the last axis, and its index.
+
+    The index is a draw from softmax(logits). The value is Gumbel(logsumexp(logits)), and
+    independent of it.
+    """
+    values, indices = gumbel_top_k(key, logits, 1)
+    return values[..., 0], indices[..., 0]
+
+
+def gumbel_top_k(key: Array, logits: ArrayLike, k: int) -> tuple[Array, Array]:
     """The k largest of logits + Gumbel(0) along the last axis, and their indices.
 
-    The indices are an ordered sample without replacement from softmax(logits).
+    The indices are an ordered sample without replacement from softmax(logits). Where fewer than k
+    logits are finite, the others fill the last places in index order, with the value −∞.
     """
+    logits = checked_rows(logits)
+    check_count("k", k, 1, logits.shape[-1])
+    relative, offset = centred(logits)
+    values, indices = perturbed_top_k(key, relative, k)
+    return values + offset, indices
+
+
+def perturbed_top_k(key: Array, logits: Array, k: int) -> tuple[Array, Array]:
+    """`gumbel_top_k` without its checks, for logits that are known to be normalised."""
     values, indices = jax.lax.top_k(logits + jax.random.gumbel(key, logits.shape), k)
     return values, indices
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import check_count
-from cgmh.gumbel.top_k import gumbel_top_k, log_inclusion
+from cgmh.gumbel.top_k import log_inclusion, perturbed_top_k
 from cgmh.kernels.edits import at, below, fits, insert_each, lengths, possible, remove
 from cgmh.kernels.proposals import WordProposal, bind_proposal
 from cgmh.lm.adapter import SlotLogits
@@ -50,7 +50,7 @@ def _step(
     rest = remove(ids, gap, filled)
 
     phi = (proposal(rest, gap) + math.log1p(-_EMPTY)).at[:, NO_WORD].set(math.log(_EMPTY))
-    keys, others = gumbel_top_k(
+    keys, others = perturbed_top_k(
         shortlist_key, phi.at[jnp.arange(len(ids)), current].set(-jnp.inf), size
     )
     words = jnp.column_stack([current, others[:, :-1]])

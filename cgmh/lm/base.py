@@ -7,11 +7,13 @@ import numpy as np
 
 from cgmh.errors import InputError
 from cgmh.lm.adapter import SlotLogits, on_host, slots_on_host
+from cgmh.lm.stepwise import TokenModel
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words, split
 
-NextWords = Callable[[Sequence[Words]], tuple[np.ndarray, np.ndarray]]
+WordScores = tuple[np.ndarray, np.ndarray]
+NextWords = Callable[[Sequence[Words]], WordScores]
 """Prefixes to (each one's log-probability, a row over the lexicon for the word after it).
 
 Entry 0 of a row is the end of the sentence. The rows guide proposals and searches, so they may be
@@ -65,6 +67,10 @@ class LanguageModel(ABC):
     @abstractmethod
     def next_words(self, lexicon: Lexicon) -> NextWords:
         """The function that ranks `lexicon` after a prefix."""
+
+    def stepwise(self) -> TokenModel:
+        """The same model, for `decode`."""
+        raise InputError(f"{self.name} cannot be decoded; wrap a step function in a StepModel")
 
     def bind(self, lexicon: Lexicon) -> LogDensity:
         """`log_probs` for compiled code, on rows of word numbers."""

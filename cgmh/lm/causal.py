@@ -10,6 +10,7 @@ import numpy as np
 from cgmh.errors import InputError
 from cgmh.lm.base import LanguageModel, NextWords
 from cgmh.lm.network import Network, PlainScorer, Scorer, Tokens
+from cgmh.lm.stepwise_transformer import TransformerModel
 from cgmh.lm.token_tree import LONGEST_SENTENCE, TokenTree, read_stem
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.words import SENTENCE_ENDS, Words, render, shared_length
@@ -89,6 +90,9 @@ class CausalLM(LanguageModel):
             return totals, rows
 
         return next_words
+
+    def stepwise(self) -> TransformerModel:
+        return TransformerModel(self.network.model, self._tokenizer, context=self.prompt)
 
     @property
     def _anchor(self) -> str:

@@ -20,6 +20,7 @@ from cgmh.text.words import Words
 _LN10 = math.log(10)
 _RANKED_IN_CONTEXT = 4000  # each costs a Python call, so rarer words are ranked by frequency
 _RARE_WORD_COST = 2.0
+_CACHED_SCORES = 1 << 24
 
 
 class KenLM(NgramLM):
@@ -46,16 +47,20 @@ class KenLM(NgramLM):
         return np.array([self._total(words, ended=True) for words in sentences])
 
     def next_words(self, lexicon: Lexicon) -> NextWords:
+        return self._ranking(lexicon, _RANKED_IN_CONTEXT)
+
+    def _exact_next_words(self, lexicon: Lexicon) -> NextWords:
+        return self._ranking(lexicon, len(lexicon))
+
+    def _ranking(self, lexicon: Lexicon, in_context_count: int) -> NextWords:
         words = (END, *lexicon.words[1:])
         alone = np.full(lexicon.size, -np.inf, np.float32)
         alone[: len(words)] = self._after(self._state((), started=False), words)
-        common = np.union1d(
-            [0], np.argsort(-alone[: len(words)], kind="stable")[:_RANKED_IN_CONTEXT]
-        )
+        common = np.union1d([0], np.argsort(-alone[: len(words)], kind="stable")[:in_context_count])
         common_words = [words[number] for number in common]
         reach = self._model.order - 1
 
-        @lru_cache(maxsize=4096)
+        @lru_cache(maxsize=min(4096, _CACHED_SCORES // len(common)))
         def in_context(context: Words) -> np.ndarray:
             return self._after(self._state(context, started=len(context) < reach), common_words)
 

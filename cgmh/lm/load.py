@@ -9,6 +9,7 @@ from typing import Literal
 from cgmh.errors import InputError, ModelError
 from cgmh.files import FilePath
 from cgmh.lm.base import LanguageModel
+from cgmh.lm.stepwise import TokenModel
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
 _KENLM_BINARY = b"mmap lm "
@@ -34,14 +35,8 @@ def load_lm(
         raise InputError(f'the backend is "jax" or "kenlm", not {backend!r}')
     if isinstance(words, str):
         raise InputError("words must be a list of words, not one string")
-    name = os.path.expanduser(DEFAULT_MODEL if source is None else source)
-    path = Path(name)
-    looks_local = path.is_absolute() or name.startswith(".") or name.endswith(_FILE_SUFFIXES)
-    if not name or (not path.exists() and (looks_local or isinstance(source, os.PathLike))):
-        raise ModelError(
-            f"there is no model at {name!r}; check the path, or make one with `cgmh train-ngram`"
-        )
-    if path.is_file():
+    name = _located(source)
+    if Path(name).is_file():
         lm = _load_ngram(name, backend)
         lm.words = lm.words if words is None else tuple(words)
     elif backend is not None:
@@ -51,6 +46,30 @@ def load_lm(
 
         lm = load_causal(name, words, device)
     return lm.with_prompt(prompt) if prompt else lm
+
+
+def load_token_model(
+    source: TokenModel | LanguageModel | FilePath | None = None, *, device: str | None = None
+) -> TokenModel:
+    """Load a model for `decode`, once for many calls.
+
+    It takes what `load_lm` takes or returns, and encoder-decoder models too.
+    """
+    if isinstance(source, TokenModel):
+        return source
+    if isinstance(source, LanguageModel) or (source is None and device is None):
+        return resolve_lm(source).stepwise()
+    if not isinstance(source, str | os.PathLike | None):
+        raise InputError(
+            f"a {type(source).__name__} is no model's name or path; wrap a step function in "
+            "StepModel, or a transformers model and its tokenizer in TransformerModel"
+        )
+    name = _located(source)
+    if Path(name).is_file():
+        return _load_ngram(name, None).stepwise()
+    from cgmh.lm.pretrained import load_generator
+
+    return load_generator(name, device)
 
 
 def resolve_lm(lm: LanguageModel | FilePath | None) -> LanguageModel:
@@ -63,6 +82,17 @@ def resolve_lm(lm: LanguageModel | FilePath | None) -> LanguageModel:
 @cache
 def _default() -> LanguageModel:
     return load_lm()
+
+
+def _located(source: FilePath | None) -> str:
+    name = os.path.expanduser(DEFAULT_MODEL if source is None else source)
+    path = Path(name)
+    looks_local = path.is_absolute() or name.startswith(".") or name.endswith(_FILE_SUFFIXES)
+    if not name or (not path.exists() and (looks_local or isinstance(source, os.PathLike))):
+        raise ModelError(
+            f"there is no model at {name!r}; check the path, or make one with `cgmh train-ngram`"
+        )
+    return name
 
 
 def _load_ngram(path: str, backend: str | None) -> LanguageModel:

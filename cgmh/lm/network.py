@@ -1,5 +1,6 @@
 """A transformers causal model on token numbers, and the plain way to score with it."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
@@ -11,8 +12,6 @@ from cgmh.lm import onednn
 Tokens = tuple[int, ...]
 
 _TOKENS_A_BATCH = 512
-# Some other architectures read their linear layers' weights directly.
-_REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "gpt_neox", "opt")
 
 
 class Network:
@@ -23,15 +22,19 @@ class Network:
         self.device = model.device
         self.end_tokens = torch.tensor(end_tokens, device=self.device)
         self.head = model.get_output_embeddings()
-        self.logits = self.head
+        onednn.pack(model)
+        self.logits = model.get_output_embeddings()
         """The output layer as a function; `head` has its weights."""
         self.tokens_forwarded = 0
-        if onednn.applies(self.device) and model.config.model_type in _REPACKABLE:
-            onednn.pack_layers(model.base_model)
-            self.logits = onednn.PackedLinear(self.head)
 
     def log_end(self, log_probs: torch.Tensor) -> torch.Tensor:
         return log_probs[..., self.end_tokens].logsumexp(-1)
+
+
+def cache_argument(module: Any) -> str:
+    """The name under which a module takes and returns its cache. transformers is changing it."""
+    accepted = inspect.signature(module.forward).parameters
+    return next((name for name in ("cache", "cache_params") if name in accepted), "past_key_values")
 
 
 class Scorer(Protocol):

@@ -13,6 +13,7 @@ from cgmh.lm.adapter import SlotLogits
 from cgmh.lm.arpa import MARKS, UNKNOWN, corrupt, read_arpa
 from cgmh.lm.base import LanguageModel, NextWords
 from cgmh.lm.ngram_tables import NgramTables
+from cgmh.lm.stepwise_ngram import NgramTokens
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon
@@ -32,6 +33,12 @@ class NgramLM(LanguageModel):
 
     def split(self, text: str) -> Words:
         return split(text, whole=self._ids)
+
+    def stepwise(self) -> NgramTokens:
+        return NgramTokens(self, self._exact_next_words)
+
+    def _exact_next_words(self, lexicon: Lexicon) -> NextWords:
+        return self.next_words(lexicon)
 
 
 class TableLM(NgramLM):

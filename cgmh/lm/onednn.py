@@ -5,12 +5,18 @@ of its time rearranging the weights again. The arithmetic stays float32.
 """
 
 import platform
+from typing import Any
 
 import torch
+
+# Some other architectures read their linear layers' weights directly.
+_REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "gpt_neox", "opt", "t5")
 
 
 class PackedLinear(torch.nn.Module):
     """Computes what `linear` does. These are the two operators that `torch.compile` uses."""
+
+    weight = None  # T5 looks at it, to cast its inputs if it is a tensor
 
     def __init__(self, linear: torch.nn.Linear) -> None:
         super().__init__()
@@ -27,14 +33,17 @@ class PackedLinear(torch.nn.Module):
         return outputs[:count].unflatten(0, inputs.shape[:-1])
 
 
-def applies(device: torch.device) -> bool:
+def pack(model: Any) -> None:
+    """Pack a transformers model's linear layers, where that is known to work."""
     x86 = platform.machine().lower() in ("x86_64", "amd64")
-    return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+    usable = model.device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+    if usable and model.config.model_type in _REPACKABLE:
+        _pack_layers(model)
 
 
-def pack_layers(module: torch.nn.Module) -> None:
+def _pack_layers(module: torch.nn.Module) -> None:
     for name, child in module.named_children():
         if type(child) is torch.nn.Linear:
             setattr(module, name, PackedLinear(child))
         else:
-            pack_layers(child)
+            _pack_layers(child)

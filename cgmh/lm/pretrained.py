@@ -12,14 +12,20 @@ import transformers
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from cgmh.errors import ModelError, first_line
+from cgmh.lm import onednn
 from cgmh.lm.causal import CausalLM
+from cgmh.lm.stepwise_transformer import TransformerModel
 
 T = TypeVar("T")
 
 
 def load_causal(name: str, words: Sequence[str] | None, device: str | None) -> CausalLM:
-    model, tokenizer = fetch(name, _read, "a causal language model")
-    model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    model, tokenizer = _load(name, device, "a causal language model")
+    if model.config.is_encoder_decoder:
+        raise ModelError(
+            f"{name} is an encoder-decoder model, which only `decode` can use; "
+            "give a causal model, or in Python load this one with load_token_model"
+        )
     with _quiet():
         lm = CausalLM(name, model, tokenizer, words)
     if not any(word.isalnum() for word in lm.words):
@@ -27,6 +33,17 @@ def load_causal(name: str, words: Sequence[str] | None, device: str | None) -> C
             f"no token of {name} is a whole word; pass load_lm a list of words", stacklevel=3
         )
     return lm
+
+
+def load_generator(name: str, device: str | None) -> TransformerModel:
+    model, tokenizer = _load(name, device, "a causal or encoder-decoder model")
+    onednn.pack(model)
+    return TransformerModel(model, tokenizer)
+
+
+def _load(name: str, device: str | None, kind: str) -> tuple[Any, Any]:
+    model, tokenizer = fetch(name, _read, kind)
+    return model.to(device or ("cuda" if torch.cuda.is_available() else "cpu")), tokenizer
 
 
 def fetch(name: str, read: Callable[[str, bool], T], kind: str) -> T:
@@ -62,6 +79,8 @@ def _quiet() -> Iterator[None]:
 
 def _read(name: str, local: bool) -> tuple[Any, Any]:
     loader: Any = transformers.AutoModelForCausalLM  # its annotations leave the report out
+    if transformers.AutoConfig.from_pretrained(name, local_files_only=local).is_encoder_decoder:
+        loader = transformers.AutoModelForSeq2SeqLM
     model, report = loader.from_pretrained(
         name, dtype=torch.float32, local_files_only=local, output_loading_info=True
     )

@@ -5,7 +5,6 @@ through the model together, as one row under a 4-D mask that lets each see only 
 a candidate costs only the tokens after the point where it leaves every earlier one.
 """
 
-import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 import torch
 from transformers.cache_utils import Cache, DynamicLayer
 
-from cgmh.lm.network import Network, Tokens
+from cgmh.lm.network import Network, Tokens, cache_argument
 
 _TOKENS_A_PASS = 128
 _MEMORY = 250e6  # bytes of keys and values, past which the tree goes back to its prompt
@@ -58,12 +57,9 @@ def read_stem(network: Network, stem: Tokens) -> KeysValues:
 
 def _decode(network: Network, ids: torch.Tensor, cache: Cache, **inputs: Any) -> torch.Tensor:
     decoder = network.model.base_model
-    # transformers is renaming this argument.
-    name = (
-        "cache" if "cache" in inspect.signature(decoder.forward).parameters else "past_key_values"
-    )
+    inputs[cache_argument(decoder)] = cache
     network.tokens_forwarded += ids.numel()
-    return decoder(input_ids=ids, use_cache=True, **{name: cache}, **inputs).last_hidden_state[0]
+    return decoder(input_ids=ids, use_cache=True, **inputs).last_hidden_state[0]
 
 
 def _allot(stem: KeysValues, capacity: int) -> KeysValues:

@@ -2,7 +2,7 @@
 
 from hashlib import blake2b
 
-from cgmh.decoding.beam import Goal
+from cgmh.decoding.keyword_beam import Goal
 from cgmh.lm.base import LanguageModel
 from cgmh.targets.counting import Length, WordScore
 from cgmh.targets.factor import Factor, Score

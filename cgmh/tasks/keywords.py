@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from cgmh.decoding.beam import Goal, beam_search
+from cgmh.decoding.keyword_beam import Goal, beam_search
 from cgmh.decoding.lattice import Explored, Lattice
 from cgmh.errors import InputError
 from cgmh.files import FilePath

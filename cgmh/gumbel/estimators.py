@@ -1,0 +1,46 @@
+"""Expectations from a sample without replacement (Kool, van Hoof and Welling 2019)."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from cgmh.errors import InputError
+from cgmh.gumbel.logits import checked, checked_rows, refuse
+from cgmh.gumbel.top_k import log_inclusion
+
+
+def importance_weights(
+    log_probs: ArrayLike, threshold: ArrayLike, *, normalized: bool = False
+) -> Array:
+    """p / q for each item of a sample, where q = 1 − exp(−exp(log p − κ)).
+
+    The sample, on the last axis, is the k largest of log p + Gumbel(0), for a p that sums to 1.
+    The `threshold` κ is the next largest, or −∞ if nothing was left out. `normalized` weights sum
+    to 1. Gradients flow through p and not through q, so that they too estimate those of a sum.
+    """
+    log_probs = checked_rows(log_probs, "the log-probabilities")
+    threshold = checked(threshold, "the thresholds")[..., None]
+    log_q = log_inclusion(*jax.lax.stop_gradient((log_probs, threshold)))
+    log_weights = jnp.where(jnp.isneginf(log_probs), -jnp.inf, log_probs - log_q)
+    return jax.nn.softmax(log_weights) if normalized else jnp.exp(log_weights)
+
+
+def estimate(
+    values: ArrayLike, log_probs: ArrayLike, threshold: ArrayLike, *, normalized: bool = False
+) -> Array:
+    """Σ p f / q, an unbiased estimate of the mean of f from its `values` on a sample.
+
+    `normalized` divides by Σ p / q, which gives a small bias and usually much less variance. The
+    other arguments are those of `importance_weights`.
+    """
+    weights = importance_weights(log_probs, threshold, normalized=normalized)
+    values = jnp.asarray(values, float)
+    if values.shape[-1:] != weights.shape[-1:]:
+        raise InputError(
+            f"the sample has {weights.shape[-1]} items, and the values have the shape "
+            f"{values.shape}; give one for each item, on the last axis"
+        )
+    values = jnp.where(jnp.isneginf(jnp.asarray(log_probs, float)), 0.0, values)  # not items
+    values = refuse(values, jnp.isnan(values), "the values hold NaN; give a number for each item")
+    return (weights * values).sum(-1)

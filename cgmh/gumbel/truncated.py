@@ -1,0 +1,53 @@
+"""Gumbels that are bounded above.
+
+If G is Gumbel(φ), then exp(−G) is an exponential waiting time of rate exp(φ). Such a time has no
+memory, so a bound on G only adds a constant to it. Each formula here is that sum, taken in logs.
+"""
+
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from cgmh.gumbel.logits import centred, checked, checked_rows, refuse
+
+AnyArray = TypeVar("AnyArray", Array, np.ndarray)
+
+
+def truncated_gumbel(
+    key: Array, loc: ArrayLike, high: ArrayLike, shape: tuple[int, ...] | None = None
+) -> Array:
+    """Draws of Gumbel(loc), given that they are at most `high`: −log(exp(−high) + exp(−G))."""
+    loc, high = checked(loc, "the locations"), jnp.asarray(high, float)
+    high = refuse(high, jnp.isnan(high), "the upper bound is NaN; give a number, or inf for none")
+    shape = jnp.broadcast_shapes(loc.shape, high.shape, shape or ())
+    return truncate(loc + jax.random.gumbel(key, shape), high)
+
+
+def gumbels_with_maximum(key: Array, logits: ArrayLike, maximum: ArrayLike) -> Array:
+    """Draws of Gumbel(logits), given that their maximum along the last axis is `maximum`."""
+    logits, maximum = checked_rows(logits), checked(maximum, "the maxima")[..., None]
+    relative, offset = centred(logits)
+    noise = jax.random.gumbel(key, jnp.broadcast_shapes(logits.shape, maximum.shape))
+    return shift_to_maximum(relative + noise, offset, maximum)
+
+
+def truncate(gumbels: Array, high: Array) -> Array:
+    return -jnp.logaddexp(-high, -gumbels)
+
+
+def shift_to_maximum(relative: AnyArray, offset: AnyArray, maximum: AnyArray) -> AnyArray:
+    """−log(exp(−T) − exp(−Z) + exp(−G)), for Gumbels G = `offset` + `relative` whose largest is Z,
+    and T = `maximum` (Kool, van Hoof and Welling 2019). It runs on JAX or on NumPy arrays.
+    """
+    xp = relative.__array_namespace__()
+    possible = relative > -xp.inf
+    top = xp.max(relative, axis=-1, keepdims=True)
+    behind = possible & (relative < top)
+    # The other entries get harmless values until the last line, which keeps NaN out of gradients.
+    below, top = xp.where(behind, relative, -1), xp.where(behind, top, 0)
+    wait = xp.log(-xp.expm1(below - top)) - below - offset
+    return xp.where(behind, -xp.logaddexp(-maximum, wait), xp.where(possible, maximum, -xp.inf))
