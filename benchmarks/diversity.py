@@ -82,7 +82,9 @@ def main() -> None:
     print("method, setting, then for each k: diversity, and minimum, mean and maximum BLEU")
     for method, table in means.items():
         for setting, line in zip(SETTINGS[method], table, strict=True):
-            print(method, setting, *(" ".join(f"{x:.1f}" for x in part) for part in line), sep=" | ")
+            print(
+                method, setting, *(" ".join(f"{x:.1f}" for x in part) for part in line), sep=" | "
+            )
     plot(means, options.plot)
 
 

@@ -1,4 +1,4 @@
-"""What the two experiments with t5-small share: the rows, BLEU, and a record that can be resumed."""
+"""What the two experiments with t5-small share: the rows, BLEU, and a record to resume from."""
 
 import argparse
 import json

@@ -2,6 +2,7 @@ import inspect
 import types
 from pathlib import Path
 
+import jax
 import pytest
 
 import cgmh
@@ -17,6 +18,13 @@ def broken(module, right, wrong):
     twin = types.ModuleType(module.__name__)
     exec(source.replace(right, wrong), vars(twin))
     return twin
+
+
+@pytest.fixture(autouse=True)
+def _compile_quickly(request):
+    """Most tests spend longer compiling than sampling, and LLVM's optimiser is half of that."""
+    long_run = request.node.get_closest_marker("long_run") is not None
+    jax.config.update("jax_disable_most_optimizations", not long_run)
 
 
 @pytest.fixture(scope="session")

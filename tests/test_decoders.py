@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from functools import cache
-from itertools import permutations, product
+from itertools import pairwise, permutations, product
 
 import jax.numpy as jnp
 import numpy as np
@@ -189,7 +189,7 @@ def test_a_step_function_sees_distinct_prefixes_that_extend_the_last_call_s(meth
     result = run(lm=cgmh.StepModel(recording, end=END), n=6, method=method)
     assert {s.tokens for s in result} <= enumerated().keys()
     assert calls[0] == [()]
-    for before, now in zip(calls, calls[1:], strict=False):
+    for before, now in pairwise(calls):
         assert len(set(now)) == len(now) <= 6
         assert {prefix[:-1] for prefix in now} <= set(before)
 

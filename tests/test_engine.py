@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import cgmh
-from cgmh.gumbel.top_k import gumbel_top_k, log_inclusion
 from cgmh.mcmc.host import HostFunction
 
 RHO = 0.8
@@ -161,19 +160,3 @@ def test_the_progress_bar_goes_to_standard_error(capsys):
 def test_wrong_calls(wrong, message):
     with pytest.raises(cgmh.InputError, match=message):
         wrong()
-
-
-def test_gumbel_top_k_samples_without_replacement():
-    p = np.array([0.6, 0.3, 0.1])
-    _, pairs = gumbel_top_k(jax.random.key(0), jnp.tile(jnp.log(p), (50_000, 1)), 2)
-    found = np.bincount(np.asarray(pairs) @ [3, 1], minlength=9).reshape(3, 3) / 50_000
-    np.testing.assert_allclose(found, np.outer(p / (1 - p), p) * (1 - np.eye(3)), atol=0.01)
-
-
-def test_inclusion_probabilities_survive_float32():
-    excess = np.array([-600, -100, -20.5, -19, -3, 0, 2, 200])
-    expected = np.log(-np.expm1(-np.exp(excess)))
-    np.testing.assert_allclose(
-        log_inclusion(jnp.float32(excess), jnp.float32(0)), expected, rtol=1e-5, atol=1e-6
-    )
-    assert log_inclusion(jnp.float32(-5), -jnp.inf) == 0

@@ -10,6 +10,8 @@ from cgmh.kernels import gumbel_gibbs, rearrange, regrow, single_word
 from cgmh.mcmc import metropolis, replica_exchange
 from cgmh.sampling.sample import default_kernel
 
+pytestmark = pytest.mark.long_run
+
 SKEWED = cgmh.FixedWords({"a": 30, "b": 5, "c": 1, "d": 1, "be": 1, "cab": 5})
 
 

@@ -154,6 +154,7 @@ def test_a_wide_beam_finds_the_best_sentence(toy):
 
 @pytest.mark.parametrize("best", [True, False])
 @pytest.mark.parametrize("keywords", [["b", "c"], ["a b|d"]])
+@pytest.mark.long_run
 def test_the_job_s_own_mixture_is_exact(best, keywords, toy):
     factor = cgmh.Keywords(keywords, ordered=best, repeat_cost=1)
     _, explored, goal = searched(toy, factor.forms(toy), 3, ordered=best)
@@ -163,6 +164,7 @@ def test_the_job_s_own_mixture_is_exact(best, keywords, toy):
     assert result.passed, result
 
 
+@pytest.mark.long_run
 def test_recombination_without_its_ratio_fails(toy):
     _, explored, goal = searched(toy, [[("b",)]], 3)
     lattice = Lattice(explored.edges, goal, 3.0)
@@ -175,6 +177,7 @@ def test_recombination_without_its_ratio_fails(toy):
     )
 
 
+@pytest.mark.long_run
 def test_recombination_meets_the_keywords_in_sentences_the_search_never_saw(toy):
     found, explored, goal = searched(toy, [[("b",)], [("d",)]], 4)
     lattice, rng = Lattice(explored.edges, goal, 1.0), np.random.default_rng(0)
@@ -183,6 +186,7 @@ def test_recombination_meets_the_keywords_in_sentences_the_search_never_saw(toy)
     assert proposed.keys() - explored.edges.keys()
 
 
+@pytest.mark.long_run
 def test_the_paper_s_mixture_is_exact(toy):
     target = cgmh.Target(toy, cgmh.Keywords(["b"]))
     assert cgmh.check_kernel(paper_kernel(), target, init="b", chains=4000, steps=300)

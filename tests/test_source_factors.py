@@ -75,17 +75,20 @@ def job(name, lm):
 
 
 @pytest.mark.parametrize("name", ["correct", "summarize", "paraphrase", "paraphrase, sample"])
+@pytest.mark.long_run
 def test_each_job_s_kernel_is_exact(name, toy):
     result = cgmh.check_kernel(*job(name, toy), chains=4000, steps=10)
     assert result.passed, result
 
 
 @pytest.mark.parametrize(("name", "start"), [("correct", "a b b"), ("summarize", "d")])
+@pytest.mark.long_run
 def test_chains_from_one_start_reach_the_job_s_target(name, start, toy):
     result = cgmh.check_kernel(*job(name, toy), init=start, chains=500, steps=150)
     assert result.passed, result
 
 
+@pytest.mark.long_run
 def test_neighbours_without_the_way_back_fail(toy):
     twin = broken(neighbours, "log_probs(near).get(words, -math.inf) - forward[near]", "0.0")
     _, target = job("summarize", toy)

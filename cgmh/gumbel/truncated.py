@@ -21,8 +21,7 @@ def truncated_gumbel(
     key: Array, loc: ArrayLike, high: ArrayLike, shape: tuple[int, ...] | None = None
 ) -> Array:
     """Draws of Gumbel(loc), given that they are at most `high`: −log(exp(−high) + exp(−G))."""
-    loc, high = checked(loc, "the locations"), jnp.asarray(high, float)
-    high = refuse(high, jnp.isnan(high), "the upper bound is NaN; give a number, or inf for none")
+    loc, high = checked(loc, "the locations"), checked_bound(high)
     shape = jnp.broadcast_shapes(loc.shape, high.shape, shape or ())
     return truncate(loc + jax.random.gumbel(key, shape), high)
 
@@ -33,6 +32,11 @@ def gumbels_with_maximum(key: Array, logits: ArrayLike, maximum: ArrayLike) -> A
     relative, offset = centred(logits)
     noise = jax.random.gumbel(key, jnp.broadcast_shapes(logits.shape, maximum.shape))
     return shift_to_maximum(relative + noise, offset, maximum)
+
+
+def checked_bound(high: ArrayLike) -> Array:
+    high = jnp.asarray(high, float)
+    return refuse(high, jnp.isnan(high), "the upper bound is NaN; give a number, or inf for none")
 
 
 def truncate(gumbels: Array, high: Array) -> Array:

@@ -13,7 +13,7 @@ from cgmh.errors import InputError
 from cgmh.mcmc.host import HostFunction
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
-from cgmh.targets.target import BoundTarget
+from cgmh.targets.target import BoundTarget, check_sentences
 from cgmh.text.words import Words
 
 
@@ -33,6 +33,7 @@ class Edit(Kernel):
         self.moves = (name,)
 
     def bind_step(self, problem: BoundTarget) -> Step:
+        check_sentences(problem)
         lexicon = problem.lexicon
 
         def propose(ids: np.ndarray, seed: np.ndarray) -> np.ndarray:

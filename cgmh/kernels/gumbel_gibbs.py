@@ -14,7 +14,7 @@ from cgmh.kernels.proposals import WordProposal, bind_proposal
 from cgmh.lm.adapter import SlotLogits
 from cgmh.mcmc.gibbs import choose
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report
-from cgmh.targets.target import BoundTarget
+from cgmh.targets.target import BoundTarget, check_sentences
 from cgmh.text.lexicon import NO_WORD
 
 _EMPTY = 0.3  # φ's mass on "no word"
@@ -36,6 +36,7 @@ class GumbelGibbs(Kernel):
         self._proposal, self._shortlist = proposal, shortlist
 
     def bind_step(self, problem: BoundTarget) -> Step:
+        check_sentences(problem)
         size = min(self._shortlist, len(problem.lexicon))
         return eqx.Partial(_step, problem.log_density, bind_proposal(self._proposal, problem), size)
 

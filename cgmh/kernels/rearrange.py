@@ -13,7 +13,7 @@ from cgmh.errors import check_count
 from cgmh.kernels.edits import below, lengths, possible, read
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
-from cgmh.targets.target import BoundTarget
+from cgmh.targets.target import BoundTarget, check_sentences
 
 
 class _Exchange(Kernel):
@@ -27,6 +27,7 @@ class _Exchange(Kernel):
         self._spans = range(1, max_span + 1)
 
     def _bind_sizes(self, problem: BoundTarget, sizes: Sequence[Sequence[int]]) -> Step:
+        check_sentences(problem)
         pairs = np.array(sizes, np.int32)
         propose = eqx.Partial(
             _exchange, pairs, -np.log(np.maximum(pairs, 1).prod(-1), dtype=np.float32)

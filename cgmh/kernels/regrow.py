@@ -11,7 +11,7 @@ from cgmh.kernels.proposals import NextWord, WordProposal, bind_proposal
 from cgmh.lm.adapter import SlotLogits
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
-from cgmh.targets.target import BoundTarget
+from cgmh.targets.target import BoundTarget, check_sentences
 from cgmh.text.lexicon import NO_WORD
 
 
@@ -30,6 +30,7 @@ class Regrow(Kernel):
         self._proposal, self._max_span = proposal or NextWord(), max_span
 
     def bind_step(self, problem: BoundTarget) -> Step:
+        check_sentences(problem)
         propose = eqx.Partial(_regrow, bind_proposal(self._proposal, problem), self._max_span)
         return metropolis_step(problem.log_density, propose, "regrow")
 

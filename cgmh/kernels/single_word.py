@@ -14,7 +14,7 @@ from cgmh.lm.adapter import SlotLogits
 from cgmh.mcmc.gibbs import score_all
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report, select
 from cgmh.mcmc.metropolis import accept
-from cgmh.targets.target import BoundTarget
+from cgmh.targets.target import BoundTarget, check_sentences
 
 _Q = Callable[[Array, Array, Array], Array]
 """(the rest of each sentence, the gap, beta) to log q(w | the rest) for every word."""
@@ -32,6 +32,7 @@ class _SingleWord(Kernel):
         self._proposal, self._shortlist = proposal, shortlist
 
     def _bind_q(self, target: BoundTarget) -> _Q:
+        check_sentences(target)
         size = self._shortlist and min(self._shortlist, len(target.lexicon) - 1)
         return eqx.Partial(_q, target.log_density, bind_proposal(self._proposal, target), size)
 

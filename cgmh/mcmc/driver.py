@@ -62,6 +62,11 @@ def resolve_deadline(time_limit: float | None) -> float:
     return time.monotonic() + (math.inf if time_limit is None else time_limit)
 
 
+def check_start(state: State) -> None:
+    if not np.isfinite(state.log_density).all():
+        raise InputError("a chain starts where the log-density is not finite; give another start")
+
+
 def run_chains(
     log_density: LogDensity | Problem,
     kernel: Kernel,
@@ -95,8 +100,7 @@ def run_chains(
     transition = kernel.bind(problem)
     init = jax.tree.map(lambda a: jnp.asarray(np.asarray(a)), init)
     state = call(transition.init, init)
-    if not np.isfinite(state.log_density).all():
-        raise InputError("a chain starts where the log-density is not finite; give another start")
+    check_start(state)
 
     chains = len(jax.tree.leaves(init)[0])
     with tqdm(

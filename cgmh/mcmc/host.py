@@ -66,22 +66,43 @@ def host_functions(tree: Any) -> list[HostFunction]:
 
 
 @eqx.filter_jit
-def _apply(function: Callable[..., T], *arguments: Any) -> T:
+def compiled(function: Callable[..., T], *arguments: Any) -> T:
+    """Bound functions count on this: it turns the NumPy tables that they hold into JAX's arrays."""
     return function(*arguments)
 
 
 def call(function: Callable[..., T], *arguments: Any) -> T:
     """Compile and run `function`, and raise what any host function within it raised."""
     try:
-        result = jax.block_until_ready(_apply(function, *arguments))
+        result = jax.block_until_ready(compiled(function, *arguments))
     except jax.errors.JaxRuntimeError as error:
         if "KeyboardInterrupt" in str(error):  # Ctrl-C fell in JAX's own part of a callback
             raise KeyboardInterrupt from None
         raise
-    entries = [_entries[int(host.handle)] for host in host_functions((function, arguments))]
+    _raise_kept(host_functions((function, arguments)))
+    return result
+
+
+def raising(function: Any, value: Array) -> Array:
+    """`value`, unless a host function within `function` has raised while computing it.
+
+    It is for code that another library runs, in place of `call`. JAX wraps the error in its own.
+    """
+    if not (hosts := host_functions(function)):
+        return value
+
+    def passed(value: np.ndarray) -> np.ndarray:
+        _raise_kept(hosts)
+        return value
+
+    shape = jax.ShapeDtypeStruct(value.shape, value.dtype)
+    return jax.pure_callback(passed, shape, value, vmap_method="sequential")
+
+
+def _raise_kept(hosts: list[HostFunction]) -> None:
+    entries = [_entries[int(host.handle)] for host in hosts]
     errors = [entry.error for entry in entries if entry.error is not None]
     for entry in entries:
         entry.error = None
     if errors:
         raise errors[0]
-    return result

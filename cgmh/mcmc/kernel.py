@@ -5,13 +5,15 @@ A `Kernel` is a recipe. Bound to a `Problem` it gives a `Transition`: `init`, an
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+
+from cgmh.errors import InputError
 
 Position = Any
 """A pytree of arrays, each with one row per chain."""
@@ -51,6 +53,10 @@ class Problem:
         """Another density on the same space."""
         return Problem(target)
 
+    def part(self, name: str, log_density: LogDensity) -> "Problem":
+        """A density on the space of one part of the position."""
+        return Problem(log_density)
+
 
 class Kernel(ABC):
     """A move that leaves its target invariant. Subclasses write `bind_step`."""
@@ -71,6 +77,12 @@ class Kernel(ABC):
 def start(log_density: LogDensity, position: Position) -> State:
     values = log_density(position).astype(float)
     return State(position, values, jnp.ones_like(values))
+
+
+def check_parts(position: Position, names: Iterable[str]) -> None:
+    parts = sorted(position) if isinstance(position, dict) else []
+    if missing := [name for name in names if name not in parts]:
+        raise InputError(f"the position has no part {missing[0]!r}; its named parts are {parts}")
 
 
 def select(condition: Array, chosen: Any, other: Any) -> Any:

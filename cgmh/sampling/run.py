@@ -32,7 +32,7 @@ class Run:
 
     def texts(self) -> list[list[str]]:
         """For each chain, its draws after warm-up."""
-        return [[render(words) for words in chain] for chain in self.words()]
+        return self._lexicon.texts(self._trace.positions)
 
     def __repr__(self) -> str:
         chains, draws = self.log_density.shape

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from cgmh.errors import InputError, check_count
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.rearrange import MoveSpan, SwapSpans
@@ -48,21 +50,14 @@ def sample(
     punctuation marks; by default at least 32, and 8 more than any start or `Length` limit. The
     other arguments are those of `run_chains`.
     """
-    texts = [init] if isinstance(init, str) else init
-    if not (
-        isinstance(texts, Sequence)
-        and texts
-        and all(isinstance(t, str) and t.strip() for t in texts)
-    ):
-        raise InputError(f"init must be a sentence or a list of sentences, not {init!r}")
+    bound, starts = bind_starts(target, init)
     if chains is None:
-        chains = 4 if isinstance(init, str) else len(texts)
-    check_count("chains", chains, len(texts), MOST_CHAINS)
-    starts = [target.lm.split(texts[index % len(texts)]) for index in range(chains)]
+        chains = 4 if isinstance(init, str) else len(starts)
+    check_count("chains", chains, len(starts), MOST_CHAINS)
     return sample_from(
-        bind(target, chain(target.lm.words, *starts)),
+        bound,
         default_kernel() if kernel is None else kernel,
-        starts,
+        [starts[index % len(starts)] for index in range(chains)],
         max_length,
         steps=steps,
         warmup=warmup,
@@ -82,6 +77,25 @@ def sample_from(
     **settings: Any,
 ) -> Run:
     """`sample` for a target that is already bound, with one start for each chain."""
+    trace = run_chains(bound, kernel, encode_starts(bound, starts, max_length), **settings)
+    return Run(trace, bound.lexicon, starts)
+
+
+def bind_starts(target: Target, init: str | Sequence[str]) -> tuple[BoundTarget, list[Words]]:
+    """The target over its own words and those of the starts, and the starts as words."""
+    texts = [init] if isinstance(init, str) else init
+    if not (
+        isinstance(texts, Sequence)
+        and texts
+        and all(isinstance(t, str) and t.strip() for t in texts)
+    ):
+        raise InputError(f"init must be a sentence or a list of sentences, not {init!r}")
+    starts = [target.lm.split(text) for text in texts]
+    return bind(target, chain(target.lm.words, *starts)), starts
+
+
+def encode_starts(bound: BoundTarget, starts: list[Words], max_length: int | None) -> np.ndarray:
+    """The chains' first position. Each start must fit, and be allowed."""
     longest = max(map(len, starts))
     if longest > _MOST_SLOTS - _SPARE_SLOTS:
         raise InputError(
@@ -97,5 +111,4 @@ def sample_from(
                 f"the start {render(words)!r} is ruled out by {bound.objection(words)}; "
                 "give a start that every hard factor allows"
             )
-    trace = run_chains(bound, kernel, bound.lexicon.encode(starts, max_length), **settings)
-    return Run(trace, bound.lexicon, starts)
+    return bound.lexicon.encode(starts, max_length)

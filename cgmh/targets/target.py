@@ -1,5 +1,6 @@
 """The product of a language model and factors."""
 
+import copy
 import math
 import re
 from collections import Counter
@@ -84,6 +85,12 @@ class BoundTarget(Problem):
                 )
         return BoundTarget(target, self.lexicon)
 
+    def with_log_density(self, log_density: LogDensity) -> "BoundTarget":
+        """For kernels to sample another density, with this one's words and proposals."""
+        other = copy.copy(self)
+        other.log_density = log_density
+        return other
+
     def explain(self, sentences: Sequence[Words]) -> list[dict[str, float]]:
         table = np.asarray(
             call(_each, self._terms, self._weights, self.lexicon.encode_padded(sentences))
@@ -109,6 +116,14 @@ def bind(target: Target, words: Iterable[str]) -> BoundTarget:
     """The target over `words` and its factors' words."""
     own = (factor.words(target.lm) for factor in target.factors)
     return BoundTarget(target, Lexicon(chain(words, *own)))
+
+
+def check_sentences(problem: Problem) -> None:
+    if not isinstance(problem, BoundTarget):
+        raise InputError(
+            "this kernel moves sentences, and needs a Target; "
+            'for a JointModel, put it in Block("sentence", kernel)'
+        )
 
 
 def _weighted(term: LogDensity, weight: Array, ids: Array) -> Array:

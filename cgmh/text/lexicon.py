@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from cgmh.text.words import Words, is_punctuation
+from cgmh.text.words import Words, is_punctuation, render
 
 NO_WORD = 0
 """Pads a sentence on the right. In a slot it means "empty"; as the next word, "the end"."""
@@ -58,3 +59,9 @@ class Lexicon:
 
     def decode(self, ids: ArrayLike) -> list[Words]:
         return [tuple(self.words[i] for i in row if i) for row in np.asarray(ids).tolist()]
+
+    def texts(self, ids: ArrayLike) -> Any:
+        """Each sentence on the last axis as text, in nested lists for the other axes."""
+        ids = np.asarray(ids)
+        texts = [render(words) for words in self.decode(ids.reshape(-1, ids.shape[-1]))]
+        return np.array(texts, object).reshape(ids.shape[:-1]).tolist()

@@ -1,0 +1,1 @@
+"""NumPyro: its models under our kernels, and our kernels under its driver."""

@@ -1,0 +1,101 @@
+"""A sentence and a NumPyro model's parameters, as one target."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+from numpy.typing import ArrayLike
+
+from cgmh.bridge.model import NumPyroModel, Posterior, Sites
+from cgmh.errors import InputError
+from cgmh.lm.adapter import on_host
+from cgmh.mcmc.host import call
+from cgmh.mcmc.kernel import LogDensity, Problem
+from cgmh.sampling.sample import bind_starts, encode_starts
+from cgmh.targets.target import Target
+from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.words import Words, render
+
+SENTENCE = "sentence"
+
+
+class JointModel(NumPyroModel):
+    """log π(x, θ) = log `target`(x) + log p(θ, data | x).
+
+    `statistics` names functions from a text to a number. The NumPyro `model` gets their values for
+    the sentence x as keyword arguments; bind its data with `functools.partial`. A position is the
+    model's, with the part "sentence" added, for a sentence kernel to move in a `Block`. `init` is
+    the sentence that chains start from, and `max_length` is as in `sample`.
+    """
+
+    def __init__(
+        self,
+        model: Callable[..., Any],
+        target: Target,
+        init: str,
+        statistics: Mapping[str, Callable[[str], float]],
+        *,
+        max_length: int | None = None,
+    ) -> None:
+        super().__init__(model)
+        self._sentences, starts = bind_starts(target, [init])
+        self._start = encode_starts(self._sentences, starts, max_length)
+        self._statistics = {
+            name: _statistic(name, function, self._sentences.lexicon)
+            for name, function in statistics.items()
+        }
+        self._given = call(eqx.Partial(_of_one, self._statistics), self._start[0])
+        self.log_density = eqx.Partial(
+            _joint, self._sentences.log_density, self._statistics, self._posterior
+        )
+
+    def texts(self, sentences: ArrayLike) -> Any:
+        """Drawn values of the part "sentence" as texts, in lists of the same shape."""
+        return self._sentences.lexicon.texts(sentences)
+
+    def part(self, name: str, log_density: LogDensity) -> Problem:
+        if name == SENTENCE:
+            return self._sentences.with_log_density(log_density)
+        return super().part(name, log_density)
+
+    def _starts(self, keys: Array) -> Sites:
+        sites = self._posterior.starts(keys, self._given)
+        if SENTENCE in sites:
+            raise InputError(f'the model has a site "{SENTENCE}"; give it another name')
+        return sites | {SENTENCE: jnp.repeat(self._start, len(keys), 0)}
+
+    def _values(self, position: Sites) -> Sites:
+        ids, sites = _apart(position)
+        return self._posterior.constrain(sites, _of_one(self._statistics, ids)) | {SENTENCE: ids}
+
+
+def _statistic(name: str, function: Callable[[str], float], lexicon: Lexicon) -> LogDensity:
+    def value(words: Words) -> float:
+        if math.isnan(number := function(text := render(words))):
+            raise InputError(f"the statistic {name} is NaN for {text!r}; return a number")
+        return number
+
+    return on_host(lambda sentences: [*map(value, sentences)], lexicon)
+
+
+def _apart(position: Sites) -> tuple[Array, Sites]:
+    return position[SENTENCE], {name: a for name, a in position.items() if name != SENTENCE}
+
+
+def _of_one(statistics: dict[str, LogDensity], ids: Array) -> Sites:
+    return {name: statistic(ids[None])[0] for name, statistic in statistics.items()}
+
+
+def _joint(
+    target: LogDensity, statistics: dict[str, LogDensity], posterior: Posterior, position: Sites
+) -> Array:
+    ids, sites = _apart(position)
+    prior = target(ids)
+    allowed = prior > -jnp.inf
+    given = {name: f(jnp.where(allowed[:, None], ids, NO_WORD)) for name, f in statistics.items()}
+    likelihood = posterior.log_density(sites, given)
+    # NumPyro gives NaN where a statistic is no valid parameter, and a Gibbs step would choose it.
+    return jnp.where(allowed & ~jnp.isnan(likelihood), prior + likelihood, -jnp.inf)

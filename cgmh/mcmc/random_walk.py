@@ -1,0 +1,60 @@
+"""Random-walk Metropolis-Hastings."""
+
+from collections.abc import Mapping
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike
+
+from cgmh.errors import InputError
+from cgmh.mcmc.kernel import Position, check_parts
+from cgmh.mcmc.metropolis import MetropolisHastings
+
+
+class RandomWalk(MetropolisHastings):
+    """Add Normal(0, `scale`) to the position's floating-point arrays, and leave any others.
+
+    `scale` is a number, or an array with one for each coordinate. If the position is a dict, it may
+    be a dict too: then only the parts that it names move, each at its own scale.
+    """
+
+    def __init__(
+        self, scale: ArrayLike | Mapping[str, ArrayLike] = 1.0, name: str = "walk"
+    ) -> None:
+        if isinstance(scale, Mapping):
+            walk = eqx.Partial(_walk_parts, {part: _checked(s) for part, s in scale.items()})
+        else:
+            walk = eqx.Partial(_walk, _checked(scale))
+        super().__init__(walk, name)
+
+
+def _checked(scale: ArrayLike) -> np.ndarray:
+    values = np.asarray(scale, np.float32)
+    if not ((values > 0) & (values < np.inf)).all():
+        raise InputError(f"a random walk's scale must be positive, not {values}")
+    return values
+
+
+def _walk(scale: Array, key: Array, position: Position) -> tuple[Position, Array]:
+    floats, others = eqx.partition(position, eqx.is_inexact_array)
+    arrays, structure = jax.tree.flatten(floats)
+    if not arrays:
+        raise InputError("a random walk moves floating-point arrays; start from 0.0, not 0")
+    moved = [
+        (array + scale * jax.random.normal(own_key, array.shape)).astype(array.dtype)
+        for array, own_key in zip(arrays, jax.random.split(key, len(arrays)), strict=True)
+    ]
+    return eqx.combine(jax.tree.unflatten(structure, moved), others), jnp.zeros(())
+
+
+def _walk_parts(scales: dict[str, Array], key: Array, position: Position) -> tuple[Position, Array]:
+    check_parts(position, scales)
+    keys = jax.random.split(key, len(scales))
+    moved = {
+        part: _walk(scale, own_key, position[part])[0]
+        for (part, scale), own_key in zip(scales.items(), keys, strict=True)
+    }
+    return position | moved, jnp.zeros(())
