@@ -186,6 +186,7 @@ def test_weights_of_tiny_probabilities_and_of_none():
     weights = cgmh.importance_weights(log_probs, -1e4, normalized=True)
     expected = np.array([1 / (1 - math.exp(-1)), 1, 0])
     np.testing.assert_allclose(weights, expected / expected.sum(), atol=1e-3)
+    assert cgmh.importance_weights([-1e7], -1.3) == pytest.approx(math.exp(-1.3))
     assert cgmh.estimate([0, np.inf], [0, -np.inf], -np.inf) == 0
 
 

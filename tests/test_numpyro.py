@@ -127,6 +127,16 @@ def test_an_exception_in_a_user_s_function_stops_the_run(toy):
         mcmc.run(KEY)
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_sentences_in_double_precision(toy_arpa):
+    with jax.enable_x64(True):
+        target = cgmh.Target(cgmh.load_lm(toy_arpa))
+        mcmc = driver(cgmh.NumPyroKernel(cgmh.InsertDelete(shortlist=2), target, "a"), draws=50)
+        mcmc.run(KEY, extra_fields=("log_density",))
+        assert mcmc.get_extra_fields()["log_density"].dtype == np.float64
+        assert len(np.unique(mcmc.get_samples(), axis=0)) > 1
+
+
 def test_our_driver_samples_a_numpyro_model():
     model = cgmh.NumPyroModel(counting, counts=COUNTS)
     trace = cgmh.run_chains(model, cgmh.RandomWalk(0.6), model.init(3000, 0), steps=100, seed=0)

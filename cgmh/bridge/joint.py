@@ -47,7 +47,7 @@ class JointModel(NumPyroModel):
             name: _statistic(name, function, self._sentences.lexicon)
             for name, function in statistics.items()
         }
-        self._given = call(eqx.Partial(_of_one, self._statistics), self._start[0])
+        self._given = {name: call(f, self._start)[0] for name, f in self._statistics.items()}
         self.log_density = eqx.Partial(
             _joint, self._sentences.log_density, self._statistics, self._posterior
         )
@@ -69,7 +69,7 @@ class JointModel(NumPyroModel):
 
     def _values(self, position: Sites) -> Sites:
         ids, sites = _apart(position)
-        return self._posterior.constrain(sites, _of_one(self._statistics, ids)) | {SENTENCE: ids}
+        return self._posterior.constrain(sites, _measured(self._statistics, ids)) | {SENTENCE: ids}
 
 
 def _statistic(name: str, function: Callable[[str], float], lexicon: Lexicon) -> LogDensity:
@@ -85,8 +85,8 @@ def _apart(position: Sites) -> tuple[Array, Sites]:
     return position[SENTENCE], {name: a for name, a in position.items() if name != SENTENCE}
 
 
-def _of_one(statistics: dict[str, LogDensity], ids: Array) -> Sites:
-    return {name: statistic(ids[None])[0] for name, statistic in statistics.items()}
+def _measured(statistics: dict[str, LogDensity], ids: Array) -> Sites:
+    return {name: statistic(ids) for name, statistic in statistics.items()}
 
 
 def _joint(
@@ -95,7 +95,7 @@ def _joint(
     ids, sites = _apart(position)
     prior = target(ids)
     allowed = prior > -jnp.inf
-    given = {name: f(jnp.where(allowed[:, None], ids, NO_WORD)) for name, f in statistics.items()}
+    given = _measured(statistics, jnp.where(allowed[:, None], ids, NO_WORD))
     likelihood = posterior.log_density(sites, given)
     # NumPyro gives NaN where a statistic is no valid parameter, and a Gibbs step would choose it.
     return jnp.where(allowed & ~jnp.isnan(likelihood), prior + likelihood, -jnp.inf)

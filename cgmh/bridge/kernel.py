@@ -1,6 +1,7 @@
 """Our kernels under `numpyro.infer.MCMC`."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -61,7 +62,7 @@ class NumPyroKernel(MCMCKernel):
             )
         if (target is None) == (model is None):
             raise InputError("give either a target or model=, a NumPyro model")
-        self._kernel, self._model, self._init = kernel, model, init
+        self._kernel, self.model, self._init = kernel, model, init
         self.starts: np.ndarray | None = None
         self._problem: Any = target
         if isinstance(target, Target):
@@ -105,7 +106,7 @@ class NumPyroKernel(MCMCKernel):
         alone = is_prng_key(state.rng_key)
         keys = jax.vmap(jax.random.split)(state.rng_key[None] if alone else state.rng_key)
         inner = state.inner
-        if self._model is not None:  # a run may go on from the last one's state, with other data
+        if self.model is not None:  # a run may go on from the last one's state, with other data
             inner = inner._replace(log_density=problem.log_density(inner.position))
         inner, info = compiled(transition.step, keys[0, 1], inner)  # all chains are one batch
         inner = inner._replace(log_density=raising(transition, inner.log_density))
@@ -114,16 +115,20 @@ class NumPyroKernel(MCMCKernel):
     def postprocess_fn(self, model_args: Any, model_kwargs: Any) -> Callable[[Any], Any]:
         problem, _ = self._bound(model_args, model_kwargs)
         if isinstance(problem, NumPyroModel):
-            return problem._values
+            return partial(_of_one_draw, problem._values)
         return super().postprocess_fn(model_args, model_kwargs)
 
     def _bound(self, args: Any, kwargs: Any) -> tuple[Problem, Transition]:
-        if self._model is not None:
-            problem = NumPyroModel(self._model, *args, **kwargs or {})
+        if self.model is not None:
+            problem = NumPyroModel(self.model, *args, **kwargs or {})
             return problem, self._kernel.bind(problem)
         if args or kwargs:
             raise InputError("MCMC.run has arguments for a model; pass that model as model=")
         return self._problem, self._transition
+
+
+def _of_one_draw(batched: Callable[[Position], Position], z: Position) -> Position:
+    return jax.tree.map(lambda a: a[0], batched(jax.tree.map(lambda a: a[None], z)))
 
 
 def _outer(inner: State, accepted: Array, keys: Array, alone: bool) -> NumPyroState:

@@ -19,7 +19,7 @@ Sites = dict[str, Any]
 
 
 class Posterior(eqx.Module):
-    """A model with its data. Points are unconstrained, and `given` are more keyword arguments."""
+    """A model with its data. Points are unconstrained; `given` adds keyword arguments for each."""
 
     model: Callable[..., Any]
     args: tuple[Any, ...]
@@ -31,9 +31,12 @@ class Posterior(eqx.Module):
 
         return jax.vmap(one)(points, given or {})
 
-    def constrain(self, point: Sites, given: Sites | None = None) -> Sites:
-        kwargs = self.kwargs | (given or {})
-        return constrain_fn(self.model, self.args, kwargs, point, return_deterministic=True)
+    def constrain(self, points: Sites, given: Sites | None = None) -> Sites:
+        def one(point: Sites, given: Sites) -> Sites:
+            kwargs = self.kwargs | given
+            return constrain_fn(self.model, self.args, kwargs, point, return_deterministic=True)
+
+        return jax.vmap(one)(points, given or {})
 
     def starts(self, keys: Array, given: Sites | None = None) -> Sites:
         """A point of positive density for each key, as NumPyro's own kernels choose it."""
@@ -75,11 +78,13 @@ class NumPyroModel(Problem):
 
     def constrain(self, positions: Sites) -> Sites:
         """A trace's positions as the model's own values, with its deterministic sites."""
-        return jax.tree.map(np.asarray, jax.vmap(jax.vmap(self._values))(positions))
+        shape = jax.tree.leaves(positions)[0].shape[:2]
+        values = self._values(jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), positions))
+        return jax.tree.map(lambda a: np.reshape(np.asarray(a), shape + a.shape[1:]), values)
 
     def _starts(self, keys: Array) -> Sites:
         return self._posterior.starts(keys)
 
     def _values(self, position: Sites) -> Sites:
-        """`constrain` for one draw of one chain."""
+        """`constrain` for arrays with a single leading axis."""
         return self._posterior.constrain(position)

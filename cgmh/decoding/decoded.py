@@ -52,6 +52,9 @@ class Decoded:
     def __iter__(self) -> Iterator[Hypothesis]:
         return iter(self.sequences)
 
+    def __getitem__(self, index: int) -> Hypothesis:
+        return self.sequences[index]
+
     def __len__(self) -> int:
         return len(self.sequences)
 

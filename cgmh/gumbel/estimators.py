@@ -21,8 +21,14 @@ def importance_weights(
     """
     log_probs = checked_rows(log_probs, "the log-probabilities")
     threshold = checked(threshold, "the thresholds")[..., None]
-    log_q = log_inclusion(*jax.lax.stop_gradient((log_probs, threshold)))
-    log_weights = jnp.where(jnp.isneginf(log_probs), -jnp.inf, log_probs - log_q)
+    fixed, threshold = jax.lax.stop_gradient((log_probs, threshold))
+    # Far below the threshold p / q is exp(κ), which a difference of two huge logs would blur.
+    log_weights = jnp.where(
+        fixed < threshold - 20,
+        threshold + (log_probs - fixed),
+        log_probs - log_inclusion(fixed, threshold),
+    )
+    log_weights = jnp.where(jnp.isneginf(fixed), -jnp.inf, log_weights)
     return jax.nn.softmax(log_weights) if normalized else jnp.exp(log_weights)
 
 

@@ -71,7 +71,8 @@ def _q(
         return prior
     _, words = jax.lax.top_k(prior, size)
     values = beta[:, None] * score_all(log_density, insert_each(rest, gap, words))
-    posterior = jnp.full_like(prior, -jnp.inf).at[jnp.arange(len(rest))[:, None], words].set(values)
+    posterior = jnp.full(prior.shape, -jnp.inf, values.dtype)
+    posterior = posterior.at[jnp.arange(len(rest))[:, None], words].set(values)
     return with_tail(normalized(posterior, otherwise=prior), prior)
 
 
