@@ -55,7 +55,7 @@ def plot(means: dict[str, np.ndarray], path: Path) -> None:
             ax.plot(spread, most, "^--", spread, least, "v:", color=f"C{colour}", markersize=4)
         ax.set(title=f"k = {k}", xlabel="distinct n-grams, %")
         ax.grid(alpha=0.3)
-    axes[0].set_ylabel("sentence BLEU: maximum ▲, mean ●, minimum ▼")
+    axes[0].set_ylabel("sentence BLEU: max ▲, mean ●, min ▼")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     figure.savefig(path, dpi=90)
 
