@@ -183,6 +183,7 @@ def test_wrong_calls(toy):
     walk, storm = cgmh.RandomWalk(), cgmh.Target(toy, cgmh.Keywords(["b"]))
     for wrong, message in [
         (lambda: cgmh.NumPyroKernel(counting), "is a kernel"),
+        (lambda: cgmh.NumPyroKernel(walk, toy), "the target is a Target"),
         (lambda: cgmh.NumPyroKernel(walk), "either a target or model="),
         (lambda: cgmh.NumPyroKernel(cgmh.Replace(), storm), "init must be a sentence"),
         (lambda: cgmh.NumPyroKernel(cgmh.Replace(), storm, "a"), "ruled out by keywords"),

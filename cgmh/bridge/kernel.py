@@ -69,8 +69,10 @@ class NumPyroKernel(MCMCKernel):
             self._problem, starts = bind_starts(target, init)
             self.starts = encode_starts(self._problem, starts, max_length)
             self._init = self.starts[0] if len(starts) == 1 else None
-        elif model is None and not isinstance(target, Problem):
-            self._problem = Problem(self._problem)
+        elif callable(target):
+            self._problem = Problem(target)
+        elif not isinstance(target, Problem | None):
+            raise InputError(f"the target is a Target, a model or a log-density, not {target!r}")
         if model is None:
             self._transition = kernel.bind(self._problem)
 
