@@ -39,11 +39,11 @@ class GroupedBeam(Search[Prefix, np.ndarray]):
                 self._advance(group, children)
                 for chosen in children[: group.width]:
                     costs[chosen.tokens[-1]] += self._diversity
-        self.finished = self._ranked([leaf for group in self._groups for leaf in group.finished])
+        self.finished = [leaf for group in self._groups for leaf in group.finished]
 
     def found(self) -> dict[Prefix, tuple[int, ...]]:
         """The distinct results, best first, each with the groups that found it."""
-        finders: dict[Prefix, tuple[int, ...]] = dict.fromkeys(self.finished, ())
+        finders: dict[Prefix, tuple[int, ...]] = dict.fromkeys(self._ranked(self.finished), ())
         for number, group in enumerate(self._groups):
             for leaf in group.finished:
                 finders[leaf] += (number,)

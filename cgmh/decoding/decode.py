@@ -1,13 +1,13 @@
 """The four decoders, behind one function."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from cgmh.decoding.beam import GroupedBeam
 from cgmh.decoding.decoded import Decoded, Hypothesis
-from cgmh.decoding.loop import run_search
+from cgmh.decoding.loop import Search, run_search
 from cgmh.decoding.prefixes import Prefix, Prefixes
 from cgmh.decoding.settings import DecodeSettings, Method
 from cgmh.decoding.stochastic import Sampling, StochasticBeam
@@ -20,6 +20,7 @@ from cgmh.mcmc.driver import resolve_seed
 from cgmh.text.words import is_text
 
 _DIVERSITY = 1.0
+_AnySearch = TypeVar("_AnySearch", bound=Search[Prefix, np.ndarray])
 
 
 def decode(
@@ -52,9 +53,7 @@ def decode(
         length_penalty: beam searches rank by log p / length^length_penalty; by default 0.
     """
     stop = [stop] if isinstance(stop, str) else stop
-    settings = DecodeSettings(
-        n, method, temperature, max_tokens, stop, groups, diversity, length_penalty
-    )
+    DecodeSettings(n, method, temperature, max_tokens, stop, groups, diversity, length_penalty)
     if not (isinstance(prompt, str) and is_text(prompt)):
         raise InputError(f"the prompt must be one text, in UTF-8, not {prompt!r:.60}")
     seed = resolve_seed(seed)
@@ -67,27 +66,21 @@ def decode(
         text = prompt + written if model.continues else written
         return Hypothesis(text, written, leaf.tokens, leaf.log_prob, leaf.ended, **own)
 
-    search = _search(prefixes, settings, np.random.default_rng(seed))
-    run_search(search, Prefix(), prefixes.following)
-    if isinstance(search, StochasticBeam):
-        sequences = [spelled(leaf, key=key) for leaf, key in search.keys.items()]
-        return Decoded(sequences, method, seed, search.threshold)
-    if isinstance(search, Sampling):
-        return Decoded([spelled(search.finished[draw]) for draw in range(n)], method, seed)
-    return Decoded([spelled(leaf, groups=by) for leaf, by in search.found().items()], method, seed)
+    def run(search: _AnySearch) -> _AnySearch:
+        run_search(search, Prefix(), prefixes.following)
+        return search
 
-
-def _search(
-    prefixes: Prefixes, settings: DecodeSettings, rng: np.random.Generator
-) -> StochasticBeam | Sampling | GroupedBeam:
-    n = settings.n
-    if settings.method == "stochastic":
-        return StochasticBeam(prefixes, n, rng)
-    if settings.method == "sample":
-        return Sampling(prefixes, n, rng)
-    groups = 1 if settings.method == "beam" else settings.groups or n
-    diversity = _DIVERSITY if settings.diversity is None else settings.diversity
-    return GroupedBeam(prefixes, n, groups, diversity, settings.length_penalty or 0.0)
+    if method == "stochastic":
+        beam = run(StochasticBeam(prefixes, n, np.random.default_rng(seed)))
+        sequences = [spelled(leaf, key=key) for leaf, key in beam.keys.items()]
+        return Decoded(sequences, method, seed, beam.threshold)
+    if method == "sample":
+        draws = run(Sampling(prefixes, n, np.random.default_rng(seed))).finished
+        return Decoded([spelled(draws[draw]) for draw in range(n)], method, seed)
+    groups = 1 if method == "beam" else groups or n
+    diversity = _DIVERSITY if diversity is None else diversity
+    found = run(GroupedBeam(prefixes, n, groups, diversity, length_penalty or 0.0)).found()
+    return Decoded([spelled(leaf, groups=by) for leaf, by in found.items()], method, seed)
 
 
 def _length(model: TokenModel, prompt: str, max_tokens: int | None) -> int:
