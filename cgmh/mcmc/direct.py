@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from cgmh.errors import InputError, check_count
 from cgmh.mcmc.kernel import LogDensity
+from cgmh.mcmc.metropolis import coin
 
 _ROUNDING = 1e-4
 _BATCHES = (1024, 65_536)  # the fewest and the most proposals at a time
@@ -110,19 +111,18 @@ def sample_rejection(
         key, proposal_key, accept_key = jax.random.split(key, 3)
         points = proposal.sample(proposal_key, (batch,))
         log_ratios = _log_ratios(log_density(points), proposal.log_prob(points), batch, log_bound)
-        accepted = np.log(1 - jax.random.uniform(accept_key, (batch,))) <= log_ratios - log_bound
-        kept.append(np.asarray(points)[accepted])
+        kept.append(np.asarray(points)[coin(accept_key, log_ratios - log_bound)])
         count, tries = count + len(kept[-1]), tries + batch
     return Rejection(jnp.asarray(np.concatenate(kept)[:n]), count / tries)
 
 
-def _log_ratios(log_f: Array, log_g: Array, batch: int, log_bound: float) -> np.ndarray:
+def _log_ratios(log_f: Array, log_g: Array, batch: int, log_bound: float) -> Array:
     if not jnp.shape(log_f) == jnp.shape(log_g) == (batch,):
         raise InputError(
             f"for {batch} points the density has the shape {jnp.shape(log_f)}, and the proposal's "
             f"{jnp.shape(log_g)}; each must give one value for a point"
         )
-    log_ratios = np.asarray(log_f - log_g)
+    log_ratios = jnp.subtract(log_f, log_g)
     if np.isnan(log_ratios).any():
         raise InputError("the log-density is NaN at a proposed point; give -inf where f is 0")
     if not log_ratios.max() <= log_bound + _ROUNDING:
