@@ -18,6 +18,7 @@ import measures
 from tqdm import tqdm
 
 import cgmh
+from cgmh.files import read_lines
 
 
 class System(NamedTuple):
@@ -88,7 +89,7 @@ def main() -> None:
 
     lm, runs = cgmh.load_lm(options.lm), []
     for system in TABLES[options.table]:
-        lines = (options.data / f"{system.data}-dev.jsonl").read_text("utf-8").splitlines()
+        lines = [*read_lines(options.data / f"{system.data}-dev.jsonl")]
         rows = [json.loads(line) for line in lines[options.skip :][:count]]
         found = [answer(system, row["source"], lm) for row in tqdm(rows, disable=None)]
         runs.append((system, rows, found))

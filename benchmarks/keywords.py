@@ -19,6 +19,7 @@ from pycocoevalcap.cider.cider import Cider
 from tqdm import tqdm
 
 import cgmh
+from cgmh.files import read_lines
 from cgmh.tasks.keyword_request import KeywordRequest, KeywordSettings
 from cgmh.tasks.keywords import plan_for
 from cgmh.tasks.plan import Plan, carry_out
@@ -111,7 +112,7 @@ def main() -> None:
     parser.add_argument("--lm")
     parser.add_argument("--output", type=Path, help="a folder for each system's sentences")
     options = parser.parse_args()
-    lines = (options.data / "keywords-commongen-dev.jsonl").read_text("utf-8").splitlines()
+    lines = [*read_lines(options.data / "keywords-commongen-dev.jsonl")]
     rows = [json.loads(line) for line in lines[options.skip :][: options.rows]]
 
     lm = cgmh.load_lm(options.lm)

@@ -11,6 +11,7 @@ from sacrebleu.metrics import BLEU
 from tqdm import tqdm
 
 import cgmh
+from cgmh.files import read_lines
 
 MODEL = "google-t5/t5-small"
 Row = dict[str, Any]
@@ -27,8 +28,7 @@ def parser_for(description: str | None, plot: str) -> argparse.ArgumentParser:
 
 
 def read_rows(folder: Path) -> list[Row]:
-    lines = (folder / "translate-wmt14-en-fr.jsonl").read_text(encoding="utf-8").splitlines()
-    return [json.loads(line) for line in lines]
+    return [json.loads(line) for line in read_lines(folder / "translate-wmt14-en-fr.jsonl")]
 
 
 @cache
