@@ -1,3 +1,6 @@
+from .batch.api import run_batch as run_batch
+from .batch.api import write_batch as write_batch
+from .batch.writing import BatchCount as BatchCount
 from .bridge.joint import JointModel as JointModel
 from .bridge.kernel import NumPyroKernel as NumPyroKernel
 from .bridge.model import NumPyroModel as NumPyroModel

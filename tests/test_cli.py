@@ -127,7 +127,7 @@ def test_train_then_write_through_pipes(tmp_path):
         ("keywords a --input in.jsonl", "one or the other"),
         ("keywords --input missing.jsonl", "cannot read missing.jsonl"),
         ("keywords --input utf16.jsonl", "not UTF-8"),
-        ("keywords --input kept.txt", "no JSON Lines"),
+        ("keywords --input kept.txt --input-format jsonl", "not a JSON object"),
         ("keywords --input in.jsonl --min-words 5 --max-words 2", "min_words is 5"),
         ("keywords --input in.jsonl --output in.jsonl --overwrite", "also the input"),
         ("keywords a --output kept.txt", "--overwrite"),

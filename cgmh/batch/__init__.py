@@ -1,1 +1,1 @@
-"""Files of requests."""
+"""Many requests: their files, their workers, and going on after a break."""

@@ -1,107 +1,127 @@
-"""The options and the output that all jobs share."""
+"""Running any of the four jobs, on one request or on a file of them."""
 
 import argparse
-import json
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
+from cgmh.batch.workers import Where
+from cgmh.cli.reading import reading
 from cgmh.cli.runs import Keeper, check_run_files
 from cgmh.errors import InputError
-from cgmh.files import check_output, written
+from cgmh.files import check_output
+from cgmh.records.formats import format_of
+from cgmh.records.record import Record
+
+if TYPE_CHECKING:
+    from cgmh.batch.answers import Answer
+    from cgmh.batch.layouts import Show
+    from cgmh.batch.writing import Output
+    from cgmh.tasks.settings import Settings
+
+_ONLY_FOR_INPUT = ("column", "input_format", "resume", "workers", "scheduler")
 
 
-def add_shared_options(parser: argparse.ArgumentParser, seed: int | None = None) -> None:
-    add = parser.add_argument_group("sampling").add_argument
-    add("-n", type=int, default=1, help="how many distinct sentences, best first (default: 1)")
-    add(
-        "--lm",
-        metavar="MODEL",
-        help="a hub name, a model folder, or an ARPA or KenLM file (default: SmolLM2-135M)",
-    )
-    add(
-        "--mode",
-        choices=["best", "sample"],
-        default="best",
-        help="the best sentences visited (default), or draws",
-    )
-    usual = "a new one each time" if seed is None else seed
-    add("--seed", type=int, default=seed, help=f"repeats a run (default: {usual})")
-    add("--steps", type=int, help="steps for each chain")
-    add("--chains", type=int, help="how many chains")
-    add(
-        "--time-limit",
-        type=float,
-        metavar="SECONDS",
-        help="for each request, once the model is loaded",
-    )
-    add = parser.add_argument_group("input and output").add_argument
-    add(
-        "--input", metavar="FILE", help="JSON Lines with a request on each, or - for standard input"
-    )
-    add("--output", metavar="FILE", help="write here; as JSON Lines if it ends in .jsonl")
-    add("--json", action="store_true", help="one JSON object for each request, with its scores")
-    add(
-        "--save-run",
-        metavar="FILE",
-        help="save the chains as NetCDF, also on Ctrl-C; several sentences get numbered files",
-    )
-    add("--report", metavar="FILE", help="write an HTML page on what the chains did")
-    add("--overwrite", action="store_true", help="replace any of these files that exists")
-
-
-def shared_settings(options: argparse.Namespace) -> dict[str, Any]:
-    """Checks the files to write, and gives the fields of `Settings`."""
-    if options.output not in (None, "-"):
-        if Path(options.output).suffix.lower() in (".csv", ".tsv"):
-            raise InputError(
-                f"cannot write a table such as {options.output}; name a .jsonl or .txt file"
-            )
-        check_output(options.output, options.overwrite, source=options.input)
+def run_job(job: str, options: argparse.Namespace, request: Any, show: "Show | None" = None) -> int:
+    """Gives the exit status. `show` takes the place of a sentence's text, except in JSON."""
+    many = options.input is not None
+    if not many and (given := [name for name in _ONLY_FOR_INPUT if getattr(options, name)]):
+        raise InputError(f"--{given[0].replace('_', '-')} is for a file of requests; add --input")
+    path = None if options.output == "-" else options.output
+    form = format_of(path or "", options.output_format) or "text"
+    if path is not None:
+        check_output(path, options.overwrite, options.input, options.resume if many else None)
     check_run_files(options)
-    from cgmh.mcmc.schedule import resolve_seed
+    where = Where(options.lm, options.workers, options.scheduler)
 
-    names = ("n", "mode", "steps", "chains", "time_limit")
-    return {name: getattr(options, name) for name in names} | {
-        "seed": resolve_seed(options.seed),  # one for all rows
-        "progress": False if options.input else None,
-    }
+    from cgmh.batch.jobs import job_kind, job_settings, option_names
+    from cgmh.batch.layouts import plainly
+    from cgmh.batch.writing import Output
+
+    stated = {name: getattr(options, name) for name in option_names(job_kind(job))}
+    settings = job_settings(job, {name: v for name, v in stated.items() if v is not None})
+    output = Output(path, form, show or plainly)
+    if many:
+        return _run_many(settings, where, output, options)
+    return _run_one(replace(settings, progress=options.progress), request, output, options)
 
 
-def write_rows(
-    rows: Iterable[dict[str, Any]],
-    count: int,
-    options: argparse.Namespace,
-    keeper: Keeper,
-    show: Callable[[dict[str, Any], dict[str, Any]], str] | None = None,
+def _run_one(
+    settings: "Settings", request: Any, output: "Output", options: argparse.Namespace
 ) -> int:
-    """Write each row as it comes, and give the exit status.
+    from cgmh.batch.answers import Answer, Answerer
+    from cgmh.batch.jobs import prepared, request_field
+    from cgmh.lm.load import load_lm
+    from cgmh.tasks.revision import Job, Passage
 
-    `show(row, sentence)` takes the place of a sentence's text, except in JSON.
-    """
-    to_file = options.output not in (None, "-")
-    as_json = options.json or (to_file and ".jsonl" in Path(options.output.lower()).suffixes)
-    failed = False
-    with written(options.output) if to_file else nullcontext(sys.stdout) as output:
-        for row in tqdm(
-            rows, total=count, unit="row", leave=False, disable=None if options.input else True
-        ):
-            texts = [show(row, s) if show else s["text"] for s in row.get("sentences", [])]
-            text = json.dumps(row, ensure_ascii=False) if as_json else "\n".join(texts)
-            # A lone surrogate comes from an escape in the input's JSON, and goes back as one.
-            tqdm.write(text.encode(errors="backslashreplace").decode(), file=output)
-            output.flush()
-            if "error" in row:
-                failed = True
-                tqdm.write(f"cgmh: error: {row['error']}", file=sys.stderr)
-            elif len(texts) < options.n:
-                tqdm.write(
-                    f"cgmh: found only {len(texts)} distinct; allow more words or steps",
-                    file=sys.stderr,
-                )
-            keeper.flush()
-    return int(failed)
+    work, several = prepared(settings, request), False
+    if isinstance(settings, Job):
+        settings.check(passage := Passage(request))
+        several = len(passage.sources) > 1
+    field = request_field(type(settings))
+    record = Record(1, {field: request}, field)
+    layout = output.layout(iter([record]), Answerer(settings, row_options=False, unit="line"))
+    keeper = Keeper(options, several)
+    with keeper.keeping():
+        answer = Answer(record, request, settings, work(load_lm(options.lm), keeper.add))
+        with output.streaming() as write:
+            write(layout.heading(), None, False)
+            write(layout.line(answer), record, False)
+        _remark_on(answer, "")
+    return 0
+
+
+def _run_many(
+    settings: "Settings", where: Where, output: "Output", options: argparse.Namespace
+) -> int:
+    from cgmh.batch.answers import Answerer
+    from cgmh.batch.requests import Requests
+    from cgmh.batch.writing import write_answers
+
+    requests = Requests(options.input, type(settings), reading(options))
+    answerer = Answerer(settings, options.row_options, requests.unit)
+    keeper, announced = Keeper(options, several=True), set[str]()
+
+    def watch(answer: "Answer") -> None:
+        for name in sorted(answerer.options(answer.record).keys() - announced):
+            announced.add(name)
+            _say(f"the input sets {name} for its rows; if it should not, pass --no-row-options")
+        _remark_on(answer, f"line {answer.record.line}: ")
+        keeper.flush()
+
+    try:
+        with keeper.keeping():
+            count = write_answers(
+                requests,
+                answerer,
+                replace(where, sampled=keeper.add if keeper.wanted else None),
+                output,
+                resume=options.resume,
+                any_seed=options.seed is None,
+                progress=options.progress,
+                watch=watch,
+            )
+    except KeyboardInterrupt:
+        if not output.is_stream:
+            _say(f"the rows so far are in {output.path}; go on with --resume")
+        raise
+    if options.resume and count.failed:
+        _say(f"{count.failed:,} of the {count.rows:,} rows failed")
+    return int(count.failed > 0)
+
+
+def _remark_on(answer: "Answer", place: str) -> None:
+    sentences = answer.result.get("sentences", [])
+    if answer.failed:
+        _say(f"error: {answer.result['error']}")
+    elif answer.settings.name == "paraphrase" and sentences and not answer.result["changed"]:
+        if sentences[0]["scores"]:  # or there was no sentence to reword
+            _say(f"{place}found no other wording for {answer.request!r:.60}")
+    elif 0 < len(sentences) < answer.settings.n:
+        _say(f"{place}found only {len(sentences)} distinct; allow more words or steps")
+
+
+def _say(message: str) -> None:
+    tqdm.write(f"cgmh: {message}", file=sys.stderr)

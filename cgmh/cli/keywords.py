@@ -4,8 +4,8 @@ import argparse
 import re
 from typing import Any
 
-from cgmh.cli.job import add_shared_options, shared_settings, write_rows
-from cgmh.cli.runs import Keeper
+from cgmh.cli.job import run_job
+from cgmh.cli.job_options import add_shared_options
 from cgmh.errors import InputError
 
 
@@ -33,7 +33,7 @@ def add_parser(commands: Any) -> None:
         default="guided",
         help="guided (default): a prompt and a beam search first; paper: CGMH as published, slow",
     )
-    add_shared_options(parser)
+    add_shared_options(parser, "keywords")
     parser.set_defaults(run=run)
 
 
@@ -45,36 +45,8 @@ def run(options: argparse.Namespace) -> int:
         )
     if keywords and options.input is not None:
         raise InputError("there are both keywords and --input; give one or the other")
-    shared = shared_settings(options)
-
-    from cgmh.batch.json_lines import answer, as_row, read_requests
-    from cgmh.lm.load import load_lm
-    from cgmh.tasks.keyword_request import KeywordRequest, KeywordSettings
-    from cgmh.tasks.keywords import write_sentence
-    from cgmh.tasks.result import Result
-
-    own = {
-        name: getattr(options, name)
-        for name in ("inflect", "ordered", "min_words", "max_words", "method")
-    }
-    settings = KeywordSettings(ban=_unlisted(options.ban), **own, **shared)
-    keeper = Keeper(options, several=not keywords)
-
-    def written(request: KeywordRequest) -> Result:
-        result = write_sentence(request, lm)
-        keeper.add(result.run)
-        return result
-
-    with keeper.keeping():
-        if keywords:
-            request = KeywordRequest(keywords, settings)
-            lm = load_lm(options.lm)
-            row = {"keywords": keywords} | as_row(written(request))
-            return write_rows([row], 1, options, keeper)
-        requests = read_requests(options.input, example='{"keywords": ["storm"]}')
-        lm = load_lm(options.lm)
-        rows = answer(requests, "keywords", lambda words: written(KeywordRequest(words, settings)))
-        return write_rows(rows, len(requests), options, keeper)
+    options.ban = _unlisted(options.ban)
+    return run_job("keywords", options, keywords)
 
 
 def _unlisted(arguments: list[str]) -> list[str]:

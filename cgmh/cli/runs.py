@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 def check_run_files(options: argparse.Namespace) -> None:
     if "-" in (options.save_run, options.report):
         raise InputError("a run or a report cannot go to standard output; name a file")
+    if options.resume and (options.save_run or options.report):
+        raise InputError(
+            "the runs of earlier rows cannot be resumed; leave out --save-run and --report"
+        )
     files = {"--output": options.output, "--save-run": options.save_run, "--report": options.report}
     named = {flag: path for flag, path in files.items() if path not in (None, "-")}
     for (first, a), (second, b) in combinations(named.items(), 2):
@@ -48,8 +52,12 @@ class Keeper:
                 if numbered.fullmatch(other.name):
                     check_output(other, options.overwrite, source=options.input)
 
+    @property
+    def wanted(self) -> bool:
+        return self._options.save_run is not None or self._options.report is not None
+
     def add(self, run: "Run") -> None:
-        if self._options.save_run is not None or self._options.report is not None:
+        if self.wanted:
             self._waiting.append(run)
 
     def flush(self) -> None:

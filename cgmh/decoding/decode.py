@@ -12,12 +12,11 @@ from cgmh.decoding.prefixes import Prefix, Prefixes
 from cgmh.decoding.settings import DecodeSettings, Method
 from cgmh.decoding.stochastic import Sampling, StochasticBeam
 from cgmh.errors import InputError, check_count
-from cgmh.files import FilePath
+from cgmh.files import FilePath, is_text
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import load_token_model
 from cgmh.lm.stepwise import TokenModel
 from cgmh.mcmc.schedule import resolve_seed
-from cgmh.text.words import is_text
 
 _DIVERSITY = 1.0
 _AnySearch = TypeVar("_AnySearch", bound=Search[Prefix, np.ndarray])

@@ -1,15 +1,16 @@
 """Training n-gram models with interpolated, modified Kneser-Ney (Chen and Goodman 1998)."""
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from cgmh.errors import InputError, check_count
-from cgmh.files import FilePath, check_output, read_lines, written_whole
+from cgmh.files import FilePath, check_output, is_text, written_whole
 from cgmh.lm.arpa import END, MARKS, START, Arpa, Level, write_arpa
-from cgmh.text.words import split
+from cgmh.records.read import Reading, read_records
+from cgmh.text.words import split, straightened
 
 _START, _END = MARKS.index(START), MARKS.index(END)
 _SMALL_CORPUS_DISCOUNTS = (0.0, 0.5, 1.0, 1.5)
@@ -26,17 +27,34 @@ class _Counts(NamedTuple):
 
 
 def train_ngram(
-    corpus: FilePath, output: FilePath, *, order: int = 4, overwrite: bool = False
+    corpus: FilePath,
+    output: FilePath,
+    *,
+    order: int = 4,
+    overwrite: bool = False,
+    column: str | None = None,
+    input_format: str | None = None,
+    encoding: str = "utf-8",
 ) -> None:
-    """Train on a UTF-8 file with a sentence on each line, and write an ARPA file.
+    """Train on a file with a sentence on each line or row, and write an ARPA file.
 
-    Case is kept, and punctuation is split from words. The order is 2 to 6, as KenLM requires.
+    Case is kept, curly quotes are made straight, and punctuation is split from words. The order is
+    2 to 6, as KenLM requires. In a table or JSON Lines, the sentences are in `column`, by default
+    "text". The file is read as `run_batch` reads one.
     """
     check_count("the order", order, 2, 6)
     check_output(output, overwrite, source=corpus)
-    model = estimate(read_lines(corpus), order)
+    model = estimate(_sentences(corpus, Reading(column, input_format, encoding)), order)
     with written_whole(output) as file:
         write_arpa(model, file)
+
+
+def _sentences(corpus: FilePath, reading: Reading) -> Iterator[str]:
+    for record in read_records(corpus, "text", reading):
+        if record.error or not (isinstance(record.value, str) and is_text(record.value)):
+            cause = record.error or f"{record.key} is not text; mend or remove the row"
+            raise InputError(f"cannot read line {record.line} of {corpus}: {cause}")
+        yield record.value
 
 
 def estimate(lines: Iterable[str], order: int) -> Arpa:
@@ -70,7 +88,9 @@ def _encode(lines: Iterable[str]) -> tuple[list[str], np.ndarray]:
     ids = {mark: number for number, mark in enumerate(MARKS)}
     stream = array("i")
     for line in lines:
-        if words := [ids.setdefault(w, len(ids)) for w in split(line) if w not in (START, END)]:
+        if words := [
+            ids.setdefault(w, len(ids)) for w in split(straightened(line)) if w not in (START, END)
+        ]:
             stream.extend([_START, *words, _END])
     if not stream:
         raise InputError("the corpus has no words; give a text file with a sentence on each line")

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+import jax
 import numpy as np
 
 from cgmh.mcmc.kernel import Kernel, LogDensity, Position, Problem, State
 from cgmh.mcmc.loop import advance, begin
-from cgmh.mcmc.schedule import Counts, checked_schedule, resolve_deadline
+from cgmh.mcmc.schedule import Counts, check_size, checked_schedule, resolve_deadline
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def run_chains(
     """
     schedule = checked_schedule(steps, warmup, thin, seed, anneal)
     deadline = resolve_deadline(time_limit)
+    chains = max((len(a) for a in jax.tree.leaves(init) if np.ndim(a)), default=1)
+    check_size(chains, steps, time_limit, thin)
     problem = log_density if isinstance(log_density, Problem) else Problem(log_density)
     transition = kernel.bind(problem)
     start = begin(kernel, transition, init, schedule)

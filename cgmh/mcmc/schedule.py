@@ -13,6 +13,7 @@ from cgmh.errors import InputError, check_count
 from cgmh.mcmc.kernel import State
 
 MOST_STEPS = 10**9
+MOST_DRAWS = 10**8
 MOST_SEED = 2**32 - 1
 
 Counts = dict[str, np.ndarray]
@@ -74,6 +75,16 @@ def checked_schedule(
         anneal = float(anneal[0]), float(anneal[1])
     steps, warmup = int(steps), int(warmup)
     return Schedule(steps, warmup, int(thin), resolve_seed(seed), anneal, warmup + steps)
+
+
+def check_size(chains: int, steps: int, time_limit: float | None, thin: int = 1) -> None:
+    """Every draw is kept in memory. A time limit bounds their number by itself."""
+    if time_limit is None and int(chains) * (int(steps) // thin) > MOST_DRAWS:
+        thinned = f" ÷ {thin:,}" * (thin > 1)
+        raise InputError(
+            f"{chains:,} chains × {steps:,} steps{thinned} is over {MOST_DRAWS:,} draws; "
+            "ask for fewer, or set a time limit"
+        )
 
 
 def resolve_seed(seed: int | None) -> int:

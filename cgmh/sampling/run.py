@@ -14,7 +14,7 @@ from cgmh.diagnostics.views import Views
 from cgmh.files import FilePath
 from cgmh.mcmc.driver import acceptance_rates
 from cgmh.mcmc.kernel import Kernel, Step
-from cgmh.mcmc.schedule import resolve_deadline
+from cgmh.mcmc.schedule import check_size, resolve_deadline
 from cgmh.sampling.history import History, extended
 from cgmh.sampling.resume import chosen_kernel, rebound, rescheduled
 from cgmh.targets.target import BoundTarget, Target
@@ -90,6 +90,8 @@ class Run(Views):
             about=history.about | {"kernel": repr(kernel)},
             answers=(),
         )
+        longer = history.checkpoint
+        check_size(longer.chains, longer.schedule.steps, time_limit, longer.schedule.thin)
         return run_on(history, bound, kernel, transition.step, deadline, progress)
 
     @cached_property

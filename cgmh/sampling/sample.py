@@ -11,7 +11,7 @@ from cgmh.errors import InputError, check_count
 from cgmh.kernels.default import default_kernel
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.loop import begin, no_draws
-from cgmh.mcmc.schedule import Schedule, checked_schedule, resolve_deadline
+from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
 from cgmh.sampling.history import History
 from cgmh.sampling.run import Run, run_on
 from cgmh.targets.target import BoundTarget, Target, bind
@@ -51,11 +51,13 @@ def sample(
     if chains is None:
         chains = 4 if isinstance(init, str) else len(starts)
     check_count("chains", chains, len(starts), MOST_CHAINS)
+    schedule = checked_schedule(steps, warmup, thin, seed, anneal)
+    check_size(chains, steps, time_limit, thin)
     return sample_from(
         bound,
         default_kernel(target.lm.neural) if kernel is None else kernel,
         [starts[index % len(starts)] for index in range(chains)],
-        checked_schedule(steps, warmup, thin, seed, anneal),
+        schedule,
         resolve_deadline(time_limit),
         progress,
         max_length,

@@ -14,13 +14,12 @@ import xarray as xr
 from cgmh.diagnostics.datasets import groups
 from cgmh.diagnostics.record import Record
 from cgmh.errors import InputError, first_line
-from cgmh.files import FilePath, check_output, drafted, read_bytes
+from cgmh.files import FilePath, check_output, drafted, is_text, read_bytes
 from cgmh.mcmc.kernel import State
 from cgmh.mcmc.loop import Draws
 from cgmh.mcmc.schedule import Checkpoint, Counts, Schedule
 from cgmh.sampling.history import History
 from cgmh.text.lexicon import Lexicon
-from cgmh.text.words import is_text
 
 FORMAT = 1
 _HDF5 = b"\x89HDF\r\n\x1a\n"

@@ -63,6 +63,7 @@ def correct(
 @dataclass(frozen=True, kw_only=True)
 class Correction(Job):
     name = "correct"
+    usual_seed = 0
 
     caution: float = 0.5
 

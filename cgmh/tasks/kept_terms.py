@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cgmh.errors import InputError
+from cgmh.files import is_text
 from cgmh.tasks.revision import Job, Passage
 from cgmh.text.passage import prose_words
 from cgmh.text.phrases import listed
 from cgmh.text.source import Source
-from cgmh.text.words import Words, is_text, split
+from cgmh.text.words import Words, split
 
 
 @dataclass(frozen=True, kw_only=True)

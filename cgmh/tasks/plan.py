@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 from cgmh.mcmc.kernel import Kernel
-from cgmh.mcmc.schedule import checked_schedule
+from cgmh.mcmc.schedule import check_size, checked_schedule
 from cgmh.sampling.sample import sample_from
 from cgmh.targets.target import BoundTarget, Target
 from cgmh.tasks.result import Pick, Result, best_visited, distinct, last_draws, varied
@@ -43,6 +43,7 @@ def carry_out(plan: Plan, settings: Settings, deadline: float = math.inf) -> Res
         seed=settings.seed,
         anneal=plan.anneal if best else None,
     )
+    check_size(chains, schedule.steps, settings.time_limit)
     run = sample_from(
         plan.bound,
         plan.kernel,

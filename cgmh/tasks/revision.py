@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from cgmh.errors import InputError
+from cgmh.files import is_text
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.schedule import resolve_deadline
 from cgmh.sampling.run import Run
@@ -22,7 +23,7 @@ from cgmh.tasks.settings import Settings
 from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits
 from cgmh.text.source import Source
-from cgmh.text.words import Words, count_words, is_text, render
+from cgmh.text.words import Words, count_words, render
 
 MOST_CHARACTERS = 200_000
 _MOST_SLOTS = 2 * MOST_WORDS  # words and punctuation marks

@@ -6,11 +6,11 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from cgmh.errors import InputError, check_count
-from cgmh.mcmc.schedule import MOST_STEPS, resolve_deadline, resolve_seed
+from cgmh.mcmc.schedule import MOST_STEPS, check_size, resolve_deadline, resolve_seed
 from cgmh.sampling.sample import MOST_CHAINS
 
 MOST_RESULTS = 100
-_OF_THE_RUN = ("mode", "chains", "steps", "seed", "progress")
+_OF_THE_RUN = ("mode", "chains", "steps", "seed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +19,8 @@ class Settings:
 
     name: ClassVar[str] = ""
     """The job's command."""
+    usual_seed: ClassVar[int | None] = None
+    """None for a new one each time."""
 
     n: int = 1
     mode: str = "best"
@@ -35,14 +37,19 @@ class Settings:
             check_count("chains", self.chains, 1, MOST_CHAINS)
         if self.steps is not None:
             check_count("steps", self.steps, 1, MOST_STEPS)
+            check_size(self.chains or 1, self.steps, self.time_limit)
         resolve_deadline(self.time_limit)
         resolve_seed(self.seed)
 
-    def options(self) -> dict[str, Any]:
-        """As plain JSON values, less those that a run records for itself."""
-        own = {k: v for k, v in asdict(self).items() if k not in _OF_THE_RUN}
+    def plain(self) -> dict[str, Any]:
+        """All that bear on the result, as JSON's values."""
+        own = {name: value for name, value in asdict(self).items() if name != "progress"}
         plain = json.dumps(own, default=lambda v: int(v) if isinstance(v, Integral) else float(v))
         return json.loads(plain)
+
+    def options(self) -> dict[str, Any]:
+        """`plain`, less those that a run records for itself."""
+        return {name: value for name, value in self.plain().items() if name not in _OF_THE_RUN}
 
 
 def check_choice(name: str, value: object, *choices: str) -> None:

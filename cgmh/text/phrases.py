@@ -1,13 +1,43 @@
 """Keywords as the sets of word sequences that meet them."""
 
+import ast
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from cgmh.errors import InputError
+from cgmh.files import is_text
 from cgmh.text.inflection import inflections
-from cgmh.text.words import Words, capitalized, is_text, split
+from cgmh.text.words import Words, capitalized, split, straightened
 
 Keyword = str | Sequence[str]
 """A word or phrase; or alternatives, as a list or as "cat|dog"."""
+
+_QUOTED = r'(?<!\w)"([^"]*)"'  # not the inch marks of 5" by 7"
+_UP_TO_COMMA = re.compile(rf"(?:{_QUOTED}|\d,(?=\d{{3}}(?!\d))|[^,;])+")
+_UP_TO_SPACE = re.compile(rf"(?:{_QUOTED}|\S)+")
+
+
+def read_keywords(text: str, spaces: bool = True) -> list[Keyword]:
+    """Keywords as a line or a cell has them: between commas or, if there are none, `spaces`.
+
+    >>> read_keywords("storm, ice cream; 1,000"), read_keywords("“ice cream” cat | dog")
+    (['storm', 'ice cream', '1,000'], ['ice cream', 'cat|dog'])
+    >>> read_keywords("['storm', 'town']")  # as pandas saves a list
+    ['storm', 'town']
+    """
+    text = " ".join(straightened(text).strip().replace("\t", ",").replace("\n", ",").split())
+    if re.fullmatch(r"""\[(\[?["'].*)?\]""", text):
+        try:
+            return list(ast.literal_eval(text))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            raise InputError(
+                f"{text!r:.60} is not a whole list; separate words by commas"
+            ) from None
+    text = text.replace(" |", "|").replace("| ", "|")
+    parts = [match[0] for match in _UP_TO_COMMA.finditer(text)]
+    if spaces and parts == [text]:
+        parts = [match[0] for match in _UP_TO_SPACE.finditer(text)]
+    return [word for part in parts if (word := re.sub(_QUOTED, r"\1", part).strip())]
 
 
 def listed(keywords: Iterable[Keyword], what: str) -> list[Keyword]:

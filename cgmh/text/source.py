@@ -3,11 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 from cgmh.text.markup import Block
 from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits, rewritten
-from cgmh.text.words import Words, capitalized, count_words, shared_length, spaces, spans
+from cgmh.text.words import (
+    Words,
+    capitalized,
+    count_words,
+    shared_length,
+    spaces,
+    spans,
+    straightened,
+)
 
 _LONGEST_WORD = 40  # characters that a model gets to see, of a URL for instance
 _EMOJI = "\U0001f000-\U0001faff\u2600-\u27bf"
@@ -18,7 +26,7 @@ class Source:
     """The sentence at `block.prose[start:end]`.
 
     Attributes:
-        words: as a model should read them: composed, with straight apostrophes and without marks,
+        words: as a model should read them: composed, with straight quotes and without marks,
             and in ordinary case if the sentence is in capitals. An abbreviation keeps its dot.
         verbatim: the numbers of the words that are code or URLs.
         linked: the numbers of the words that are a link's text.
@@ -38,6 +46,8 @@ class Source:
         prose = [word for at, word in enumerate(typed) if at not in self.verbatim]
         self.shouts = "".join(prose).isupper() and count_words(prose) > 2
         self._apostrophe = "’" if "’" in "".join(prose) else "'"
+        # A double quote with no partner in the sentence says more while it is curly.
+        self._curly = bool(re.fullmatch("(“”)+", "".join(re.findall('[“”"]', "".join(typed)))))
         self.words: Words = tuple(self._read(at, word) for at, word in enumerate(typed))
         self._typed = dict(zip(self.words, typed, strict=True))
         for word in self.words:  # a URL that comes to open the sentence takes no capital
@@ -88,6 +98,10 @@ class Source:
             else self._write(word)
             for at, word in zip(origins, words, strict=True)
         ]
+        quotes = [at for at, word in enumerate(words) if word == '"' and self._curly]
+        if len(quotes) % 2 == 0:
+            for place, mark in zip(quotes, cycle("“”")):
+                pieces[place] = mark
         gaps = self._gaps(words, origins, covers)
         edits, done, pending = [], self._spans[0][0], ""
         for at, gap, piece in zip(origins, gaps, pieces, strict=False):
@@ -102,7 +116,8 @@ class Source:
         return [self._trimmed(e) for e in edits if self._text[e.start : e.end] != e.replacement]
 
     def _read(self, at: int, typed: str) -> str:
-        word = " ".join(unicodedata.normalize("NFC", typed).split()).replace("’", "'")
+        word = " ".join(unicodedata.normalize("NFC", typed).split())
+        word = straightened(word) if self._curly else word.replace("’", "'")
         if self.shouts and at not in self.verbatim and word.split("'")[0] != "I":
             word = word.lower() if at else capitalized(word.lower())
         return word if len(word) <= _LONGEST_WORD else f"{word[:_LONGEST_WORD]}…{at}"

@@ -15,6 +15,7 @@ _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"), ("«", "»"), (
 _CLITICS = ("'s", "'m", "'d", "'re", "'ve", "'ll", "n't")
 _JOINS_LEFT = frozenset((*_CLOSING, *_CLITICS))
 _JOINS_RIGHT = frozenset(_OPENING)
+_STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 
 
 def split(text: str, whole: Container[str] = ()) -> Words:
@@ -82,9 +83,9 @@ def bare(words: Sequence[str]) -> Words:
     return tuple(word.casefold() for word in words if not is_punctuation(word))
 
 
-def is_text(text: str) -> bool:
-    """False for undecodable bytes, which arrive in a command's arguments as lone surrogates."""
-    return not re.search("[\0\ud800-\udfff]", text)
+def straightened(text: str) -> str:
+    """With plain quotation marks and apostrophes for those that a word processor curls."""
+    return text if text.isascii() else text.translate(_STRAIGHT)
 
 
 def imbalance(words: Sequence[str]) -> list[int]:

@@ -1,0 +1,102 @@
+"""Any job over many requests, from Python."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from cgmh.batch.answers import Answerer
+from cgmh.batch.jobs import job_settings
+from cgmh.batch.layouts import JsonLines
+from cgmh.batch.requests import Requests
+from cgmh.batch.workers import Where
+from cgmh.batch.writing import BatchCount, Output, progress_bar, write_answers
+from cgmh.files import FilePath, check_output
+from cgmh.lm.base import LanguageModel
+from cgmh.records.formats import format_of
+from cgmh.records.read import Reading
+from cgmh.records.record import Row
+
+
+def run_batch(
+    job: str | Callable[..., Any],
+    requests: FilePath | Iterable[Any],
+    *,
+    lm: LanguageModel | FilePath | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    column: str | None = None,
+    input_format: str | None = None,
+    encoding: str = "utf-8",
+    row_options: bool = True,
+    progress: bool | None = None,
+    **options: Any,
+) -> Iterator[Row]:
+    """A row for each request, in order and as it is done, with the fields of JSON Lines output.
+
+    A request that fails has an empty `text` and an `error`, and the rest go on.
+
+    Args:
+        job: "keywords", "correct", "paraphrase" or "summarize", or that job's function.
+        requests: a file's path, or any iterable of texts, lists of keywords, or dicts.
+        lm: with `workers` or a `scheduler`, it must be a name or a path.
+        workers: how many Dask workers to start on this machine.
+        scheduler: instead, the address of a Dask scheduler.
+        column: the field that has the request; by default "keywords" or "source".
+        input_format: "text", "jsonl", "csv" or "tsv", where the file's name does not tell.
+        row_options: whether a field named after an option sets it for its row.
+        options: the other arguments of the job's function, such as `n` and `seed`.
+    """
+    settings, where = job_settings(job, options), Where(lm, workers, scheduler)
+    source = Requests(requests, type(settings), Reading(column, input_format, encoding))
+    for _ in source.survey() if source.on_disk else ():
+        pass
+    answerer, records = Answerer(settings, row_options, source.unit), source.open()
+
+    def rows() -> Iterator[Row]:
+        with where.started() as started, progress_bar(source.count, progress) as bar:
+            for answer in answerer.answers(records, started):
+                bar.update()
+                if source.path is None or not answer.record.blank:
+                    yield JsonLines(row_options).row(answer)
+
+    return rows()
+
+
+def write_batch(
+    job: str | Callable[..., Any],
+    requests: FilePath | Iterable[Any],
+    output: FilePath,
+    *,
+    resume: bool = False,
+    overwrite: bool = False,
+    output_format: str | None = None,
+    lm: LanguageModel | FilePath | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    column: str | None = None,
+    input_format: str | None = None,
+    encoding: str = "utf-8",
+    row_options: bool = True,
+    progress: bool | None = None,
+    **options: Any,
+) -> BatchCount:
+    """Write the rows of `run_batch` to a file as they come, as the command does.
+
+    Args:
+        resume: go on with an output that was begun with the same requests and settings.
+        overwrite: replace an output that exists.
+        output_format: "text", "jsonl", "csv" or "tsv", where the file's name does not tell.
+
+    The other arguments are those of `run_batch`.
+    """
+    settings, where = job_settings(job, options), Where(lm, workers, scheduler)
+    source = Requests(requests, type(settings), Reading(column, input_format, encoding))
+    check_output(output, overwrite, source.path or getattr(requests, "name", None), resume)
+    return write_answers(
+        source,
+        Answerer(settings, row_options, source.unit),
+        where,
+        Output(output, format_of(output, output_format) or "text"),
+        resume=resume,
+        any_seed=options.get("seed") is None,
+        progress=progress,
+    )

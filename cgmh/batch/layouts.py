@@ -1,0 +1,117 @@
+"""Answers as text, JSON Lines, CSV or TSV."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from typing import Any
+
+from cgmh.batch.answers import Answer, Answerer
+from cgmh.batch.jobs import result_fields
+from cgmh.errors import InputError
+from cgmh.records.record import Record, Row
+
+Show = Callable[[Any, Row], str]
+"""(the request, one of its sentences) to what is written for that sentence."""
+
+MOST_COLUMNS = 16_000
+_FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def plainly(request: Any, sentence: Row) -> str:
+    return sentence["text"]
+
+
+class Layout:
+    """Plain text: a sentence on each line, and a blank line for a row that has none."""
+
+    def __init__(self, show: Show = plainly) -> None:
+        self._show = show
+
+    def heading(self) -> str:
+        return ""
+
+    def line(self, answer: Answer) -> str:
+        return "\n".join(self._texts(answer)) + "\n"
+
+    def _texts(self, answer: Answer) -> list[str]:
+        return [self._show(answer.request, s) for s in answer.result.get("sentences", [])]
+
+
+class JsonLines(Layout):
+    def __init__(self, row_options: bool) -> None:
+        self._row_options = row_options
+
+    def row(self, answer: Answer) -> Row:
+        record = answer.record
+        fields = {record.key: answer.request} if record.plain else record.fields
+        # A row's own seed is the result's too.
+        taken = {*result_fields(type(answer.settings))} - {"seed" * self._row_options}
+        return _beside(fields, taken) | answer.result
+
+    def line(self, answer: Answer) -> str:
+        return "" if answer.record.blank else _json(self.row(answer)) + "\n"
+
+
+class Table(Layout):
+    """The input's columns, then `text`, `text_2` and so on up to the greatest n, and `error`."""
+
+    def __init__(
+        self, records: Iterable[Record], answerer: Answerer, separator: str, show: Show
+    ) -> None:
+        super().__init__(show)
+        self._separator, most = separator, answerer.settings.n
+        self._columns: Row = {}
+        for record in records:
+            self._columns |= dict.fromkeys(record.fields)
+            if len(self._columns) > MOST_COLUMNS:
+                raise InputError(f"the rows have over {MOST_COLUMNS:,} fields; write JSON Lines")
+            if "n" in answerer.options(record):
+                with suppress(InputError):  # the row will say so
+                    most = max(most, answerer.settings_for(record).n)
+        self._own = ["text", *(f"text_{rank}" for rank in range(2, most + 1)), "error"]
+
+    def heading(self) -> str:
+        return self._row([*_beside(self._columns, self._own), *self._own])
+
+    def line(self, answer: Answer) -> str:
+        if answer.record.blank:
+            return ""
+        texts = self._texts(answer)
+        texts += [""] * (len(self._own) - 1 - len(texts))
+        kept = map(answer.record.fields.get, self._columns)
+        return self._row([*kept, *texts, answer.result.get("error")])
+
+    def _row(self, values: list[Any]) -> str:
+        row = io.StringIO()
+        csv.writer(row, delimiter=self._separator).writerow(map(_cell, values))
+        return row.getvalue()
+
+
+def _beside(fields: Row, taken: Collection[str]) -> Row:
+    """A field with the name of one of ours is kept too: `text` as `input_text`."""
+    kept = {}
+    for key, value in fields.items():
+        name = key
+        while name in taken or (name != key and name in fields):
+            name = f"input_{name}"
+        kept[name] = value
+    return kept
+
+
+def _cell(value: Any) -> str:
+    """An apostrophe keeps a spreadsheet from taking text for a formula."""
+    if value is None or isinstance(value, int | float):
+        return "" if value is None or value != value else _json(value)
+    text = _json(value) if isinstance(value, list | tuple | dict) else str(value)
+    return "'" + text if text.lstrip().startswith(_FORMULA) else text
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    """Rows from Python may hold NumPy's values, dates and the like."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

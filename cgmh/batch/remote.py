@@ -1,0 +1,68 @@
+"""What runs on a Dask worker. A scheduler imports this too, so it imports little until called."""
+
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cgmh.errors import ModelError
+from cgmh.records.record import Row
+
+if TYPE_CHECKING:
+    from cgmh.lm.base import LanguageModel
+    from cgmh.sampling.run import Run
+
+_one_at_a_time = threading.Lock()  # a model's caches are not for sharing between threads
+
+
+def identity(model: str | None) -> tuple[str, str]:
+    """This worker's version of cgmh and revision of the model, which it loads."""
+    with _one_at_a_time:
+        return version("cgmh"), _model(model).revision
+
+
+@dataclass(frozen=True)
+class Task:
+    """One row. It is an object so that Dask does not search its values for keys of tasks."""
+
+    model: str | None
+    expected: tuple[str, str]
+    job: str
+    options: Row
+    request: Any
+    with_runs: bool
+
+    def __call__(self) -> tuple[Row, list["Run"]]:
+        from cgmh.batch.jobs import job_kind, prepared
+
+        if (found := identity(self.model)) != self.expected:
+            raise mismatch(self.expected, found)
+        runs: list[Run] = []
+        work = prepared(job_kind(self.job)(**self.options), self.request)
+        with _one_at_a_time:
+            row = work(_model(self.model), runs.append)
+        return row, runs if self.with_runs else []
+
+
+def mismatch(expected: tuple[str, str], found: tuple[str, str]) -> ModelError:
+    if found[0] != expected[0]:
+        return ModelError(f"a worker has cgmh {found[0]}, not {expected[0]}; install the same")
+    return ModelError(
+        "a worker has another version of the model than the job began with; give all the same"
+    )
+
+
+def _model(name: str | None) -> "LanguageModel":
+    """Kept from job to job, until its files are written again."""
+    path = Path(name).expanduser() if name else None
+    files = [] if path is None else [*path.iterdir()] if path.is_dir() else [path]
+    return _loaded(name, max((f.stat().st_mtime_ns for f in files if f.exists()), default=0))
+
+
+@lru_cache(maxsize=2)
+def _loaded(name: str | None, modified: int) -> "LanguageModel":
+    from cgmh.lm.load import load_lm
+
+    return load_lm(name)

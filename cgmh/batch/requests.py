@@ -1,0 +1,118 @@
+"""A batch's requests, from a file or from any iterable, and what a first pass learns of them."""
+
+import hashlib
+import json
+import os
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from cgmh.batch.jobs import request_field, result_fields
+from cgmh.errors import InputError
+from cgmh.files import FilePath, writing
+from cgmh.records.read import Reading, read_records
+from cgmh.records.record import Record, with_fields
+from cgmh.tasks.settings import Settings
+
+
+class Requests:
+    """Records, to be gone through once after `open`, and before that by `survey` if it can.
+
+    Attributes:
+        path: the file, if they come from one.
+        column: the field that has the request.
+        count: how many there are, if that is known.
+        digest: of them all, if they were surveyed.
+    """
+
+    def __init__(
+        self, source: FilePath | Iterable[Any], kind: type[Settings], reading: Reading
+    ) -> None:
+        self.path = source if isinstance(source, str | os.PathLike) else None
+        if self.path is None and (
+            isinstance(source, bytes | Mapping)
+            or hasattr(source, "columns")
+            or not isinstance(source, Iterable)
+        ):
+            raise InputError(
+                f"the requests are a path or an iterable of rows, not a {type(source).__name__}; "
+                'for a data frame, pass its to_dict("records")'
+            )
+        self._source: Any = source
+        self._kind, self._reading = kind, reading
+        self._spool: IO[bytes] | None = None
+        self.column = reading.column or request_field(kind)
+        self.count = len(source) if isinstance(source, Sized) and self.path is None else None
+        self.digest = ""
+
+    @property
+    def unit(self) -> str:
+        """What a record's number counts."""
+        return "item" if self.path is None else "line"
+
+    @property
+    def on_disk(self) -> bool:
+        return self.path not in (None, "-") and Path(self._source).is_file()
+
+    def survey(self) -> Iterator[Record]:
+        """A first pass. What can be read only once is kept for the second, in a temporary file."""
+        running, count, readable, first_error = hashlib.sha256(), 0, False, ""
+        with writing("a temporary copy of the input", "make room, or give a file"):
+            spool = None if self.on_disk else tempfile.TemporaryFile()  # noqa: SIM115
+            for record in self.open():
+                running.update(fingerprint(record))
+                count += 1
+                readable |= not record.error
+                first_error = first_error or f"{self.unit} {record.line}: {record.error}"
+                if spool:
+                    pickle.dump(record, spool)
+                yield record
+        if self.path is not None and not readable:
+            raise InputError(f"no row of {self.path} can be read; {first_error}")
+        self.count, self.digest, self._spool = count, running.hexdigest(), spool
+
+    def open(self) -> Iterator[Record]:
+        """Reads as far as the first record, so that an unreadable file is refused at once."""
+        if self._spool:
+            return self._spooled(self._spool)
+        field = request_field(self._kind)
+        if self.path is None:
+            records: Iterator[Record] = (
+                self._item(number, item, field) for number, item in enumerate(self._source, 1)
+            )
+        else:
+            records = read_records(self.path, field, self._reading)
+            if (first := next(records, None)) is None:
+                name = "standard input" if self.path == "-" else self.path
+                raise InputError(f"{name} has no requests; give one on each line or row")
+            records = chain([first], records)
+        return map(self._without_old_result, records)
+
+    def _spooled(self, spool: IO[bytes]) -> Iterator[Record]:
+        with spool:
+            spool.seek(0)
+            yield from (pickle.load(spool) for _ in range(self.count or 0))
+
+    def _item(self, number: int, item: Any, field: str) -> Record:
+        if isinstance(item, Mapping):
+            return with_fields(number, dict(item), self.column)
+        if isinstance(item, str):  # perhaps a line of an open file
+            return Record(number, {field: item.removesuffix("\n")}, field, plain=True)
+        return Record(number, {field: item}, field)
+
+    def _without_old_result(self, record: Record) -> Record:
+        """A row of an earlier output is answered anew."""
+        row = record.fields
+        failed = str(row.get("error")).startswith(("line ", "item "))
+        if not ("text" in row and (failed or isinstance(row.get("sentences"), list))):
+            return record
+        old = {*result_fields(self._kind)} - {record.key}
+        return record._replace(fields={key: row[key] for key in row if key not in old})
+
+
+def fingerprint(record: Record) -> bytes:
+    """The same for a row however its file was saved."""
+    return json.dumps([record.line, [*record.fields.items()]], default=str).encode()

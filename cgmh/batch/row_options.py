@@ -1,0 +1,70 @@
+"""Options that a row sets for itself, in fields named after them."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from cgmh.batch.jobs import option_names
+from cgmh.errors import InputError
+from cgmh.records.record import Record, Row, folded
+from cgmh.tasks.settings import Settings
+from cgmh.text.phrases import listed, read_keywords
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_LISTS = ("ban", "keep")
+_BUDGETS = ("max_words", "ratio")
+
+
+def _whole(value: Any) -> Any:
+    """Spreadsheets and pandas turn 8 into 8.0. But 1.000 could be a thousand."""
+    return int(found[1]) if (found := re.fullmatch(r"(\d{1,20})(\.00?)?", str(value))) else value
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return float(re.sub(r"^0,", "0.", value))
+    return value
+
+
+def _truth(name: str, value: Any) -> bool:
+    if (word := str(_whole(value)).lower()) not in _TRUTH:
+        raise InputError(f"{name} must be true or false, not {value!r:.60}")
+    return _TRUTH[word]
+
+
+def _terms(name: str, value: Any) -> Any:
+    return read_keywords(value, spaces=False) if isinstance(value, str) else listed(value, name)
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("n", "chains", "steps", "seed", "min_words", "max_words"), _whole),
+    **dict.fromkeys(("time_limit", "caution", "distance", "ratio"), _number),
+    **dict.fromkeys(("mode", "method"), lambda value: str(value).lower()),
+    **{name: partial(_truth, name) for name in ("inflect", "ordered")},
+    **{name: partial(_terms, name) for name in _LISTS},
+}
+
+
+def options_in(record: Record, kind: type[Settings]) -> Row:
+    """Each option that the row sets, as it is written. An empty cell, null or NaN sets none."""
+    names, found = option_names(kind), {}
+    for key, value in record.fields.items():
+        if key != record.key and (name := folded(key)) in names:
+            value = value.strip() if isinstance(value, str) else value
+            if value is not None and str(value) not in ("", "nan", "<NA>"):
+                found[name] = value
+    return found
+
+
+def with_options(settings: Settings, written: Row) -> Settings:
+    """A row's options replace the job's, except that its terms to ban or keep are added."""
+    own = {name: _READERS[name](value) for name, value in written.items()}
+    for name in own.keys() & _LISTS:
+        own[name] = [*getattr(settings, name), *own[name]]
+    if hasattr(settings, "ratio") and own.keys() & _BUDGETS:
+        own = dict.fromkeys(_BUDGETS) | own  # a summary has one or the other
+    return replace(settings, **own) if own else settings

@@ -1,0 +1,177 @@
+"""A batch from its requests to its output, begun or resumed."""
+
+import gzip
+import sys
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from cgmh.batch.answers import Answer, Answerer
+from cgmh.batch.journal import Journal
+from cgmh.batch.layouts import JsonLines, Layout, Show, Table, plainly
+from cgmh.batch.requests import Requests, fingerprint
+from cgmh.batch.workers import Where
+from cgmh.errors import InputError
+from cgmh.files import FilePath, is_gzipped, writing
+from cgmh.records.formats import TABLES
+from cgmh.records.record import Record, Row, folded
+
+Write = Callable[[str, Record | None, bool], None]
+"""(a piece of the output, the record that it answers, whether that failed)."""
+
+
+class BatchCount(NamedTuple):
+    """What an output holds, with any rows from before a resume."""
+
+    rows: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class Output:
+    path: FilePath | None
+    """None for standard output."""
+    format: str
+    show: Show = plainly
+
+    @property
+    def is_stream(self) -> bool:
+        """Standard output, a pipe or a device, which cannot be read back."""
+        return self.path is None or (Path(self.path).exists() and not Path(self.path).is_file())
+
+    def layout(self, records: Iterator[Record], answerer: Answerer) -> Layout:
+        if self.format in TABLES:
+            return Table(records, answerer, "," if self.format == "csv" else "\t", self.show)
+        deque(records, maxlen=0)
+        return JsonLines(answerer.row_options) if self.format == "jsonl" else Layout(self.show)
+
+    def encoded(self, text: str, heading: bool) -> bytes:
+        """A table starts with a byte-order mark, without which Excel garbles accents."""
+        # A lone surrogate comes from an escape in the input's JSON, and goes back as one.
+        data = text.encode("utf-8-sig" if heading and text else "utf-8", "backslashreplace")
+        # A gzip file may be many members, so it can be cut between any two.
+        return gzip.compress(data, mtime=0) if is_gzipped(self.path or "") else data
+
+    @contextmanager
+    def streaming(self) -> Iterator[Write]:
+        with ExitStack() as stack, writing(self.path or "to standard output"):
+            file = self.path and stack.enter_context(open(self.path, "wb"))
+
+            def write(text: str, record: Record | None, failed: bool) -> None:
+                if file:
+                    file.write(self.encoded(text, record is None))
+                else:
+                    tqdm.write(text.encode(errors="backslashreplace").decode(), sys.stdout, end="")
+                (file or sys.stdout).flush()
+
+            yield write
+
+
+def write_answers(
+    requests: Requests,
+    answerer: Answerer,
+    where: Where,
+    output: Output,
+    *,
+    resume: bool,
+    any_seed: bool,
+    progress: bool | None,
+    watch: Callable[[Answer], None] = lambda answer: None,
+) -> BatchCount:
+    """All that can be refused without the model is refused before it loads.
+
+    With `any_seed`, a resumed job takes the seed that it began with. `watch` sees each answer once
+    it is written.
+    """
+    journal = None if output.is_stream else Journal(output.path or "")
+    if resume and journal is None:
+        raise InputError("only a file can be resumed; name the one that was begun with --output")
+    with ExitStack() as stack:
+        begun = None
+        if journal:
+            stack.enter_context(journal.locked())
+            begun = journal.begun() if resume else None
+        if begun and any_seed:
+            answerer = replace(answerer, settings=replace(answerer.settings, seed=begun["seed"]))
+        surveyed = requests.on_disk or output.format in TABLES
+        layout = output.layout(requests.survey() if surveyed else iter(()), answerer)
+        about = _about(requests, answerer, output)
+        records, rows, failed, headed = requests.open(), 0, 0, False
+        if journal and begun:
+            _check_same(journal, begun, about, requests.digest)
+            headed, rows, failed = _pass_over(journal, records)
+
+        workers = stack.enter_context(where.started())
+        if journal is None:
+            write = stack.enter_context(output.streaming())
+        else:
+            if begun and begun["model"] != workers.revision:
+                raise journal.refusal("the model has changed", "give the same --lm")
+            about |= {"model": workers.revision, "input": requests.digest}
+            append = stack.enter_context(journal.appending(about))
+
+            def write(text: str, record: Record | None, failed: bool) -> None:
+                append(output.encoded(text, record is None), _crc(record), failed)
+
+        if not headed:
+            write(layout.heading(), None, False)
+        bar = stack.enter_context(progress_bar(requests.count, progress, rows))
+        for answer in answerer.answers(records, workers):
+            write(layout.line(answer), answer.record, answer.failed)
+            rows, failed = rows + 1, failed + answer.failed
+            bar.update()
+            watch(answer)
+    return BatchCount(rows, failed)
+
+
+def progress_bar(total: int | None, progress: bool | None, done: int = 0) -> tqdm:
+    """Its time left goes by the last few dozen rows, and so forgets the first row's compiling."""
+    hidden = None if progress is None else not progress
+    return tqdm(total=total, initial=done, unit="row", leave=False, smoothing=0.05, disable=hidden)
+
+
+def _about(requests: Requests, answerer: Answerer, output: Output) -> Row:
+    """What a resumed job must agree in, besides its input and its model."""
+    return {
+        "job": answerer.settings.name,
+        **answerer.settings.plain(),
+        "row_options": answerer.row_options,
+        "column": folded(requests.column),
+        "output_format": output.format,
+        "diff": output.show is not plainly,
+    }
+
+
+def _check_same(journal: Journal, begun: Row, about: Row, digest: str) -> None:
+    for name, value in about.items():
+        if begun.get(name, value) != value:
+            cause = f"{name} was {begun[name]!r:.60}, and is now {value!r:.60}"
+            raise journal.refusal(f"the settings have changed ({cause})", "give the same")
+    if digest and begun["input"] and begun["input"] != digest:
+        raise _other_input(journal)
+
+
+def _pass_over(journal: Journal, records: Iterator[Record]) -> tuple[bool, int, int]:
+    """Takes the records that are answered. Gives whether the heading is there, and their count."""
+    pieces = journal.pieces()
+    headed, rows, failed = next(pieces, None) is not None, 0, 0
+    for piece in pieces:
+        record = next(records, None)
+        if record is None or _crc(record) != piece.request:
+            raise _other_input(journal)
+        rows, failed = rows + 1, failed + piece.failed
+    return headed, rows, failed
+
+
+def _other_input(journal: Journal) -> InputError:
+    return journal.refusal("the input has changed", "give the same one")
+
+
+def _crc(record: Record | None) -> int:
+    return 0 if record is None else zlib.crc32(fingerprint(record))

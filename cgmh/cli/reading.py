@@ -1,0 +1,18 @@
+"""The options that say how to read a file."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from cgmh.records.formats import FORMATS
+from cgmh.records.read import Reading
+
+
+def add_reading_options(add: Callable[..., Any], field: str) -> None:
+    add("--column", metavar="NAME", help=f"the column or field to read (default: {field})")
+    add("--input-format", choices=FORMATS, help="where the file's name does not tell")
+    add("--encoding", default="utf-8", help="the input's, such as cp1252 (default: utf-8)")
+
+
+def reading(options: argparse.Namespace) -> Reading:
+    return Reading(options.column, options.input_format, options.encoding)

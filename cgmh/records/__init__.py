@@ -1,0 +1,1 @@
+"""Users' files as records: plain text, JSON Lines and tables."""

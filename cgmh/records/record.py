@@ -1,0 +1,55 @@
+"""One row of a file, and how its columns are found by name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+Row = dict[str, Any]
+
+
+class Record(NamedTuple):
+    line: int
+    """Where it starts, counting from 1."""
+    fields: Row
+    key: str = ""
+    """The field that holds the request."""
+    error: str = ""
+    """Why there is no request, if there is none."""
+    plain: bool = False
+    """Whether it is a line of plain text, whose one field we have named."""
+
+    @property
+    def value(self) -> Any:
+        return self.fields[self.key]
+
+    @property
+    def blank(self) -> bool:
+        return self.plain and not self.value.strip()
+
+
+def folded(name: object) -> str:
+    """What stays the same in the ways that people write a column's name.
+
+    >>> folded(" Max words") == folded("max-words") == "max_words"
+    True
+    """
+    composed = unicodedata.normalize("NFC", str(name)).replace("’", "'")
+    return re.sub(r"[\s_-]+", "_", composed.strip().casefold())
+
+
+def matches(names: Iterable[str], wanted: str) -> list[str]:
+    """The names that are `wanted` to the letter or, failing that, those that fold to the same."""
+    same = folded(wanted)
+    near = [name for name in names if folded(name) == same]
+    return [name for name in near if name == wanted] or near
+
+
+def with_fields(line: int, fields: Row, column: str) -> Record:
+    found = matches(fields, column)
+    if len(found) == 1:
+        return Record(line, fields, found[0])
+    if found:
+        return Record(line, fields, error=f'the row has "{column}" twice; rename one of {found}')
+    advice = "add that field, or name another with --column"
+    return Record(line, fields, error=f'the row has no "{column}"; {advice}')
