@@ -35,7 +35,8 @@ def read_lines(path: FilePath, encoding: str | None = None, *, cut: bool = False
                 fresh, whole = whole, line[-1] == "\n"
                 number += fresh
                 if "\0" in line or not (line.isascii() or is_text(line)):
-                    raise _not_text(f"line {number} of {path}", encoding)
+                    nul = ", which has a NUL character," * ("\0" in line)
+                    raise _not_text(f"line {number} of {path}{nul}", encoding)
                 if whole or len(line) <= LONGEST_LINE:
                     line = line.removeprefix("\ufeff")  # files joined by `cat` have several
                 elif not cut:

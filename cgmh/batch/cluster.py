@@ -32,6 +32,8 @@ _THREAD_VARIABLES = (
     "PJRT_NPROC",  # JAX
     "RAYON_NUM_THREADS",  # tokenizers
 )
+# A terminal sends it to the workers too, and it is the job that should close them.
+_IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _ROWS_PER_WORKER = 8  # so that the others stay busy while one has a slow row
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
@@ -71,6 +73,7 @@ def _local(count: int) -> Iterator[str]:
                 scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
                 memory_limit=0,  # or Dask pauses a worker for the size of its model
                 silence_logs=logging.CRITICAL,
+                preload=[_IGNORE_CTRL_C],
             ) as local,
         ):
             yield local.scheduler_address

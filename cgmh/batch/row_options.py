@@ -19,7 +19,9 @@ _BUDGETS = ("max_words", "ratio")
 
 
 def _whole(value: Any) -> Any:
-    """Spreadsheets and pandas turn 8 into 8.0. But 1.000 could be a thousand."""
+    """Spreadsheets and pandas turn 8 into 8.0 or 8E+00. But 1.000 could be a thousand."""
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+\d\d?", str(value)):
+        value = float(value)
     return int(found[1]) if (found := re.fullmatch(r"(\d{1,20})(\.00?)?", str(value))) else value
 
 

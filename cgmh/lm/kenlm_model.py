@@ -35,9 +35,11 @@ class KenLM(NgramLM):
                 " ".join(str(error.__cause__ or error).split())
                 .rpartition("Exception")[2]
                 .strip(" .:")
+                .replace("\ufeff", "<byte-order mark>")
             )
+            other = "" if binary else ", or leave out the backend, since KenLM is stricter"
             raise ModelError(
-                f"KenLM cannot read {path} ({cause}); copy it again, or rebuild it"
+                f"KenLM cannot read {path} ({cause}); copy it again, or rebuild it{other}"
             ) from error
         super().__init__(
             path, _stored_vocabulary(path) if binary else read_arpa(path, True).vocabulary

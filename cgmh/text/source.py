@@ -46,8 +46,9 @@ class Source:
         prose = [word for at, word in enumerate(typed) if at not in self.verbatim]
         self.shouts = "".join(prose).isupper() and count_words(prose) > 2
         self._apostrophe = "’" if "’" in "".join(prose) else "'"
+        quoting = "".join(word for word in typed if re.search('[“”"]', word))
         # A double quote with no partner in the sentence says more while it is curly.
-        self._curly = bool(re.fullmatch("(“”)+", "".join(re.findall('[“”"]', "".join(typed)))))
+        self._curly = bool(re.fullmatch("(“”)+", quoting))
         self.words: Words = tuple(self._read(at, word) for at, word in enumerate(typed))
         self._typed = dict(zip(self.words, typed, strict=True))
         for word in self.words:  # a URL that comes to open the sentence takes no capital
