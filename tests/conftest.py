@@ -1,11 +1,18 @@
 import inspect
+import os
+import subprocess
+import sys
 import types
+import zlib
 from pathlib import Path
 
 import jax
+import numpy as np
 import pytest
 
 import cgmh
+from cgmh.cli.main import main
+from cgmh.text.words import split
 
 ROOT = Path(__file__).parent.parent
 TINY = ROOT / "models" / "tiny.arpa"
@@ -20,16 +27,70 @@ def broken(module, right, wrong):
     return twin
 
 
+def process(*arguments, stdin=None, **environment):
+    """Python, run to its end."""
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        input=stdin,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `cgmh` in an empty folder, and gives its status, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main([*map(str, arguments)])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
 @pytest.fixture(autouse=True)
-def _compile_quickly(request):
+def _compile_quickly(request, monkeypatch):
     """Most tests spend longer compiling than sampling, and LLVM's optimiser is half of that."""
     long_run = request.node.get_closest_marker("long_run") is not None
     jax.config.update("jax_disable_most_optimizations", not long_run)
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(not long_run))  # for subprocesses
 
 
 @pytest.fixture(scope="session")
 def tiny():
     return cgmh.load_lm(TINY)
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    """Bags of words in the place of the two models of meaning."""
+    from cgmh.lm import meaning
+
+    def vectors(texts, model=None):
+        rows = np.full((len(texts), 64), 1e-3)
+        for row, text in zip(rows, texts, strict=True):
+            row[[zlib.crc32(word.encode()) % 64 for word in split(text.lower())]] = 1
+        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+    def log_entailment(pairs, model=None):
+        return np.array([np.log(np.dot(*vectors(pair))) for pair in pairs])
+
+    monkeypatch.setattr(meaning, "vectors", vectors)
+    monkeypatch.setattr(meaning, "log_entailment", log_entailment)
+
+
+@pytest.fixture
+def echo(monkeypatch, tiny):
+    """Makes a batch give each text back unedited, for tests of its files. Gives a model."""
+
+    def work(passage, *_):
+        return {"text": passage.text, "sentences": [{"text": passage.text}]}
+
+    monkeypatch.setattr("cgmh.batch.jobs._revised", work)
+    return tiny
 
 
 @pytest.fixture(scope="session")

@@ -1,45 +1,17 @@
 import http.server
 import json
-import os
 import socket
-import subprocess
-import sys
 import threading
 
 import pytest
-from conftest import ROOT, TINY
-
-from cgmh.cli.main import main
+from conftest import ROOT, TINY, process
 
 QUICK = ["--lm", str(TINY), "--seed", "0", "--steps", "10"]
 ROWS = '{"keywords": ["storm"], "id": "é"}\n{"keywords": ["ice cream", ["cat", "dog"]]}\n'
 
 
-@pytest.fixture
-def cgmh(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        status = main([*map(str, arguments)])
-        return (status, *capsys.readouterr())
-
-    return run
-
-
-def process(*arguments, stdin=None, **environment):
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(
-        command,
-        input=stdin,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-
-
-def test_sentences_go_to_standard_output_one_on_each_line(cgmh):
-    status, out, err = cgmh("keywords", "storm,", "-n", 3, "town", "--ban", "the,a", *QUICK)
+def test_sentences_go_to_standard_output_one_on_each_line(command):
+    status, out, err = command("keywords", "storm,", "-n", 3, "town", "--ban", "the,a", *QUICK)
     assert (status, err) == (0, "")
     assert len(set(out.splitlines())) == 3
     for line in out.splitlines():
@@ -48,15 +20,15 @@ def test_sentences_go_to_standard_output_one_on_each_line(cgmh):
         assert not {"the", "a"} & words
 
 
-def test_json(cgmh):
-    row = json.loads(cgmh("keywords", "1,000", "São Paulo", "-n", 2, "--json", *QUICK)[1])
+def test_json(command):
+    row = json.loads(command("keywords", "1,000", "São Paulo", "-n", 2, "--json", *QUICK)[1])
     assert (row["keywords"], row["seed"]) == (["1,000", "São Paulo"], 0)
     first, _ = row["sentences"]
     assert row["text"] == first["text"]
     assert first["log_density"] == pytest.approx(sum(first["scores"].values()))
 
 
-def test_a_bad_row_gets_an_error_and_the_rest_go_on(cgmh, tmp_path):
+def test_a_bad_row_gets_an_error_and_the_rest_go_on(command, tmp_path):
     bad = [
         '{"keywords": []}',
         "{oops",
@@ -65,7 +37,7 @@ def test_a_bad_row_gets_an_error_and_the_rest_go_on(cgmh, tmp_path):
         '{"keywords": ["\\ud800"]}',
     ]
     (tmp_path / "in.jsonl").write_text("\n".join([*bad, ROWS]))
-    status, out, err = cgmh("keywords", "--input", "in.jsonl", "--output", "out.jsonl", *QUICK)
+    status, out, err = command("keywords", "--input", "in.jsonl", "--output", "out.jsonl", *QUICK)
     rows = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert (status, out, len(err.splitlines())) == (1, "", 5)
     assert [row.get("error", "")[:6] for row in rows] == [
@@ -75,14 +47,14 @@ def test_a_bad_row_gets_an_error_and_the_rest_go_on(cgmh, tmp_path):
     ]
     assert [bool(row["text"]) for row in rows] == [False] * 5 + [True] * 2
     assert rows[5]["id"] == "é"
-    assert rows[5]["text"] + "\n" == cgmh("keywords", "storm", *QUICK)[1]
+    assert rows[5]["text"] + "\n" == command("keywords", "storm", *QUICK)[1]
 
 
-def test_a_file_as_windows_saves_it(cgmh, tmp_path):
+def test_a_file_as_windows_saves_it(command, tmp_path):
     (tmp_path / "clean.jsonl").write_text(ROWS)
     (tmp_path / "saved.jsonl").write_bytes(ROWS.replace("\n", "\r\n\r\n").encode("utf-8-sig"))
     clean, saved = (
-        cgmh("keywords", "--input", name, "--json", *QUICK)
+        command("keywords", "--input", name, "--json", *QUICK)
         for name in ("clean.jsonl", "saved.jsonl")
     )
     assert clean == saved
@@ -136,11 +108,11 @@ def test_train_then_write_through_pipes(tmp_path):
         ("train-ngram missing.txt --output lm.arpa", "cannot read missing.txt"),
     ],
 )
-def test_a_wrong_call_gets_one_line_and_loses_nothing(arguments, message, cgmh, tmp_path):
+def test_a_wrong_call_gets_one_line_and_loses_nothing(arguments, message, command, tmp_path):
     files = {"in.jsonl": ROWS.encode(), "utf16.jsonl": ROWS.encode("utf-16"), "kept.txt": b"mine"}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-    status, out, err = cgmh(*arguments.split())
+    status, out, err = command(*arguments.split())
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == files

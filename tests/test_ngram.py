@@ -3,6 +3,7 @@
 import gzip
 import math
 import random
+import unicodedata
 from pathlib import Path
 
 import kenlm
@@ -11,6 +12,8 @@ import pytest
 from conftest import ROOT, TINY
 
 import cgmh
+from cgmh.lm.arpa import read_arpa, write_arpa
+from cgmh.lm.kneser_ney import estimate
 from cgmh.mcmc.host import call
 from cgmh.text.lexicon import Lexicon
 
@@ -164,6 +167,77 @@ def test_files_as_people_save_them(name, tmp_path, tiny):
     (tmp_path / name).write_bytes(AS_SAVED[name](TINY.read_text()))
     lm = cgmh.load_lm(tmp_path / name)
     assert (lm.words, lm.score("A dog ran.")) == (tiny.words, tiny.score("A dog ran."))
+
+
+def test_kenlm_names_the_mark_that_it_cannot_read(tmp_path):
+    (tmp_path / "lm.arpa").write_text(TINY.read_text(), "utf-8-sig")
+    with pytest.raises(cgmh.ModelError, match=r"byte-order mark.*leave out the backend"):
+        cgmh.load_lm(tmp_path / "lm.arpa", backend="kenlm")
+
+
+def test_a_corpus_in_a_table_or_from_a_word_processor(command):
+    text = 'Zoë said "no", I think.\nIt isn\'t a café.\n'
+    curly = "Zoë said “no”, I think.\nIt isn’t a café.\n"
+    table = 'Mine\nid;Line\n1;"Zoë said ""no"", I think."\n2;It isn\'t a café.\n'
+    saved = {
+        "clean.txt": text.encode(),
+        "curly.txt": unicodedata.normalize("NFD", curly).encode(),
+        "windows.txt --encoding cp1252": curly.encode("cp1252"),
+        "table.csv --column line": table.encode(),
+    }
+    for arguments, content in saved.items():
+        name, *flags = arguments.split()
+        Path(name).write_bytes(content)
+        assert command("train-ngram", name, *flags, "--output", f"{name}.arpa")[0] == 0
+        assert Path(f"{name}.arpa").read_text() == Path("clean.txt.arpa").read_text()
+    assert "--encoding" in command("train-ngram", "windows.txt", "--output", "lm.arpa")[2]
+
+
+def test_any_model_that_is_written_is_read_back(tmp_path):
+    rng = random.Random(0)
+    words = [
+        "a",
+        "é",
+        "中",
+        "😀",
+        "-1.5",
+        "1e5",
+        "nan",
+        "#",
+        "\\end\\",
+        "\\data\\",
+        "ngram",
+        "a\ufeff",
+    ]
+    for _ in range(40):
+        lines = [" ".join(rng.choices(words, k=rng.randint(3, 8))) for _ in range(9)]
+        model = estimate(lines, rng.randint(2, 5))
+        with open(tmp_path / "lm.arpa", "w", encoding="utf-8") as file:
+            write_arpa(model, file)
+        read = read_arpa(tmp_path / "lm.arpa")
+        assert read.vocabulary == model.vocabulary
+        for found, written in zip(read.levels, model.levels, strict=True):
+            np.testing.assert_array_equal(found.grams, written.grams)
+            np.testing.assert_allclose(found.log_prob, written.log_prob, rtol=1e-6)
+            np.testing.assert_allclose(found.backoff, written.backoff, rtol=1e-6)
+
+
+def test_any_damage_gives_a_message_or_a_model_with_no_nan(tmp_path):
+    rng, refused = random.Random(0), 0
+    stock = [b"", b" ", b"\n", b"\xff", b"\0", b"-", b"nan", b"inf", b"9" * 5000, b"\\", b"<s>"]
+    for _ in range(500):
+        data = bytearray(PRUNED.encode())
+        at = rng.randrange(len(data))
+        data[at : at + rng.randint(0, 6)] = rng.choice(stock)
+        (tmp_path / "lm.arpa").write_bytes(data)
+        try:
+            levels = read_arpa(tmp_path / "lm.arpa").levels
+        except cgmh.ModelError:
+            refused += 1
+        else:
+            assert all((level.log_prob <= 0).all() for level in levels)
+            assert not any(np.isnan(level.backoff).any() for level in levels)
+    assert 250 < refused < 500
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,8 @@ def test_a_model_reads_plain_words(text, words):
         ("HE DO NOT GO.", "He does not go.", "HE DOES NOT GO."),
         ("It’s fine, he don’t mind.", "It's fine, he doesn't mind.", "It’s fine, he doesn’t mind."),
         ("A cafe\u0301 is near.", "Near is a café.", "Near is a cafe\u0301."),
+        ("A “b”-like “c”-like d.", "A “b”-like “c”-like e.", "A “b”-like “c”-like e."),
+        ("He said “a b”.", 'He "said" "b".', "He “said” “b”."),
         ('He said "a b" , ok', 'He said "b", ok.', 'He said "b" , ok.'),
     ],
 )

@@ -16,7 +16,6 @@ from conftest import TINY
 from playwright.sync_api import sync_playwright
 
 import cgmh
-from cgmh.cli.main import main
 from cgmh.diagnostics import edits, report
 
 FORMAT_1 = Path(__file__).parent / "data" / "run-format-1.nc"
@@ -58,12 +57,6 @@ def odd(tiny):
     target = cgmh.Target(tiny, cgmh.Keywords(ODD), cgmh.Score(lambda text: 0.0, name=ODD[0]))
     kernel = cgmh.Edit(lambda rng, words: (rng.permutation(words).tolist(), 0.0), ODD[2])
     return cgmh.sample(target, " ".join(["A", *ODD, "bell\a"]), kernel=kernel, steps=30, seed=0)
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda *arguments: (main([*map(str, arguments)]), *capsys.readouterr())
 
 
 def current(page):

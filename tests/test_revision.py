@@ -3,7 +3,6 @@
 import gc
 import json
 import re
-import zlib
 
 import numpy as np
 import pytest
@@ -22,23 +21,6 @@ from cgmh.text.words import count_words, render, split
 
 JOBS = [cgmh.correct, cgmh.paraphrase, cgmh.summarize]
 LONG = "The storm broke a window in the old house, and rain fell on the garden all day."
-
-
-@pytest.fixture
-def offline(monkeypatch):
-    """Bags of words in the place of the two models of meaning."""
-
-    def vectors(texts, model=None):
-        rows = np.full((len(texts), 64), 1e-3)
-        for row, text in zip(rows, texts, strict=True):
-            row[[zlib.crc32(word.encode()) % 64 for word in split(text.lower())]] = 1
-        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-
-    def log_entailment(pairs, model=None):
-        return np.array([np.log(np.dot(*vectors(pair))) for pair in pairs])
-
-    monkeypatch.setattr(meaning, "vectors", vectors)
-    monkeypatch.setattr(meaning, "log_entailment", log_entailment)
 
 
 def reachable(text):

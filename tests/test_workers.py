@@ -1,0 +1,115 @@
+"""Real processes and a real Dask cluster, all on loopback, against one undisturbed job."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import TINY
+from distributed import Client, LocalCluster
+
+import cgmh
+from cgmh.batch import cluster, workers
+
+NOUNS = ["dog", "cat", "town", "storm", "man", "house", "river", "road"]
+TEXTS = [f"{start} teh {noun}." for start in ("It is", "I see", "We like") for noun in NOUNS]
+CALL = ["correct", "--lm", str(TINY), "--input", "in.txt", "--output", "out.jsonl"]
+
+
+@pytest.fixture
+def expected(command):
+    Path("in.txt").write_text("\n".join(TEXTS))
+    status, out, _ = command(*CALL[:-2], "--json")
+    assert (status, len(out.splitlines())) == (0, len(TEXTS))
+    return out
+
+
+def written():
+    return Path("out.jsonl").read_text() if Path("out.jsonl").exists() else ""
+
+
+def under_way(*flags):
+    """The command, once it has written a row."""
+    job = psutil.Popen(
+        [sys.executable, "-m", "cgmh", *CALL, *flags],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not written():
+        assert job.poll() is None, job.stderr.read()
+        time.sleep(0.01)
+    return job
+
+
+def test_a_job_that_is_killed_and_resumed(expected, command):
+    job = under_way()
+    job.kill()
+    job.communicate()
+    assert len(written()) < len(expected)
+    assert command(*CALL, "--resume") == (0, "", "")
+    assert written() == expected
+
+
+def test_two_workers_stay_on_loopback_share_the_cores_and_stop_quietly(expected, command):
+    job = under_way("--workers", "2")
+    family = [job, *job.children(recursive=True)]
+    sockets = [c for each in family for c in each.net_connections() if c.status == "LISTEN"]
+    threads = [each.environ()["OMP_NUM_THREADS"] for each in family[1:] if each.net_connections()]
+    os.killpg(job.pid, signal.SIGINT)  # as a terminal does
+    _, err = job.communicate()
+    assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    assert threads == [str(max(cluster.CPU_COUNT // 2, 1))] * 2
+    assert (job.returncode, len(err.splitlines())) == (130, 2), err
+    assert command(*CALL, "--resume") == (0, "", "")
+    assert written() == expected
+
+
+def test_a_scheduler_whose_worker_is_killed_mid_job(expected):
+    def loads():
+        from cgmh.batch.remote import _loaded
+
+        return _loaded.cache_info().misses
+
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as local,
+        Client(local, set_as_default=False) as client,
+    ):
+        pids = client.run(os.getpid)
+        job = under_way("--scheduler", local.scheduler_address)
+        busy = next(worker for worker, tasks in client.processing().items() if tasks)
+        os.kill(pids.pop(busy), signal.SIGKILL)
+        assert len(written()) < len(expected)
+        assert (job.communicate()[1], job.returncode, written()) == ("", 0, expected)
+        assert [*client.run(loads, workers=[*pids]).values()] == [1]
+
+
+def test_a_worker_s_error_is_the_job_s_and_the_environment_is_left_alone(tmp_path):
+    before = dict(os.environ)
+    with pytest.raises(cgmh.ModelError, match="no model"):
+        cgmh.write_batch("correct", TEXTS, tmp_path / "out", lm=tmp_path / "lm.arpa", workers=1)
+    assert (dict(os.environ), [*tmp_path.iterdir()]) == (before, [])
+
+
+def test_no_scheduler_at_the_address(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        with pytest.raises(cgmh.InputError, match="cannot reach"):
+            [*cgmh.run_batch("correct", TEXTS, scheduler=f"127.0.0.1:{refusing.getsockname()[1]}")]
+
+
+def test_workers_need_the_extra_and_a_model_that_they_can_load(tiny, monkeypatch):
+    with pytest.raises(cgmh.InputError, match="a name or a path"):
+        cgmh.run_batch("correct", TEXTS, lm=tiny, workers=2)
+    monkeypatch.setattr(workers, "find_spec", lambda name: None)
+    with pytest.raises(cgmh.InputError, match=r"cgmh\[dask\]"):
+        cgmh.run_batch("correct", TEXTS, workers=2)
