@@ -1,5 +1,6 @@
 """Real processes and a real Dask cluster, all on loopback, against one undisturbed job."""
 
+import json
 import os
 import signal
 import socket
@@ -33,23 +34,35 @@ def written():
     return Path("out.jsonl").read_text() if Path("out.jsonl").exists() else ""
 
 
-def under_way(*flags):
+@pytest.fixture
+def start():
+    """Starts Python as a terminal would, and ends what is left of it after the test."""
+    started = []
+
+    def run(*arguments):
+        options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+        started.append(psutil.Popen([sys.executable, *arguments], **options))
+        return started[-1]
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # or children may ignore it
+    yield run
+    signal.signal(signal.SIGINT, before)
+    for each in started:
+        if each.poll() is None:
+            os.killpg(each.pid, signal.SIGKILL)
+            each.communicate()
+
+
+def under_way(job):
     """The command, once it has written a row."""
-    job = psutil.Popen(
-        [sys.executable, "-m", "cgmh", *CALL, *flags],
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
     while not written():
         assert job.poll() is None, job.stderr.read()
         time.sleep(0.01)
     return job
 
 
-def test_a_job_that_is_killed_and_resumed(expected, command):
-    job = under_way()
+def test_a_job_that_is_killed_and_resumed(expected, command, start):
+    job = under_way(start("-m", "cgmh", *CALL))
     job.kill()
     job.communicate()
     assert len(written()) < len(expected)
@@ -57,8 +70,8 @@ def test_a_job_that_is_killed_and_resumed(expected, command):
     assert written() == expected
 
 
-def test_two_workers_stay_on_loopback_share_the_cores_and_stop_quietly(expected, command):
-    job = under_way("--workers", "2")
+def test_two_workers_stay_on_loopback_share_the_cores_and_stop_quietly(expected, command, start):
+    job = under_way(start("-m", "cgmh", *CALL, "--workers", "2"))
     family = [job, *job.children(recursive=True)]
     sockets = [c for each in family for c in each.net_connections() if c.status == "LISTEN"]
     threads = [each.environ()["OMP_NUM_THREADS"] for each in family[1:] if each.net_connections()]
@@ -71,25 +84,27 @@ def test_two_workers_stay_on_loopback_share_the_cores_and_stop_quietly(expected,
     assert written() == expected
 
 
-def test_a_scheduler_whose_worker_is_killed_mid_job(expected):
+def test_a_scheduler_whose_worker_is_killed_mid_job(expected, start):
     def loads():
         from cgmh.batch.remote import _loaded
 
         return _loaded.cache_info().misses
 
     with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as local,
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as local,
         Client(local, set_as_default=False) as client,
     ):
+        flags = "--no-nanny --nthreads 2 --host 127.0.0.1 --dashboard-address 127.0.0.1:0"
+        for _ in range(2):
+            start("-m", "dask", "worker", local.scheduler_address, *flags.split())
+        client.wait_for_workers(2, timeout=120)
         pids = client.run(os.getpid)
-        job = under_way("--scheduler", local.scheduler_address)
+        rows = cgmh.run_batch("correct", "in.txt", lm=TINY, scheduler=local.scheduler_address)
+        first = next(rows)
         busy = next(worker for worker, tasks in client.processing().items() if tasks)
-        os.kill(pids.pop(busy), signal.SIGKILL)
-        assert len(written()) < len(expected)
-        assert (job.communicate()[1], job.returncode, written()) == ("", 0, expected)
-        assert [*client.run(loads, workers=[*pids]).values()] == [1]
+        os.kill(pids[busy], signal.SIGKILL)
+        assert [first, *rows] == [*map(json.loads, expected.splitlines())]
+        assert [*client.run(loads).values()] == [1]
 
 
 def test_a_worker_s_error_is_the_job_s_and_the_environment_is_left_alone(tmp_path):

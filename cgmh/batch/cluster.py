@@ -78,7 +78,7 @@ def _local(count: int) -> Iterator[str]:
         ):
             yield local.scheduler_address
     finally:
-        for name in (*threads, "PYTHONHASHSEED"):  # Dask sets the last
+        for name in (*threads, "PYTHONHASHSEED", "__DASK_PARENT_PID"):  # Dask sets the last two
             os.environ.pop(name, None)
             os.environ.update({name: before[name]} if name in before else {})
 
