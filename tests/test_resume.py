@@ -61,6 +61,14 @@ def test_a_full_disk(echo, tmp_path):
     assert output.read_text().splitlines() == rows
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no such device")
+@pytest.mark.parametrize("request_", [["--input", "in.txt"], ["One."]])
+def test_a_full_disk_under_an_output_that_is_not_resumed(request_, command, echo):
+    Path("in.txt").write_text("One.")
+    status, _, err = command(*CALL[:3], *request_, "--output", "/dev/full")
+    assert (status, "cannot write /dev/full: No space" in err) == (2, True)
+
+
 def test_ctrl_c_and_no_row_is_done_twice(command, monkeypatch):
     done = []
 

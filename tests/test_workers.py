@@ -7,15 +7,17 @@ import socket
 import subprocess
 import sys
 import time
+from importlib.metadata import PackageNotFoundError
 from pathlib import Path
+from threading import Timer
 
 import psutil
 import pytest
 from conftest import TINY
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 
 import cgmh
-from cgmh.batch import cluster, workers
+from cgmh.batch import cluster, jobs, workers
 
 NOUNS = ["dog", "cat", "town", "storm", "man", "house", "river", "road"]
 TEXTS = [f"{start} teh {noun}." for start in ("It is", "I see", "We like") for noun in NOUNS]
@@ -112,6 +114,54 @@ def test_a_worker_s_error_is_the_job_s_and_the_environment_is_left_alone(tmp_pat
     with pytest.raises(cgmh.ModelError, match="no model"):
         cgmh.write_batch("correct", TEXTS, tmp_path / "out", lm=tmp_path / "lm.arpa", workers=1)
     assert (dict(os.environ), [*tmp_path.iterdir()]) == (before, [])
+
+
+@pytest.fixture
+def threaded():
+    """A cluster within this process, so that it sees what a test patches."""
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, protocol="tcp", **addresses) as local:
+        yield local
+
+
+def test_only_a_row_that_kills_workers_when_it_is_alone_fails(threaded, monkeypatch):
+    tried = []
+
+    def work(passage, *_):
+        tried.append(passage.text)
+        if passage.text == "guilty" or (passage.text == "blamed" and tried.count("blamed") == 1):
+            raise KilledWorker("a task", None, 3)
+        return {"text": passage.text}
+
+    monkeypatch.setattr(jobs, "_revised", work)
+    texts = ["blamed", "guilty", "other"]
+    rows = cgmh.run_batch("correct", texts, lm=TINY, scheduler=threaded.scheduler_address)
+    assert [row.get("error") or row["text"] for row in rows] == [
+        "blamed",
+        "item 2: each worker that took this row died; it may need more memory",
+        "other",
+    ]
+    assert tried[3:] == ["blamed", "guilty"]
+
+
+def test_a_job_says_that_it_has_no_worker_and_waits_for_one(threaded, echo, monkeypatch, capsys):
+    def texts():
+        threaded.scale(0)
+        while threaded.scheduler.workers:
+            time.sleep(0.01)
+        Timer(1, threaded.scale, [1]).start()
+        yield "One."
+
+    monkeypatch.setattr(cluster, "_RECOUNT_SECONDS", 0.05)
+    (row,) = cgmh.run_batch("correct", texts(), lm=TINY, scheduler=threaded.scheduler_address)
+    assert (row["text"], capsys.readouterr().err.count("waiting for a worker")) == ("One.", 1)
+
+
+def test_a_worker_without_cgmh_is_sent_no_task(threaded, monkeypatch):
+    monkeypatch.setattr(Client, "run", lambda *a, **k: {"worker": PackageNotFoundError("cgmh")})
+    with pytest.raises(cgmh.CgmhError, match=r"install cgmh\[dask\]"):
+        [*cgmh.run_batch("correct", TEXTS, lm=TINY, scheduler=threaded.scheduler_address)]
+    assert threaded.scheduler.n_tasks == 0
 
 
 def test_no_scheduler_at_the_address(monkeypatch):

@@ -16,7 +16,8 @@ from weakref import WeakSet
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, Future, KilledWorker, LocalCluster, wait
+from distributed import Client, Future, KilledWorker, LocalCluster
+from tqdm import tqdm
 
 from cgmh.batch.remote import Task, identity, mismatch
 from cgmh.batch.workers import Where
@@ -37,6 +38,7 @@ _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _ROWS_PER_WORKER = 8  # so that the others stay busy while one has a slow row
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
+_WAITING = "cgmh: waiting for a worker to join the scheduler"
 
 
 @contextmanager
@@ -120,13 +122,14 @@ class _Cluster:
     def _load(self) -> tuple[str, str]:
         """Has every worker load the model, so that a wrong one is refused before any row."""
         if not self._client.nthreads():
-            print("cgmh: waiting for a worker to join the scheduler", file=sys.stderr)
+            tqdm.write(_WAITING, file=sys.stderr)
             self._client.wait_for_workers(1)
-        loads = [
-            self._submit(identity, self._model, workers=[worker], allow_other_workers=True)
-            for worker in self._client.nthreads() or [None]
-        ]
         try:
+            self._check_installed()
+            loads = [
+                self._submit(identity, self._model, workers=[worker], allow_other_workers=True)
+                for worker in self._client.nthreads() or [None]
+            ]
             found = [self._wait(load) for load in loads]
         except KilledWorker as error:
             raise CgmhError(
@@ -143,10 +146,18 @@ class _Cluster:
                 raise mismatch(expected, each)
         return expected
 
+    def _check_installed(self) -> None:
+        """A worker shuts down if it is sent a task that it cannot import."""
+        with self._connected():
+            self._client.run_on_scheduler(version, "cgmh")
+            for found in self._client.run(version, "cgmh", on_error="return").values():
+                if isinstance(found, ImportError):
+                    raise found
+
     def _alone(self, task: Task) -> Any:
         """Dask blames every row that a dead worker held, so this one is tried with no other."""
-        with self._connected():
-            wait(list(self._pending))
+        for other in list(self._pending):
+            self._settle(other)
         try:
             return self._wait(self._submit(task))
         except KilledWorker as error:
@@ -161,8 +172,21 @@ class _Cluster:
         return future
 
     def _wait(self, future: Future) -> Any:
+        self._settle(future)
         with self._connected():
             return future.result()
+
+    def _settle(self, future: Future) -> None:
+        """Returns once it has ended, well or badly."""
+        told = False
+        with self._connected():
+            while not future.done():
+                try:
+                    future.exception(timeout=_RECOUNT_SECONDS)
+                except TimeoutError:
+                    if not (told or self._client.nthreads()):
+                        told = True
+                        tqdm.write(_WAITING, file=sys.stderr)
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

@@ -60,7 +60,7 @@ class Output:
 
     @contextmanager
     def streaming(self) -> Iterator[Write]:
-        with ExitStack() as stack, writing(self.path or "to standard output"):
+        with writing(self.path or "to standard output"), ExitStack() as stack:
             file = self.path and stack.enter_context(open(self.path, "wb"))
 
             def write(text: str, record: Record | None, failed: bool) -> None:
