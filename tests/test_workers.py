@@ -10,7 +10,9 @@ import time
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 from threading import Timer
+from types import SimpleNamespace
 
+import dask.config
 import psutil
 import pytest
 from conftest import TINY
@@ -116,6 +118,19 @@ def test_a_worker_s_error_is_the_job_s_and_the_environment_is_left_alone(tmp_pat
     assert (dict(os.environ), [*tmp_path.iterdir()]) == (before, [])
 
 
+def test_a_local_worker_comes_back_however_long_it_takes():
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1ms"}),
+        cluster._local(1) as address,
+        Client(address, set_as_default=False) as client,
+    ):
+        pids = [*client.run(os.getpid).values()]
+        for _ in range(2):  # one that is given up may still run a task as it closes
+            os.kill(pids[-1], signal.SIGKILL)
+            pids.append(client.submit(os.getpid, pure=False).result(timeout=60))
+    assert len(set(pids)) == 3
+
+
 @pytest.fixture
 def threaded():
     """A cluster within this process, so that it sees what a test patches."""
@@ -130,7 +145,7 @@ def test_only_a_row_that_kills_workers_when_it_is_alone_fails(threaded, monkeypa
     def work(passage, *_):
         tried.append(passage.text)
         if passage.text == "guilty" or (passage.text == "blamed" and tried.count("blamed") == 1):
-            raise KilledWorker("a task", None, 3)
+            raise KilledWorker("a task", SimpleNamespace(address="a worker"), 3)
         return {"text": passage.text}
 
     monkeypatch.setattr(jobs, "_revised", work)

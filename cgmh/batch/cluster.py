@@ -35,6 +35,10 @@ _THREAD_VARIABLES = (
 )
 # A terminal sends it to the workers too, and it is the job that should close them.
 _IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_LOCAL_CONFIG = {
+    "distributed.nanny.pre-spawn-environ": {},  # or it sets the threads to one
+    "distributed.deploy.lost-worker-timeout": "365d",  # or a worker slow to restart is given up
+}
 _ROWS_PER_WORKER = 8  # so that the others stay busy while one has a slow row
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 5
@@ -66,7 +70,7 @@ def _local(count: int) -> Iterator[str]:
     os.environ.update(threads)  # workers inherit them, and Dask lets them outrank its own
     try:
         with (
-            dask.config.set({"distributed.nanny.pre-spawn-environ": {}}),
+            dask.config.set(_LOCAL_CONFIG),
             LocalCluster(
                 n_workers=count,
                 threads_per_worker=1,
