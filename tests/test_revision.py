@@ -6,7 +6,9 @@ import re
 
 import numpy as np
 import pytest
+import torch
 from conftest import TINY
+from torch.nn.modules.module import register_module_forward_pre_hook
 
 import cgmh
 from cgmh.cli.main import main
@@ -14,6 +16,7 @@ from cgmh.lm import meaning
 from cgmh.lm.token_tree import TokenTree
 from cgmh.tasks.correction_rewrites import corrections
 from cgmh.tasks.paraphrase_detours import detours
+from cgmh.tasks.summary import Summary
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.passage import sentences
 from cgmh.text.rewrites import apply_edits, rewritten
@@ -180,6 +183,21 @@ def test_a_long_sentence_is_reworded_in_places(tiny, offline):
     result = cgmh.paraphrase(text, lm=tiny, seed=0)
     assert len(result.edits) >= 2
     assert all(len(text[start:end].split()) <= 6 for start, end, _ in result.edits)
+
+
+@pytest.mark.parametrize("job", [cgmh.paraphrase, cgmh.summarize])
+def test_under_an_ngram_model_the_real_models_of_meaning_have_one_thread(job, tiny):
+    Summary(seed=0).load()
+    before, seen = torch.get_num_threads(), set()
+    torch.set_num_threads(2)
+    try:
+        with register_module_forward_pre_hook(lambda *_: seen.add(torch.get_num_threads())):
+            job(LONG, lm=tiny, seed=0)
+            assert seen == {1}
+            meaning.vectors([LONG])
+            assert seen == {1, 2}
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_a_paraphrase_that_is_not_found_is_said_so(tiny, offline, monkeypatch, capsys):

@@ -1,6 +1,7 @@
 """Small sentence-transformers models that judge meaning. Each is loaded once and kept."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,11 +13,19 @@ from cgmh.errors import ModelError
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 
+_limits: list[int] = []  # on threads; one for each open `one_thread`
+
 
 def vectors(texts: Sequence[str], model: str = EMBEDDING_MODEL) -> np.ndarray:
     """A row of unit length for each text."""
     encoder = _load("SentenceTransformer", model)
-    return encoder.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+    with _limited():
+        return encoder.encode(list(texts), normalize_embeddings=True, show_progress_bar=False)
+
+
+def cosines(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Of each row with each other. Unlike `@`, this rounds the same on any number of threads."""
+    return np.einsum("id,jd->ij", rows, others)
 
 
 def log_entailment(pairs: Sequence[tuple[str, str]], model: str = ENTAILMENT_MODEL) -> np.ndarray:
@@ -25,8 +34,32 @@ def log_entailment(pairs: Sequence[tuple[str, str]], model: str = ENTAILMENT_MOD
     labels = {label.lower(): number for number, label in judge.config.id2label.items()}
     if "entailment" not in labels:
         raise ModelError(f"{model} has no entailment label; give a model trained for NLI")
-    logits = judge.predict(list(pairs), batch_size=16, show_progress_bar=False)
+    with _limited():
+        logits = judge.predict(list(pairs), batch_size=16, show_progress_bar=False)
     return log_softmax(logits, axis=-1)[:, labels["entailment"]]
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Within it the models are slower, but their last digits do not depend on the cores."""
+    _limits.append(1)
+    try:
+        yield
+    finally:
+        _limits.pop()
+
+
+@contextmanager
+def _limited() -> Iterator[None]:
+    """It goes round each call, since torch has a number for each of the threads that XLA uses."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(_limits, default=before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @cache

@@ -40,7 +40,7 @@ class Similarity(Factor):
     def score_batch(self, sentences: Sequence[Words]) -> Sequence[float]:
         units = [self._units(words) for words in sentences]
         if new := sorted({unit for group in units for unit in group} - self._cosines.keys()):
-            best = (meaning.vectors(new, self._model) @ self._wanted.T).max(-1)
+            best = meaning.cosines(meaning.vectors(new, self._model), self._wanted).max(-1)
             self._cosines |= zip(new, best.tolist(), strict=True)
         combine = np.min if self._by == "min" else np.mean
         return [float(combine([self._cosines[unit] for unit in group])) - 1 for group in units]

@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from tqdm import tqdm
 
 from cgmh.errors import InputError
 from cgmh.files import is_text
+from cgmh.lm import meaning
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.schedule import resolve_deadline
 from cgmh.sampling.run import Run
@@ -142,6 +144,14 @@ def revise(
 
     `sampled` is given each sentence's run as it ends.
     """
+    # Under an n-gram model, every job gives the same bytes for any number of workers.
+    with nullcontext() if lm.neural else meaning.one_thread():
+        return _revise(passage, job, lm, sampled)
+
+
+def _revise(
+    passage: Passage, job: Job, lm: LanguageModel, sampled: Callable[[Run], None]
+) -> Revision:
     if job.time_limit:
         job.load()
     end, sources = resolve_deadline(job.time_limit), passage.sources

@@ -130,8 +130,9 @@ class Summary(KeepingJob):
         if count_words(words) <= budget:
             return None
 
-        whole, *each = meaning.vectors([text, *words])
-        table = links(source, np.array(each) @ whole, budget, self._required(source))
+        vectors = meaning.vectors([text, *words])
+        (salience,) = meaning.cosines(vectors[:1], vectors[1:])
+        table = links(source, salience, budget, self._required(source))
         extract = Extract(words, table, capital=not (text[0].islower() or text.islower()))
         allowed = ([0] * len(imbalance(words)), imbalance(words))
         factors: list[Factor] = [
