@@ -165,5 +165,10 @@ def writing(path: FilePath, advice: str = "choose another place") -> Iterator[No
         raise InputError(f"cannot write {path}: {_cause(error)}; {advice}") from error
 
 
+def print_lines(*lines: object) -> None:
+    with writing("to standard output"):
+        print(*lines, sep="\n", flush=True)
+
+
 def _cause(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)

@@ -203,11 +203,12 @@ def test_the_paper_s_mixture_is_exact(toy):
         (["a"] * 33, {}, "at most 32"),
         (["a" * 5000], {}, "too long"),
         (["a"], {"ban": "dog"}, "must be a list"),
+        (["a"], {"ban": ["b|c"] * 5001}, "10,002 banned terms; give at most 10,000"),
         (["a"], {"n": 0}, "n must be"),
         (["a"], {"mode": "fast"}, "'best' or 'sample'"),
         (["a"], {"min_words": 9, "max_words": 3}, "min_words is 9"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_wrong_request_fails_before_a_model_is_read(keywords, settings, message):
     with pytest.raises(cgmh.InputError, match=message):

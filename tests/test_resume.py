@@ -6,6 +6,7 @@ import random
 import resource
 import shutil
 import signal
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,15 @@ def test_a_full_disk_under_an_output_that_is_not_resumed(request_, command, echo
     Path("in.txt").write_text("One.")
     status, _, err = command(*CALL[:3], *request_, "--output", "/dev/full")
     assert (status, "cannot write /dev/full: No space" in err) == (2, True)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no such device")
+@pytest.mark.parametrize("call", [[*CALL[:3], "One."], ["decode", "--lm", TINY, "The"]])
+def test_a_full_disk_under_standard_output(call, command, echo):
+    # Closing the file flushes it, as Python's exit does.
+    with open("/dev/full", "w") as full, redirect_stdout(full):
+        status, _, err = command(*call)
+    assert (status, "cannot write to standard output: No space" in err) == (2, True)
 
 
 def test_ctrl_c_and_no_row_is_done_twice(command, monkeypatch):

@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 from cgmh.decoding.settings import METHODS, DecodeSettings
+from cgmh.files import print_lines
 
 
 def add_parser(commands: Any) -> None:
@@ -59,10 +60,10 @@ def run(options: argparse.Namespace) -> int:
         row = {"prompt": prompt, "text": found.text} | dataclasses.asdict(found)
         if found.threshold == -math.inf:  # JSON has no infinities
             row["threshold"] = None
-        print(json.dumps(row, ensure_ascii=False))
+        print_lines(json.dumps(row, ensure_ascii=False))
     else:
         for text in found.texts:
-            print(*text.split())
+            print_lines(" ".join(text.split()))
     if len(found) < options.n:
         cause = "raise --diversity" if options.method == "diverse" else "the model has no more"
         print(f"cgmh: found only {len(found)} distinct; {cause}", file=sys.stderr)

@@ -43,5 +43,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("cgmh: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
         return 141
+    finally:
+        _drop_unwritten()
+
+
+def _drop_unwritten() -> None:
+    """What a closed pipe or a full disk refused, Python would try again on exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from cgmh.errors import InputError
-from cgmh.files import check_output
+from cgmh.files import check_output, print_lines
 
 
 def add_parser(commands: Any) -> None:
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     records = []
     for path in paths:
         loaded = load_run(path)
-        print(*[f"== {path}"] * (len(paths) > 1), loaded.summary(), sep="\n")
+        print_lines(*[f"== {path}"] * (len(paths) > 1), loaded.summary())
         records += [record_of(loaded)] * (page is not None)
     if page is not None:
         write_report(page, records, options.overwrite)

@@ -13,6 +13,7 @@ from cgmh.text.words import count_words, split
 
 MOST_KEYWORDS = 32
 _MOST_CHARACTERS = 2000
+_MOST_BANNED = 10_000
 _REPEAT_COST = 3.0
 _USUAL_WORDS = (4, 24)
 _WORDS_AMONG_NAMES = 3
@@ -33,7 +34,10 @@ class KeywordSettings(Settings):
         super().__post_init__()
         check_choice("method", self.method, "guided", "paper")
         Length(1 if self.min_words is None else self.min_words, self.max_words)
-        object.__setattr__(self, "ban", [alternatives(word) for word in listed(self.ban, "ban")])
+        ban = [alternatives(word) for word in listed(self.ban, "ban")]
+        if (count := sum(map(len, ban))) > _MOST_BANNED:
+            raise InputError(f"there are {count:,} banned terms; give at most {_MOST_BANNED:,}")
+        object.__setattr__(self, "ban", ban)
 
 
 class KeywordRequest:
