@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import process
 from matplotlib import pyplot
 
 import cgmh
@@ -67,3 +68,22 @@ def test_what_is_saved_now_opens_in_arviz_with_its_settings(run, tmp_path):
     )
     assert data["sample_stats"]["move"].equals(run.to_arviz()["sample_stats"]["move"])
     assert cgmh.load_run(tmp_path / "again.nc").texts() == run.texts()
+
+
+def test_two_processes_may_import_arviz_at_once(tmp_path):
+    program = """
+import pathlib
+from cgmh.diagnostics.arviz_versions import arviz
+
+replace = pathlib.Path.replace
+
+def second_to_rename(path, target):
+    if "arviz" in path.parts:
+        replace(path, target)
+    return replace(path, target)
+
+pathlib.Path.replace = second_to_rename
+print(arviz().rhat.__name__)
+"""
+    done = process("-c", program, XDG_CACHE_HOME=str(tmp_path))
+    assert done.stdout == "rhat\n", done.stderr

@@ -9,7 +9,12 @@ from typing import Any
 def arviz() -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # 0.23 announces 1.0
-        import arviz
+        try:
+            import arviz
+        except FileNotFoundError:
+            # 0.23 notes the day in a file as it is imported, and fails if another process is
+            # doing the same. The note is there now.
+            import arviz
 
     return arviz
 
