@@ -13,7 +13,7 @@ from cgmh.errors import ModelError
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 
-_limits: list[int] = []  # on threads; one for each open `one_thread`
+_holds: list[None] = []  # one for each open `one_thread`; a list, since threads share it
 
 
 def vectors(texts: Sequence[str], model: str = EMBEDDING_MODEL) -> np.ndarray:
@@ -42,20 +42,23 @@ def log_entailment(pairs: Sequence[tuple[str, str]], model: str = ENTAILMENT_MOD
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Within it the models are slower, but their last digits do not depend on the cores."""
-    _limits.append(1)
+    _holds.append(None)
     try:
         yield
     finally:
-        _limits.pop()
+        _holds.pop()
 
 
 @contextmanager
 def _limited() -> Iterator[None]:
     """It goes round each call, since torch has a number for each of the threads that XLA uses."""
+    if not _holds:
+        yield
+        return
     import torch
 
     before = torch.get_num_threads()
-    torch.set_num_threads(min(_limits, default=before))
+    torch.set_num_threads(1)
     try:
         yield
     finally:
