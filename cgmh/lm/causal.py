@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ class CausalLM(LanguageModel):
         pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
         breaks = [token for token, piece in enumerate(pieces) if piece.startswith("\n")]
         self.network = Network(model.eval(), sorted({tokenizer.eos_token_id, *breaks}))
+        self._own_first_tokens: dict[str, tuple[Words, np.ndarray]] = {}
         self.words = tuple(self._whole_words(pieces) if words is None else words)
 
         config = model.config.get_text_config()
@@ -51,7 +52,6 @@ class CausalLM(LanguageModel):
         """Whether the architecture lets sequences share a pass as a tree."""
         if self.packs:
             self._context = min(self._context, window)
-        self._first_tokens: dict[str, dict[str, int]] = {}
 
     def with_prompt(self, prompt: str) -> "CausalLM":
         conditioned = copy.copy(self)
@@ -77,16 +77,15 @@ class CausalLM(LanguageModel):
     def next_words(self, lexicon: Lexicon) -> NextWords:
         """A word of several tokens is ranked by its first."""
         inner = self._first_token_table(lexicon, "a")
-        opening = self._first_token_table(lexicon, self._anchor)
+        opening = cache(partial(self._first_token_table, lexicon, self._anchor))
 
         def next_words(prefixes: Sequence[Words]) -> tuple[np.ndarray, np.ndarray]:
             tokens = self._encode(prefixes)
             totals, following = self._scorer.continuations(tokens)
-            rows = np.full((len(prefixes), lexicon.size), -np.inf, np.float32)
-            for row, prefix, tokens_row in zip(
-                rows, prefixes, following.cpu().numpy(), strict=True
-            ):
-                row[1 : len(lexicon)] = tokens_row[inner if prefix else opening]
+            rows = np.empty((len(prefixes), lexicon.size), np.float32)
+            rows[:, len(lexicon) :] = -np.inf
+            for row, prefix, scores in zip(rows, prefixes, following.cpu().numpy(), strict=True):
+                scores.take(inner if prefix else opening(), out=row[1 : len(lexicon)], mode="clip")
             rows[:, NO_WORD] = self.network.log_end(following).cpu().numpy()
             return totals, rows
 
@@ -142,7 +141,10 @@ class CausalLM(LanguageModel):
         if not texts:
             return []
         return self._tokenizer(
-            list(texts), add_special_tokens=False, split_special_tokens=True
+            list(texts),
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_attention_mask=False,
         ).input_ids
 
     def _tokenize_after(self, anchor: str, sentences: Sequence[Words]) -> list[Tokens]:
@@ -164,17 +166,26 @@ class CausalLM(LanguageModel):
         return encoded
 
     def _first_token_table(self, lexicon: Lexicon, anchor: str) -> np.ndarray:
-        known = self._first_tokens.setdefault(anchor, {})
-        words = lexicon.words[1:]
-        new = [word for word in words if word not in known]
-        for word, tokens in zip(
-            new, self._tokenize_after(anchor, [(w,) for w in new]), strict=True
-        ):
-            known[word] = tokens[0] if tokens else self._tokenizer.eos_token_id
-        return np.array([known[word] for word in words], np.int64)
+        """A lexicon mostly opens with the model's own words, whose part of the table is kept."""
+        if anchor not in self._own_first_tokens:
+            self._own_first_tokens[anchor] = self.words, self._first_tokens(self.words, anchor)
+        words, (own, table) = lexicon.words[1:], self._own_first_tokens[anchor]
+        shared = len(own) if words[: len(own)] == own else 0
+        return np.append(table[:shared], self._first_tokens(words[shared:], anchor))
 
-    def _whole_words(self, pieces: list[str]) -> list[str]:
-        candidates = list(dict.fromkeys(p.strip() for p in pieces if p.strip().isalpha()))
-        encoded = self._tokenize_after("a", [(word,) for word in candidates])
-        whole = [word for word, tokens in zip(candidates, encoded, strict=True) if len(tokens) == 1]
-        return [*_PUNCTUATION, *whole]
+    def _first_tokens(self, words: Words, anchor: str) -> np.ndarray:
+        encoded = self._tokenize_after(anchor, [(word,) for word in words])
+        return np.array([(*tokens, self._tokenizer.eos_token_id)[0] for tokens in encoded], int)
+
+    def _whole_words(self, pieces: list[str]) -> Words:
+        candidates = [*dict.fromkeys(p.strip() for p in pieces if p.strip().isalpha())]
+        before, *encoded = self._tokenize(["a", *(f"a {word}" for word in candidates)])
+        whole = {
+            word: ids[-1]
+            for word, ids in zip(candidates, encoded, strict=True)
+            if ids[:-1] == before
+        }
+        words = (*_PUNCTUATION, *whole)
+        tokens = np.array([*self._first_tokens(_PUNCTUATION, "a"), *whole.values()])
+        self._own_first_tokens["a"] = words, tokens  # rather than tokenise them all again
+        return words

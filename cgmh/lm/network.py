@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from cgmh.lm import onednn
+from cgmh.lm import packing
 
 Tokens = tuple[int, ...]
 
@@ -22,7 +22,7 @@ class Network:
         self.device = model.device
         self.end_tokens = torch.tensor(end_tokens, device=self.device)
         self.head = model.get_output_embeddings()
-        onednn.pack(model)
+        packing.pack(model)
         self.logits = model.get_output_embeddings()
         """The output layer as a function; `head` has its weights."""
         self.tokens_forwarded = 0

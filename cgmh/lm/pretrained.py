@@ -13,7 +13,7 @@ from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from cgmh.errors import ModelError, first_line
 from cgmh.files import digest
-from cgmh.lm import onednn
+from cgmh.lm import packing
 from cgmh.lm.causal import CausalLM
 from cgmh.lm.stepwise_transformer import TransformerModel
 
@@ -48,7 +48,7 @@ def _revision(name: str) -> str:
 
 def load_generator(name: str, device: str | None) -> TransformerModel:
     model, tokenizer = _load(name, device, "a causal or encoder-decoder model")
-    onednn.pack(model)
+    packing.pack(model)
     return TransformerModel(model, tokenizer)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from transformers.cache_utils import Cache, DynamicLayer
 
+from cgmh.lm import llama
 from cgmh.lm.network import Network, Tokens, cache_argument
 
 _TOKENS_A_PASS = 128
@@ -51,15 +52,29 @@ class _Window:
 def read_stem(network: Network, stem: Tokens) -> KeysValues:
     """The keys and values of a prompt's opening, for every tree whose prompt opens so."""
     cache = Cache(layer_class_to_replicate=DynamicLayer)
-    _decode(network, torch.tensor([stem], device=network.device), cache)
+    _decode(network, stem, cache, range(len(stem)), np.tri(len(stem), dtype=bool))
     return [(layer.keys, layer.values) for layer in cache.layers]  # type: ignore[union-attr,misc]
 
 
-def _decode(network: Network, ids: torch.Tensor, cache: Cache, **inputs: Any) -> torch.Tensor:
-    decoder = network.model.base_model
-    inputs[cache_argument(decoder)] = cache
-    network.tokens_forwarded += ids.numel()
-    return decoder(input_ids=ids, use_cache=True, **inputs).last_hidden_state[0]
+def _decode(
+    network: Network, tokens: Sequence[int], cache: Cache, depths: Sequence[int], sees: np.ndarray
+) -> torch.Tensor:
+    """The tokens' last hidden states. `sees` has a row for each, over the cache's and their own."""
+    model = network.model
+    network.tokens_forwarded += len(tokens)
+    ids, positions, allowed = (
+        torch.tensor(part, device=network.device) for part in (tokens, depths, sees)
+    )
+    mask = torch.where(allowed, 0.0, torch.finfo(model.dtype).min).to(model.dtype)
+    if model.config.model_type in llama.ARCHITECTURES:
+        return llama.decode(model.base_model, ids, cache, positions, mask)
+    return model.base_model(
+        input_ids=ids[None],
+        attention_mask=mask[None, None],
+        position_ids=positions[None],
+        use_cache=True,
+        **{cache_argument(model.base_model): cache},
+    ).last_hidden_state[0]
 
 
 def _allot(stem: KeysValues, capacity: int) -> KeysValues:
@@ -185,21 +200,11 @@ class TokenTree:
     def _attend(self, new: range) -> torch.Tensor:
         paths = self._paths[new.start : new.stop]
         visible = np.array([*range(self._stem), *sorted(set().union(*paths))])
-        mask = torch.full(
-            (len(new), len(visible)), torch.finfo(self._hidden.dtype).min, dtype=self._hidden.dtype
-        )
-        mask[:, : self._stem] = 0
+        sees = np.zeros((len(new), len(visible)), bool)
+        sees[:, : self._stem] = True
         rows = np.repeat(np.arange(len(new)), [len(path) for path in paths])
-        mask[rows, np.searchsorted(visible, np.concatenate(paths))] = 0
-        device = self._network.device
+        sees[rows, np.searchsorted(visible, np.concatenate(paths))] = True
         self.window.new = slice(new.start, new.stop)
-        self.window.visible = torch.from_numpy(visible).to(device)
-        return _decode(
-            self._network,
-            torch.tensor([self._tokens[new.start : new.stop]], device=device),
-            self._cache,
-            attention_mask=mask[None, None].to(device),
-            position_ids=torch.tensor(
-                [[self._stem + len(path) - 1 for path in paths]], device=device
-            ),
-        )
+        self.window.visible = torch.from_numpy(visible).to(self._network.device)
+        depths = [self._stem + len(path) - 1 for path in paths]
+        return _decode(self._network, self._tokens[new.start : new.stop], self._cache, depths, sees)

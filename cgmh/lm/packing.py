@@ -1,0 +1,77 @@
+"""Linear layers laid out in advance for the CPU.
+
+Sampling makes many passes of a few tokens each. Those are bound by reading the weights, and torch's
+default routine also rearranges them every time. The arithmetic here stays float32.
+"""
+
+import platform
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import torch
+
+# Some other architectures read their linear layers' weights directly.
+_REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "gpt_neox", "opt", "t5")
+_HALF_STEP = 2.0**-24  # between the smallest float16 numbers
+
+
+class HalfLinear(torch.nn.Module):
+    """Computes what `linear` does with FBGEMM, from weights kept in float16: half as much to read.
+
+    It is for models published in 16 bits, whose weights lose nothing by that.
+    """
+
+    weight = None  # T5 looks at it, to cast its inputs if it is a tensor
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), linear.bias)
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.quantized.linear_dynamic_fp16.default(inputs, self._packed)
+
+
+class FullLinear(torch.nn.Module):
+    """Computes what `linear` does with oneDNN, by the two operators that `torch.compile` uses."""
+
+    weight = None
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32)
+        self.bias = linear.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = inputs.flatten(end_dim=-2)
+        count = len(rows)
+        # oneDNN keeps generated code for every shape it meets, so give it few.
+        if spare := -count % (4 if count <= 64 else 16):
+            rows = torch.nn.functional.pad(rows, (0, 0, 0, spare))
+        outputs = torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
+        return outputs[:count].unflatten(0, inputs.shape[:-1])
+
+
+def pack(model: Any) -> None:
+    """Pack a transformers model's linear layers, where that is known to work."""
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    usable = model.device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+    if not (usable and model.config.model_type in _REPACKABLE):
+        return
+
+    def replace(name: str) -> None:
+        linear = model.get_submodule(name)
+        model.set_submodule(name, (HalfLinear if _fits_half(linear) else FullLinear)(linear))
+
+    names = [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # FBGEMM packs on one thread
+        list(pool.map(replace, reversed(names)))  # the output layer is the largest
+
+
+def _fits_half(linear: torch.nn.Linear) -> bool:
+    if not (
+        torch.backends.quantized.engine in ("x86", "fbgemm")
+        and hasattr(torch.ops.quantized, "linear_prepack_fp16")
+    ):
+        return False
+    blocks = linear.weight.detach().flatten().split(1 << 15)  # few enough to stay on this thread
+    return all((block.half() - block).abs().max() <= _HALF_STEP for block in blocks)
