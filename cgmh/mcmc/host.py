@@ -7,6 +7,7 @@ reuses the compiled program. What the function raises is kept, and raised as its
 import itertools
 import weakref
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import equinox as eqx
@@ -14,15 +15,18 @@ import jax
 import numpy as np
 from jax import Array
 
+from cgmh.mcmc.relay import Relay
+
 T = TypeVar("T")
 
 
 class _Entry:
-    """A function, and what it raised."""
+    """A function, what it raised, and the way to the thread that waits for it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.error: BaseException | None = None
+        self.relay: Relay | None = None
 
 
 _entries: dict[int, _Entry] = {}
@@ -47,7 +51,8 @@ class HostFunction(eqx.Module):
             entry = _entries[int(np.asarray(handle))]
             if entry.error is None:
                 try:
-                    result = entry.function(*jax.tree.map(np.asarray, arguments))
+                    work = partial(entry.function, *jax.tree.map(np.asarray, arguments))
+                    result = work() if entry.relay is None else entry.relay.ask(work)
                     return np.asarray(result, np.float32).reshape(shape)
                 except BaseException as error:  # XLA would wrap it, even Ctrl-C
                     entry.error = error
@@ -65,22 +70,50 @@ def host_functions(tree: Any) -> list[HostFunction]:
     return [leaf for leaf in jax.tree.leaves(tree, is_leaf=_is_host) if _is_host(leaf)]
 
 
-@eqx.filter_jit
-def compiled(function: Callable[..., T], *arguments: Any) -> T:
-    """Bound functions count on this: it turns the NumPy tables that they hold into JAX's arrays."""
+def _applied(function: Callable[..., T], *arguments: Any) -> T:
     return function(*arguments)
 
 
-def call(function: Callable[..., T], *arguments: Any) -> T:
-    """Compile and run `function`, and raise what any host function within it raised."""
+compiled = eqx.filter_jit(_applied)
+"""Bound functions count on this: it turns the NumPy tables that they hold into JAX's arrays."""
+
+
+@cache
+def _quickly_compiled() -> Callable[..., Any]:
+    """`compiled` by XLA's older code generator, which takes half as long, while XLA has it."""
+    options = {"xla_cpu_use_fusion_emitters": False}
     try:
-        result = jax.block_until_ready(compiled(function, *arguments))
-    except jax.errors.JaxRuntimeError as error:
-        if "KeyboardInterrupt" in str(error):  # Ctrl-C fell in JAX's own part of a callback
-            raise KeyboardInterrupt from None
-        raise
-    _raise_kept(host_functions((function, arguments)))
+        jax.jit(lambda: 0).lower().compile(options)
+    except jax.errors.JaxRuntimeError:
+        return compiled
+    return eqx.filter_jit(_applied, compiler_options=options)
+
+
+def call(function: Callable[..., T], *arguments: Any) -> T:
+    """Compile and run `function`. Host functions within it run, and raise, on this thread."""
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((function, arguments))):
+        return compiled(function, *arguments)  # it is a part of another's program
+    work = partial(_finished, function, *arguments)
+    if not (hosts := host_functions((function, arguments))):
+        return work()
+    entries, relay = [_entries[int(host.handle)] for host in hosts], Relay()
+    before = [entry.relay for entry in entries]  # a host function may make such a call itself
+    try:
+        for entry in entries:
+            entry.relay = relay
+        result = relay.serve(work)
+    finally:
+        for entry, other in zip(entries, before, strict=True):
+            entry.relay = other
+        error = _take_error(hosts)
+    if error:
+        raise error
     return result
+
+
+def _finished(function: Callable[..., T], *arguments: Any) -> T:
+    with jax.core.eval_context():  # only a whole program takes compiler options
+        return jax.block_until_ready(_quickly_compiled()(function, *arguments))
 
 
 def raising(function: Any, value: Array) -> Array:
@@ -92,17 +125,17 @@ def raising(function: Any, value: Array) -> Array:
         return value
 
     def passed(value: np.ndarray) -> np.ndarray:
-        _raise_kept(hosts)
+        if error := _take_error(hosts):
+            raise error
         return value
 
     shape = jax.ShapeDtypeStruct(value.shape, value.dtype)
     return jax.pure_callback(passed, shape, value, vmap_method="sequential")
 
 
-def _raise_kept(hosts: list[HostFunction]) -> None:
+def _take_error(hosts: list[HostFunction]) -> BaseException | None:
     entries = [_entries[int(host.handle)] for host in hosts]
     errors = [entry.error for entry in entries if entry.error is not None]
     for entry in entries:
         entry.error = None
-    if errors:
-        raise errors[0]
+    return errors[0] if errors else None
