@@ -7,11 +7,12 @@ pay for a keyword early are not crowded out by those which put it off.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from cgmh.decoding.leaders import leaders
 from cgmh.decoding.loop import Search, run_search
 from cgmh.lm.base import NextWords, WordScores
 from cgmh.text.lexicon import NO_WORD, Lexicon
@@ -41,8 +42,14 @@ class Goal:
     """If there are any, a sentence ends with one of these, at the first outside a phrase."""
 
     @cached_property
-    def shortest(self) -> list[int]:
-        return [min(map(count_words, forms)) for forms in self.phrases]
+    def length(self) -> Callable[[Words], int]:
+        return cache(count_words)
+
+    @cached_property
+    def needed(self) -> Callable[[tuple[int, ...]], int]:
+        """The fewest words that meet some of the keywords."""
+        shortest = [min(map(count_words, forms)) for forms in self.phrases]
+        return cache(lambda unmet: sum(shortest[keyword] for keyword in unmet))
 
     @cached_property
     def ending_in(self) -> dict[str, list[tuple[int, Words]]]:
@@ -95,21 +102,19 @@ class _Banked(Search[_Beam, WordScores]):
     def branch(self, beams: Sequence[_Beam], scores: WordScores) -> None:
         goal = self.goal
         self.candidates = {}
-        for beam, total, row in zip(beams, *scores, strict=True):
+        for beam, total, row in zip(beams, scores[0].tolist(), scores[1], strict=True):
             long_enough = count_words(beam.words) >= goal.min_words
             if not beam.unmet and long_enough and (not goal.ends or beam.words[-1] in goal.ends):
-                self.finished[beam.words] = total + beam.extra + row[NO_WORD]
+                self.finished[beam.words] = total + beam.extra + row.item(NO_WORD)
             for child, log_prob in _children(beam, row, self.lexicon, goal):
                 owed = _PHRASE_COST * len(child.unmet)
                 self.candidates[child] = total + log_prob + child.extra - owed
 
     def survivors(self, hurry: bool) -> list[_Beam]:
         floor = max([*self.finished.values(), *self.candidates.values()], default=0.0) - _MARGIN
-        keys = {
-            beam: score + self.noise * self.rng.gumbel()
-            for beam, score in self.candidates.items()
-            if score > floor or not self.finished
-        }
+        kept = {b: s for b, s in self.candidates.items() if s > floor or not self.finished}
+        noisy = self.rng.gumbel([*kept.values()], self.noise)
+        keys = dict(zip(kept, noisy.tolist(), strict=True))
         return _by_turns(keys, min(self.width, 2) if hurry else self.width, floor)
 
 
@@ -117,7 +122,7 @@ def _by_turns(keys: dict[_Beam, float], width: int, floor: float) -> list[_Beam]
     """Each bank's best in turn, from the bank that lacks least."""
     banks: dict[int, int] = defaultdict(int)
     turns = {}
-    for beam in sorted(keys, key=lambda beam: -keys[beam]):
+    for beam in sorted(keys, key=keys.__getitem__, reverse=True):
         bank = -1 if beam.closed else len(beam.unmet)
         turns[beam] = (banks[bank] > 0 and keys[beam] < floor, banks[bank], bank)
         banks[bank] += 1
@@ -130,25 +135,24 @@ def _children(
     """The beam's extensions that can still finish, each with its first word's log-probability."""
     if beam.closed:
         return
-    scores = (row + goal.word_scores)[1 : len(lexicon)]
-    best = np.argpartition(-scores, min(_BRANCHES, len(scores)) - 1)[:_BRANCHES] + 1
-    options: list[Words] = [(lexicon.words[word],) for word in sorted(best)]
+    scores = row + goal.word_scores
+    scores[NO_WORD] = -np.inf
+    best = leaders(scores, _BRANCHES).tolist()
+    options: list[Words] = [(lexicon.words[word],) for word in best if 0 < word < len(lexicon)]
     options += [(end,) for end in goal.ends[:1]]
     options += [form for keyword in _due(beam, goal) for form in goal.phrases[keyword]]
     so_far = count_words(beam.words)
+    after_end = bool(beam.words) and beam.words[-1] in goal.ends
     for option in dict.fromkeys(options):
         child = _extend(beam, option, lexicon, goal)
-        length = so_far + count_words(option)
-        needed = sum(goal.shortest[keyword] for keyword in child.unmet)
-        stuck = child.closed and (child.unmet or length < goal.min_words)
-        doubled = (
-            option[0] in goal.ends
-            and child.closed
-            and beam.words[-1:] in [(end,) for end in goal.ends]
+        length = so_far + goal.length(option)
+        stuck = child.closed and (child.unmet or length < goal.min_words or after_end)
+        fits = (
+            length + goal.needed(child.unmet) <= goal.max_words
+            and len(child.words) <= 2 * goal.max_words + 8
         )
-        fits = length + needed <= goal.max_words and len(child.words) <= 2 * goal.max_words + 8
-        if fits and not (stuck or doubled) and child.extra > -np.inf and goal.allows(child.words):
-            yield child, float(row[lexicon.ids[option[0]]])
+        if fits and not stuck and child.extra > -np.inf and goal.allows(child.words):
+            yield child, row.item(lexicon.ids[option[0]])
 
 
 def _due(beam: _Beam, goal: Goal) -> tuple[int, ...]:
@@ -157,9 +161,11 @@ def _due(beam: _Beam, goal: Goal) -> tuple[int, ...]:
 
 def _extend(beam: _Beam, option: Words, lexicon: Lexicon, goal: Goal) -> _Beam:
     words = beam.words + option
-    extra = beam.extra + sum(float(goal.word_scores[lexicon.ids[word]]) for word in option)
+    extra = beam.extra + sum([goal.word_scores.item(lexicon.ids[word]) for word in option])
+    if words[-1] not in goal.ending_in:
+        return _Beam(words, beam.unmet, extra, option[0] in goal.ends, beam.matched)
     free = words[beam.matched :]
-    met = [k for k, form in goal.ending_in.get(words[-1], ()) if free[-len(form) :] == form]
+    met = [k for k, form in goal.ending_in[words[-1]] if free[-len(form) :] == form]
     if due := [keyword for keyword in met if keyword in _due(beam, goal)]:
         return _Beam(words, tuple(k for k in beam.unmet if k != due[0]), extra, matched=len(words))
     closed = option[0] in goal.ends

@@ -6,11 +6,13 @@ cost. Conditioned on meeting the keywords, it joins the start of one beam to the
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from cgmh.decoding.keyword_beam import Goal
+from cgmh.decoding.leaders import leaders
 from cgmh.lm.base import NextWords
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words
@@ -36,11 +38,10 @@ class Explored:
     def __call__(self, prefixes: Sequence[Words]) -> tuple[np.ndarray, np.ndarray]:
         totals, rows = self._next_words(prefixes)
         words = self._lexicon.words
-        for prefix, row in zip(
-            prefixes, (rows + self._goal.word_scores)[:, : len(words)], strict=True
-        ):
-            kept = [*np.argpartition(-row, min(_KEPT, len(row)) - 1)[:_KEPT], *self._always]
-            self.edges[prefix] = {words[number]: math.exp(row[number]) for number in kept}
+        for prefix, log_probs in zip(prefixes, rows, strict=True):
+            row = log_probs + self._goal.word_scores
+            kept = [*leaders(row, min(_KEPT, len(words))).tolist(), *self._always]
+            self.edges[prefix] = {words[number]: math.exp(row.item(number)) for number in kept}
             while prefix and prefix[:-1] not in self.edges:  # a phrase is added in one step
                 self.edges[prefix[:-1]] = {prefix[-1]: 1.0}
                 prefix = prefix[:-1]
@@ -60,9 +61,7 @@ class Lattice:
         self._contexts = {
             context: number for number, context in enumerate(sorted(contexts, key=len))
         }
-        self._next_context = np.array(
-            [[self._context((*c, w)) for w in self._words] for c in self._contexts]
-        )
+        self._next_context = self._successors()
 
         depth = max(map(len, edges)) + _SPARE_WORDS
         affordable = int(math.log2(_MOST_WORK / (self._next_context.size * depth)))
@@ -84,10 +83,14 @@ class Lattice:
 
         # ahead[i][context, met]: the weight of all ways to finish after i words, up to a constant.
         self._ahead = [np.zeros((len(self._contexts), len(met)))]
+        # A step to a context is a step by its last word, so one matrix holds them all.
+        steps = np.zeros((len(self._contexts),) * 2)
+        np.put_along_axis(steps, self._next_context[:, 1:], self._transitions[:, 1:], 1)
+        last = [self._numbers.get(context[-1], 0) if context else 0 for context in self._contexts]
         for _ in range(depth):
-            after = self._ahead[0][self._next_context[:, :, None], self._next_met] * self._repeats
-            after[:, 0] = self._complete
-            self._ahead.insert(0, np.einsum("cw,cwm->cm", self._transitions, after))
+            after = np.take_along_axis(self._ahead[0], self._next_met[last], 1)
+            onward = np.einsum("cd,dm->cm", steps, after * self._repeats[last])
+            self._ahead.insert(0, onward + self._transitions[:, :1] * self._complete)
 
     def regrow(self, rng: np.random.Generator, words: Words) -> tuple[Words, float]:
         """A proposal for `Edit`: keep the first words, and draw the rest from q.
@@ -121,7 +124,7 @@ class Lattice:
 
     def _choices(self, words: Sequence[str], cut: int) -> Iterator[np.ndarray]:
         """q's distribution at each place from `cut` on. `words` may grow in between."""
-        context, met = self._context((_START, _START)), 0
+        context, met = self._contexts[_START, _START], 0
         for place, ahead in enumerate(self._ahead[1:]):
             if place >= cut:
                 weights = (
@@ -136,8 +139,14 @@ class Lattice:
             else:
                 context, met = self._next_context[context, number], self._next_met[number, met]
 
-    def _context(self, words: Words) -> int:
-        return next(self._contexts[c] for c in (words[-2:], words[-1:], ()) if c in self._contexts)
+    def _successors(self) -> np.ndarray:
+        """For each context and word, the longest context that they end with."""
+        alone = [self._contexts.get((word,), self._contexts[()]) for word in self._words]
+        after: dict[Words, list[int]] = defaultdict(alone.copy)
+        for context, number in self._contexts.items():
+            if len(context) == 2 and context[1] != _START:
+                after[context[:1]][self._numbers[context[1]]] = number
+        return np.array([after[context[-1:]] for context in self._contexts])
 
     def _average(self, edges: dict[Words, dict[str, float]], bits: np.ndarray) -> np.ndarray:
         sums, weights = np.zeros((2, len(self._contexts), len(self._words)))
