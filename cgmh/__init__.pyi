@@ -21,10 +21,12 @@ from .gumbel.truncated import gumbels_with_maximum as gumbels_with_maximum
 from .gumbel.truncated import truncated_gumbel as truncated_gumbel
 from .kernels.edit import Edit as Edit
 from .kernels.gumbel_gibbs import GumbelGibbs as GumbelGibbs
+from .kernels.multiple_try import MultipleTry as MultipleTry
 from .kernels.neighbours import Neighbours as Neighbours
 from .kernels.proposals import FixedWords as FixedWords
 from .kernels.proposals import NextWord as NextWord
 from .kernels.proposals import NgramPosterior as NgramPosterior
+from .kernels.proposals import SeenWords as SeenWords
 from .kernels.proposals import WordProposal as WordProposal
 from .kernels.rearrange import MoveSpan as MoveSpan
 from .kernels.rearrange import SwapSpans as SwapSpans

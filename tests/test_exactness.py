@@ -6,8 +6,8 @@ import pytest
 from conftest import broken
 
 import cgmh
-from cgmh.kernels import gumbel_gibbs, rearrange, regrow, single_word
-from cgmh.kernels.default import default_kernel
+from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, single_word
+from cgmh.kernels.default import default_kernel, ranking_kernel
 from cgmh.mcmc import metropolis, replica_exchange
 
 pytestmark = pytest.mark.long_run
@@ -44,6 +44,7 @@ KERNELS = {
     "gumbel, K=2, skewed": lambda lm: cgmh.GumbelGibbs(SKEWED, shortlist=2),
     "gumbel, K=3": lambda lm: cgmh.GumbelGibbs(shortlist=3),
     "gumbel, whole lexicon": lambda lm: cgmh.GumbelGibbs(shortlist=50),
+    "multiple try": lambda lm: cgmh.MultipleTry(tries=3),
     "move": lambda lm: cgmh.MoveSpan(),
     "swap": lambda lm: cgmh.SwapSpans(),
     "regrow": lambda lm: cgmh.Regrow(max_span=2),
@@ -83,33 +84,53 @@ def test_a_kernel_leaves_the_target_invariant(name, path, targets):
 @pytest.mark.parametrize(
     "kernel",
     [
-        default_kernel(),
-        default_kernel(neural=True),
+        None,
+        ranking_kernel(neural=True),
         cgmh.ReplicaExchange(cgmh.Mixture(cgmh.GumbelGibbs(), cgmh.InsertDelete(shortlist=3))),
     ],
     ids=["default", "default for transformers", "replica exchange"],
 )
 def test_chains_from_one_start_reach_the_target(kernel, path, targets):
+    kernel = kernel or default_kernel(targets[path].lm)
     result = cgmh.check_kernel(kernel, targets[path], init="d d b d", steps=250, chains=4000)
+    assert result.passed, result
+
+
+SEEING = {
+    "multiple try": lambda seen: cgmh.MultipleTry(seen, tries=2),
+    "replace": cgmh.Replace,
+    "insert and delete": cgmh.InsertDelete,
+    "regrow": cgmh.Regrow,
+    "gumbel": lambda seen: cgmh.GumbelGibbs(seen, shortlist=2),
+}
+
+
+@pytest.mark.parametrize("name", SEEING)
+def test_seen_words_are_exact_where_the_lexicon_is_not_the_model_s(name, toy):
+    """Draws of "d" miss, and only the tail has "new"."""
+    target = cgmh.Target(toy, cgmh.WordScore(lambda word: 2.0 * (word == "new")))
+    kernel = SEEING[name](cgmh.SeenWords())
+    result = cgmh.check_kernel(kernel, target, ["c", "new", "a", "b"], steps=40)
     assert result.passed, result
 
 
 CONTROLS = {
     "replace without its ratio": lambda lm: broken(
-        single_word, "at(log_q, at(ids, place)) - at(log_q, word)", "0.0"
+        single_word, "log_old - log_new", "0.0"
     ).Replace(),
-    "insert without 1/q": lambda lm: broken(
-        single_word, "-at(log_q, word))", "0.0)"
-    ).InsertDelete(),
+    "insert without 1/q": lambda lm: broken(single_word, "-log_new)", "0.0)").InsertDelete(),
     "insert into a full sentence": lambda lm: broken(
         single_word, "fits(ids)", "True"
     ).InsertDelete(),
     "gumbel without q": lambda lm: broken(
-        gumbel_gibbs, "-log_q - log_slots", "-log_slots"
+        gumbel_gibbs, "words, -log_q)", "words, 0.0)"
     ).GumbelGibbs(SKEWED, shortlist=2),
     "gumbel without 2n+1": lambda lm: broken(
-        gumbel_gibbs, "-log_q - log_slots", "-log_q"
+        gumbel_gibbs,
+        "-log_q)",
+        "jnp.log(2 * ((rest > 0).sum(1)[:, None] + (words > 0)) + 1) - log_q)",
     ).GumbelGibbs(),
+    "multiple try without φ": lambda lm: broken(multiple_try, "-phi)", "0.0)").MultipleTry(),
     "move one way only": lambda lm: broken(rearrange, ", *product([0], self._spans)", "").MoveSpan(
         1
     ),

@@ -74,9 +74,11 @@ def test_a_target_in_jax_never_calls_the_host(tiny):
         cgmh.Length(2, 9),
         cgmh.Template("A ___"),
     )
-    assert not host_functions(default_kernel().bind(bind(cgmh.Target(tiny, *factors), tiny.words)))
+    assert not host_functions(
+        default_kernel(tiny).bind(bind(cgmh.Target(tiny, *factors), tiny.words))
+    )
     assert host_functions(
-        default_kernel().bind(bind(cgmh.Target(tiny, cgmh.Score(len)), tiny.words))
+        default_kernel(tiny).bind(bind(cgmh.Target(tiny, cgmh.Score(len)), tiny.words))
     )
 
 

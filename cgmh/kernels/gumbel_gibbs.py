@@ -9,15 +9,12 @@ from jax import Array
 
 from cgmh.errors import check_count
 from cgmh.gumbel.top_k import log_inclusion, perturbed_top_k
-from cgmh.kernels.edits import at, below, fits, insert_each, lengths, possible, remove
 from cgmh.kernels.proposals import WordProposal, bind_proposal
+from cgmh.kernels.slots import EMPTY, fill_slot, pick_slot
 from cgmh.lm.adapter import SlotLogits
-from cgmh.mcmc.gibbs import choose
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report
 from cgmh.targets.target import BoundTarget, check_sentences
 from cgmh.text.lexicon import NO_WORD
-
-_EMPTY = 0.3  # φ's mass on "no word"
 
 
 class GumbelGibbs(Kernel):
@@ -45,20 +42,14 @@ def _step(
     log_density: LogDensity, proposal: SlotLogits, size: int, key: Array, state: State
 ) -> tuple[State, Info]:
     slot_key, shortlist_key, choice_key = jax.random.split(key, 3)
-    ids = state.position
-    gap, filled = jnp.divmod(below(slot_key, 2 * lengths(ids) + 1), 2)
-    current = jnp.where(filled, at(ids, gap), NO_WORD)
-    rest = remove(ids, gap, filled)
+    slot = pick_slot(slot_key, state.position)
+    rest, gap, current = slot
 
-    phi = (proposal(rest, gap) + math.log1p(-_EMPTY)).at[:, NO_WORD].set(math.log(_EMPTY))
+    phi = (proposal(rest, gap) + math.log1p(-EMPTY)).at[:, NO_WORD].set(math.log(EMPTY))
     keys, others = perturbed_top_k(
-        shortlist_key, phi.at[jnp.arange(len(ids)), current].set(-jnp.inf), size
+        shortlist_key, phi.at[jnp.arange(len(rest)), current].set(-jnp.inf), size
     )
     words = jnp.column_stack([current, others[:, :-1]])
     log_q = log_inclusion(jnp.take_along_axis(phi, words, -1), keys[:, -1:])
-
-    adds = words != NO_WORD
-    log_slots = jnp.log(2 * (lengths(rest)[:, None] + adds) + 1)
-    log_weights = possible(fits(rest)[:, None] | ~adds, -log_q - log_slots)
-    after = choose(choice_key, log_density, state, insert_each(rest, gap, words), log_weights)
+    after = fill_slot(choice_key, log_density, state, slot, words, -log_q)
     return after, report(state, after, {"gibbs": True}, scored=size)

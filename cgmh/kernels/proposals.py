@@ -5,7 +5,8 @@ with a uniform tail, so every word has a way back. Hence no proposal can make a 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -14,13 +15,17 @@ import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError
-from cgmh.lm.adapter import SlotLogits, slots_on_host
+from cgmh.gumbel.top_k import categorical
+from cgmh.lm.adapter import Gaps, SlotLogits, slots_on_host
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.ngram import TableLM
 from cgmh.mcmc.recipe import Recipe
 from cgmh.targets.target import BoundTarget
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words
+
+BoundGaps = Callable[[Array, Array], Gaps]
+"""(sentences, a gap in each) to the distributions of the words for them."""
 
 _TAIL = 0.01
 
@@ -57,12 +62,26 @@ class NgramPosterior(WordProposal):
         self._lm = lm
 
     def bind(self, target: BoundTarget) -> SlotLogits:
-        lm = self._lm or target.lm
-        if not isinstance(lm, TableLM):
-            raise InputError(
-                f"NgramPosterior needs JAX tables, which {lm.name} is not; give it an ARPA model"
-            )
-        return lm.bind_posterior(target.lexicon)
+        return _tables(self, self._lm or target.lm).bind_posterior(target.lexicon)
+
+
+class SeenWords(WordProposal):
+    """Words that an ARPA model has seen after the left side or, with the chance `backward`, before
+    the word on the right; by default the target's own model.
+
+    It is rougher than `NgramPosterior`, but a draw costs the same however large the vocabulary.
+    """
+
+    def __init__(self, lm: LanguageModel | None = None, *, backward: float = 0.4) -> None:
+        if not 0 <= backward < 1:
+            raise InputError(f"backward must be at least 0 and less than 1, not {backward!r}")
+        self._lm, self._backward = lm, float(backward)
+
+    def bind(self, target: BoundTarget) -> SlotLogits:
+        return eqx.Partial(_every_word, self._bind_gaps(target), target.lexicon.size)
+
+    def _bind_gaps(self, target: BoundTarget) -> BoundGaps:
+        return _tables(self, self._lm or target.lm).bind_seen(target.lexicon, self._backward)
 
 
 class FixedWords(WordProposal):
@@ -82,6 +101,41 @@ def bind_proposal(proposal: WordProposal | None, target: BoundTarget) -> SlotLog
     return eqx.Partial(_with_tail, proposal.bind(target), np.int32(len(target.lexicon)))
 
 
+def bind_gaps(proposal: WordProposal | None, target: BoundTarget) -> BoundGaps:
+    """The same distribution, for a kernel that needs only draws and their chances."""
+    if isinstance(proposal, SeenWords):
+        return eqx.Partial(_tailed, proposal._bind_gaps(target), np.int32(len(target.lexicon)))
+    return eqx.Partial(_tabled, bind_proposal(proposal, target))
+
+
+class Tabled(NamedTuple):
+    """`Gaps` from a row of log-probabilities for each."""
+
+    rows: Array
+
+    def draw(self, key: Array, count: int) -> Array:
+        if count == 1:
+            return categorical(key, self.rows)[:, None]
+        return jax.lax.map(lambda key: categorical(key, self.rows), jax.random.split(key, count)).T
+
+    def log_probs(self, words: Array) -> Array:
+        return jnp.take_along_axis(self.rows, words, -1)
+
+
+class _Tailed(NamedTuple):
+    inner: Gaps
+    size: Array
+
+    def draw(self, key: Array, count: int) -> Array:
+        inner_key, coin_key, tail_key = jax.random.split(key, 3)
+        words = self.inner.draw(inner_key, count)
+        tail = jax.random.randint(tail_key, words.shape, 1, self.size, jnp.int32)
+        return jnp.where(jax.random.bernoulli(coin_key, _TAIL, words.shape), tail, words)
+
+    def log_probs(self, words: Array) -> Array:
+        return with_tail(self.inner.log_probs(words), -jnp.log(self.size - 1))
+
+
 def normalized(logits: Array, otherwise: Array) -> Array:
     """log softmax of each row; `otherwise` for a row that is all −∞."""
     total = jax.nn.logsumexp(logits, -1, keepdims=True)
@@ -98,6 +152,28 @@ def _with_tail(logits: SlotLogits, count: Array, ids: Array, gaps: Array) -> Arr
     is_word = (numbers > 0) & (numbers < count)
     uniform = jnp.where(is_word, -jnp.log(count - 1), -jnp.inf)
     return with_tail(normalized(jnp.where(is_word, rows, -jnp.inf), uniform), uniform)
+
+
+def _tabled(log_probs: SlotLogits, ids: Array, gaps: Array) -> Gaps:
+    return Tabled(log_probs(ids, gaps))
+
+
+def _tailed(inner: BoundGaps, size: Array, ids: Array, gaps: Array) -> Gaps:
+    return _Tailed(inner(ids, gaps), size)
+
+
+def _every_word(bound: BoundGaps, size: int, ids: Array, gaps: Array) -> Array:
+    words = jnp.broadcast_to(jnp.arange(size, dtype=jnp.int32), (len(ids), size))
+    return bound(ids, gaps).log_probs(words)
+
+
+def _tables(proposal: WordProposal, lm: LanguageModel) -> TableLM:
+    if not isinstance(lm, TableLM):
+        raise InputError(
+            f"{type(proposal).__name__} needs JAX tables, which {lm.name} is not; "
+            "give it an ARPA model"
+        )
+    return lm
 
 
 def _fixed(logits: Array, ids: Array, gaps: Array) -> Array:

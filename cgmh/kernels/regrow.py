@@ -6,10 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import check_count
-from cgmh.gumbel.top_k import categorical
 from cgmh.kernels.edits import at, below, insert, lengths, possible, remove
-from cgmh.kernels.proposals import NextWord, WordProposal, bind_proposal
-from cgmh.lm.adapter import SlotLogits
+from cgmh.kernels.proposals import BoundGaps, NextWord, WordProposal, bind_gaps
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
 from cgmh.targets.target import BoundTarget, check_sentences
@@ -32,11 +30,11 @@ class Regrow(Kernel):
 
     def bind_step(self, problem: BoundTarget) -> Step:
         check_sentences(problem)
-        propose = eqx.Partial(_regrow, bind_proposal(self._proposal, problem), self._max_span)
+        propose = eqx.Partial(_regrow, bind_gaps(self._proposal, problem), self._max_span)
         return metropolis_step(problem.log_density, propose, "regrow")
 
 
-def _regrow(proposal: SlotLogits, max_span: int, key: Array, ids: Array) -> tuple[Array, Array]:
+def _regrow(proposal: BoundGaps, max_span: int, key: Array, ids: Array) -> tuple[Array, Array]:
     start_key, size_key, word_key = jax.random.split(key, 3)
     chains, width = ids.shape
     n = lengths(ids)
@@ -52,10 +50,11 @@ def _regrow(proposal: SlotLogits, max_span: int, key: Array, ids: Array) -> tupl
         rows, log_g = carry
         active = done < counts
         gaps = (starts + done) * active  # idle rows all ask the same, cheap question
-        log_q = proposal(rows * active[:, None], gaps)
-        new = categorical(jax.random.fold_in(word_key, done), log_q[:chains])
+        q = proposal(rows * active[:, None], gaps)
+        new = q.draw(jax.random.fold_in(word_key, done), 1)[:chains, 0]
         words = jnp.where(active, jnp.concatenate([new, at(ids, gaps[chains:])]), NO_WORD)
-        return insert(rows, gaps, words), log_g + jnp.where(active, at(log_q, words), 0)
+        log_q = jnp.where(words == NO_WORD, jnp.inf, q.log_probs(words[:, None])[:, 0])  # a miss
+        return insert(rows, gaps, words), log_g + jnp.where(active, log_q, 0)
 
     rest = jnp.tile(remove(ids, start, cut), (2, 1))
     rows, log_g = jax.lax.fori_loop(0, counts.max(), add_word, (rest, jnp.zeros(2 * chains)))

@@ -8,17 +8,25 @@ import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import check_count
-from cgmh.gumbel.top_k import categorical
 from cgmh.kernels.edits import at, below, fits, insert, insert_each, lengths, possible, remove
-from cgmh.kernels.proposals import WordProposal, bind_proposal, normalized, with_tail
-from cgmh.lm.adapter import SlotLogits
+from cgmh.kernels.proposals import (
+    BoundGaps,
+    Tabled,
+    WordProposal,
+    bind_gaps,
+    bind_proposal,
+    normalized,
+    with_tail,
+)
+from cgmh.lm.adapter import Gaps, SlotLogits
 from cgmh.mcmc.gibbs import score_all
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report, select
 from cgmh.mcmc.metropolis import accept
 from cgmh.targets.target import BoundTarget, check_sentences
+from cgmh.text.lexicon import NO_WORD
 
-_Q = Callable[[Array, Array, Array], Array]
-"""(the rest of each sentence, the gap, beta) to log q(w | the rest) for every word."""
+_Q = Callable[[Array, Array, Array], Gaps]
+"""(the rest of each sentence, the gap, beta) to q(w | the rest)."""
 
 
 class _SingleWord(Kernel):
@@ -35,7 +43,11 @@ class _SingleWord(Kernel):
     def _bind(self, step: Callable[..., tuple[State, Info]], target: BoundTarget) -> Step:
         check_sentences(target)
         size = self._shortlist and min(self._shortlist, len(target.lexicon) - 1)
-        q = eqx.Partial(_q, target.log_density, bind_proposal(self._proposal, target), size)
+        if size:
+            prior = bind_proposal(self._proposal, target)
+            q = eqx.Partial(_posterior, target.log_density, prior, size)
+        else:
+            q = eqx.Partial(_prior, bind_gaps(self._proposal, target))
         return eqx.Partial(step, target.log_density, q, 1 + (size or 0))
 
 
@@ -60,22 +72,26 @@ class InsertDelete(_SingleWord):
         return self._bind(_insert_delete, problem)
 
 
-def _q(
-    log_density: LogDensity,
-    proposal: SlotLogits,
-    size: int | None,
-    rest: Array,
-    gap: Array,
-    beta: Array,
-) -> Array:
+def _prior(proposal: BoundGaps, rest: Array, gap: Array, beta: Array) -> Gaps:
+    return proposal(rest, gap)
+
+
+def _posterior(
+    log_density: LogDensity, proposal: SlotLogits, size: int, rest: Array, gap: Array, beta: Array
+) -> Gaps:
     prior = proposal(rest, gap)
-    if size is None:
-        return prior
     _, words = jax.lax.top_k(prior, size)
     values = beta[:, None] * score_all(log_density, insert_each(rest, gap, words))
     posterior = jnp.full(prior.shape, -jnp.inf, values.dtype)
     posterior = posterior.at[jnp.arange(len(rest))[:, None], words].set(values)
-    return with_tail(normalized(posterior, otherwise=prior), prior)
+    return Tabled(with_tail(normalized(posterior, otherwise=prior), prior))
+
+
+def _exchanged(q: Gaps, key: Array, old: Array) -> tuple[Array, Array, Array]:
+    """A new word, its log q, and that of the `old` one."""
+    word = q.draw(key, 1)[:, 0]
+    log_new, log_old = q.log_probs(jnp.column_stack([word, old])).T
+    return word, log_new, log_old
 
 
 def _replace(
@@ -85,9 +101,8 @@ def _replace(
     ids = state.position
     place = below(place_key, lengths(ids))
     rest = remove(ids, place)
-    log_q = q(rest, place, state.beta)
-    word = categorical(word_key, log_q)
-    log_ratio = at(log_q, at(ids, place)) - at(log_q, word)
+    word, log_new, log_old = _exchanged(q(rest, place, state.beta), word_key, at(ids, place))
+    log_ratio = possible(word != NO_WORD, log_old - log_new)
     after = accept(accept_key, log_density, state, insert(rest, place, word), log_ratio)
     return after, report(state, after, {"replace": True}, scored)
 
@@ -101,9 +116,8 @@ def _insert_delete(
     grows = jax.random.bernoulli(kind_key, shape=(len(ids),))
     place = below(place_key, lengths(ids) + grows)
     shorter = select(grows, ids, remove(ids, place))
-    log_q = q(shorter, place, state.beta)
-    word = categorical(word_key, log_q)
-    log_ratio = jnp.where(grows, possible(fits(ids), -at(log_q, word)), at(log_q, at(ids, place)))
+    word, log_new, log_old = _exchanged(q(shorter, place, state.beta), word_key, at(ids, place))
+    log_ratio = jnp.where(grows, possible(fits(ids) & (word != NO_WORD), -log_new), log_old)
     candidate = select(grows, insert(ids, place, word), shorter)
     after = accept(accept_key, log_density, state, candidate, log_ratio)
     return after, report(state, after, {"insert": grows, "delete": ~grows}, scored)

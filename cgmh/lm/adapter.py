@@ -1,6 +1,7 @@
 """Python functions of words, as functions of arrays that compiled code can call."""
 
 from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import equinox as eqx
 import numpy as np
@@ -13,6 +14,17 @@ from cgmh.text.words import Words
 
 SlotLogits = Callable[[Array, Array], Array]
 """(sentences, a gap in each) to a row over the lexicon: how well each word would fill the gap."""
+
+
+class Gaps(Protocol):
+    """A distribution over words for each of a batch of gaps. Arrays have the axes (gap, word)."""
+
+    def draw(self, key: Array, count: int) -> Array:
+        """Independent draws. One may fail and give "no word", which is then no candidate."""
+
+    def log_probs(self, words: Array) -> Array:
+        """The chance that a draw gives each word."""
+
 
 _MOST_CACHED = 200_000
 

@@ -1,6 +1,7 @@
 """N-gram models: what both back ends share, and the one that compiles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import equinox as eqx
 import jax
@@ -9,9 +10,10 @@ import numpy as np
 from jax import Array
 
 from cgmh.files import FilePath, digest
-from cgmh.lm.adapter import SlotLogits
+from cgmh.lm.adapter import Gaps, SlotLogits
 from cgmh.lm.arpa import MARKS, UNKNOWN, corrupt, read_arpa
 from cgmh.lm.base import LanguageModel, NextWords
+from cgmh.lm.ngram_draws import GapLists, NgramLists
 from cgmh.lm.ngram_tables import NgramTables
 from cgmh.lm.stepwise_ngram import NgramTokens
 from cgmh.mcmc.host import call
@@ -79,6 +81,18 @@ class TableLM(NgramLM):
         """log p(w | the left) + log p(the word on the right | w)."""
         return eqx.Partial(_View.between, self._view(lexicon))
 
+    def bind_seen(self, lexicon: Lexicon, backward: float) -> Callable[[Array, Array], Gaps]:
+        """The words seen on either side of each gap, with no pass over the vocabulary."""
+        view = self._view(lexicon)
+        own = np.zeros(len(self._ids), np.int32)
+        own[np.asarray(view.numbers)[: len(lexicon)]] = np.arange(len(lexicon))
+        own[[self._ids[mark] for mark in MARKS]] = NO_WORD
+        return eqx.Partial(_seen, view, self._lists, jnp.asarray(own), backward)
+
+    @cached_property
+    def _lists(self) -> NgramLists:
+        return NgramLists(self._tables)
+
     def _view(self, lexicon: Lexicon) -> "_View":
         unknown = self._ids[UNKNOWN]
         numbers = lexicon.table(lambda word: self._ids.get(word, unknown), np.int32, unknown)
@@ -114,3 +128,25 @@ class _View(eqx.Module):
 
     def continuations(self, ids: Array) -> tuple[Array, Array]:
         return self.log_probs(ids, ended=False), self.following(ids, (ids != NO_WORD).sum(-1))
+
+
+class _Seen(eqx.Module):
+    """`GapLists` on a lexicon's word numbers. A word that either lacks is never drawn."""
+
+    lists: GapLists
+    numbers: Array
+    own: Array
+    """The inverse of `numbers`."""
+
+    def draw(self, key: Array, count: int) -> Array:
+        return self.own[self.lists.draw(key, count)]
+
+    def log_probs(self, words: Array) -> Array:
+        numbers = self.numbers[words]
+        return jnp.log(jnp.where(self.own[numbers] == NO_WORD, 0, self.lists.probs(numbers)))
+
+
+def _seen(
+    view: _View, lists: NgramLists, own: Array, backward: float, ids: Array, gaps: Array
+) -> _Seen:
+    return _Seen(GapLists(view.tables, lists, view.numbers[ids], gaps, backward), view.numbers, own)

@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array
 
 from cgmh.lm.arpa import END, START, Arpa
+from cgmh.lm.pair_index import PairIndex
 
 _ABSENT = -1
 
@@ -17,6 +18,7 @@ class Branches(eqx.Module):
     offsets: Array
     words: Array
     values: Array
+    index: PairIndex
     widest: int = eqx.field(static=True)
 
     def __init__(
@@ -27,30 +29,27 @@ class Branches(eqx.Module):
         self.offsets = jnp.asarray(np.r_[0, sizes.cumsum()], jnp.int32)
         self.words = jnp.asarray(np.pad(words, (0, self.widest)), jnp.int32)
         self.values = jnp.asarray(np.pad(values, (0, self.widest)), jnp.float32)
+        self.index = PairIndex(parents, words)
 
     def find(self, parents: Array, words: Array) -> Array:
-        """Each word's node under its parent, or −1, by binary search."""
-        low, end = self._range(parents)
-
-        def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-            low, high = bounds
-            middle = (low + high) // 2
-            after = (low < high) & (self.words[middle] < words)
-            return jnp.where(after, middle + 1, low), jnp.where(after, high, middle)
-
-        low, _ = jax.lax.fori_loop(0, self.widest.bit_length(), halve, (low, end))
-        return jnp.where((low < end) & (self.words[low] == words), low, _ABSENT)
+        """Each word's node under its parent, or −1."""
+        low, end = self.range(parents)
+        found = [
+            jnp.where((low <= node) & (node < end) & (self.words[node] == words), node, _ABSENT)
+            for node in self.index.suspects(*jnp.broadcast_arrays(parents, words))
+        ]
+        return jnp.maximum(*found)
 
     def overwrite(self, row: Array, parent: Array) -> Array:
         """A row over the vocabulary, with the values of the parent's words put in."""
-        low, end = self._range(parent)
+        low, end = self.range(parent)
         words, values = (
             jax.lax.dynamic_slice_in_dim(a, low, self.widest) for a in (self.words, self.values)
         )
         words = jnp.where(jnp.arange(self.widest) < end - low, words, len(row))
         return row.at[words].set(values, mode="drop")
 
-    def _range(self, parents: Array) -> tuple[Array, Array]:
+    def range(self, parents: Array) -> tuple[Array, Array]:
         parents = jnp.where(parents < 0, len(self.offsets) - 2, parents)
         return self.offsets[parents], self.offsets[parents + 1]
 
@@ -92,37 +91,47 @@ class NgramTables(eqx.Module):
 
         bigrams = model.levels[min(1, len(model.levels) - 1)]
         first, second = bigrams.grams.T[[0, -1]]
-        order = np.lexsort((first, second))[: len(first) if self.levels else 0]
+        order = np.unique(second.astype(np.int64) * size + first, return_index=True)[1]
+        order = order[: len(order) if self.levels else 0]
         self.predecessors = Branches(
             second[order], first[order], bigrams.log_prob[order] * ln10, size
         )
 
     def log_probs(self, words: Array, lengths: Array, ended: bool = True) -> Array:
         """The log-probability of the first `lengths` words of each row and, if `ended`, of </s>."""
-        at = jnp.arange(words.shape[1] + 2)
-        words = jnp.pad(words, ((0, 0), (1, 1)), constant_values=self.start)
-        words = jnp.where(at > lengths[:, None], self.end, words)
-        scores, nodes = self.unigrams[words], words
-        for level, backoff in zip(self.levels, self.backoffs, strict=True):
-            contexts = jnp.pad(nodes[:, :-1], ((0, 0), (1, 0)), constant_values=_ABSENT)
-            nodes = level.find(contexts, words)
-            scores = jnp.where(nodes >= 0, level.values[nodes], scores + backoff[contexts])
-        return jnp.where((at > 0) & (at <= lengths[:, None] + ended), scores, 0).sum(-1)
+        columns = jnp.pad(words, ((0, 0), (0, 1))).T.astype(jnp.int32)
+
+        def read(at: Array, carry: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
+            contexts, total = carry
+            word = jnp.where(at < lengths, columns[at], self.end)
+            score, nodes = self.unigrams[word], [word]
+            for level, backoff, context in zip(self.levels, self.backoffs, contexts, strict=True):
+                nodes.append(node := level.find(context, word))
+                score = jnp.where(node >= 0, level.values[node], score + backoff[context])
+            return nodes[:-1], total + jnp.where(at < lengths + ended, score, 0)
+
+        # Word by word, so that the padding past the longest sentence costs nothing.
+        opening = [self.start, *[_ABSENT] * len(self.levels)][:-1]
+        start = [jnp.full(len(words), node, jnp.int32) for node in opening]
+        nothing = jnp.zeros(len(words), jnp.float32)
+        return jax.lax.fori_loop(0, lengths.max() + ended, read, (start, nothing))[1]
+
+    def contexts(self, words: Array, gap: Array) -> list[Array]:
+        """For each level, the node of the words before the gap that it is conditioned on."""
+        reach = len(self.levels)
+        history = jnp.concatenate([jnp.full(reach, _ABSENT), jnp.array([self.start]), words])
+        history = jax.lax.dynamic_slice_in_dim(history.astype(jnp.int32), gap + 1, reach)
+        contexts, nodes = [], history  # the n-gram that ends at each place in the history
+        for n, level in enumerate(self.levels, 1):
+            contexts.append(nodes[-1])
+            nodes = level.find(nodes[:-1], history[n:])
+        return contexts
 
     def following(self, words: Array, gap: Array) -> Array:
         """log p(w | words[:gap]) for every word w."""
-        reach = len(self.levels)
-        history = jnp.concatenate(
-            [jnp.full(reach, _ABSENT), jnp.array([self.start]), words]
-        ).astype(jnp.int32)
-        history = jax.lax.dynamic_slice_in_dim(history, gap + 1, reach)
-        row, nodes = (
-            self.unigrams,
-            history,
-        )  # nodes: the n-gram that ends at each place in the history
-        for n, (level, backoff) in enumerate(zip(self.levels, self.backoffs, strict=True), 1):
-            row = level.overwrite(row + backoff[nodes[-1]], nodes[-1])
-            nodes = level.find(nodes[:-1], history[n:])
+        row, contexts = self.unigrams, self.contexts(words, gap)
+        for level, backoff, context in zip(self.levels, self.backoffs, contexts, strict=True):
+            row = level.overwrite(row + backoff[context], context)
         return row
 
     def preceding(self, word: Array) -> Array:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cgmh.errors import InputError, check_count
-from cgmh.kernels.default import default_kernel
+from cgmh.kernels.default import default_kernel, ranking_kernel
+from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import Kernel, Transition
 from cgmh.mcmc.schedule import MOST_STEPS, Checkpoint
@@ -47,10 +48,11 @@ def _another_target(history: History, sign: str) -> InputError:
     )
 
 
-def chosen_kernel(history: History, given: Kernel | None, neural: bool) -> Kernel:
+def chosen_kernel(history: History, given: Kernel | None, lm: LanguageModel) -> Kernel:
     if not isinstance(given, Kernel | None):
         raise InputError(f"{given!r:.60} is not a kernel")
-    kernel, before = given or default_kernel(neural), history.about["kernel"]
+    before, ranking = history.about["kernel"], ranking_kernel(lm.neural)
+    kernel = given or (ranking if repr(ranking) == before else default_kernel(lm))
     if repr(kernel) != before:
         if given is None:
             raise InputError(f"this run's kernel was {before}; pass it as kernel=")

@@ -82,7 +82,7 @@ class Run(Views):
         if target is not None or bound is None:
             _ = self._record  # fills in the scores to compare with
             bound = rebound(history, target)  # type: ignore[arg-type]
-        kernel = chosen_kernel(history, kernel or self.kernel, bound.lm.neural)
+        kernel = chosen_kernel(history, kernel or self.kernel, bound.lm)
         transition = kernel.bind(bound)
         history = replace(
             history,

@@ -55,7 +55,7 @@ def sample(
     check_size(chains, steps, time_limit, thin)
     return sample_from(
         bound,
-        default_kernel(target.lm.neural) if kernel is None else kernel,
+        default_kernel(target.lm) if kernel is None else kernel,
         [starts[index % len(starts)] for index in range(chains)],
         schedule,
         resolve_deadline(time_limit),

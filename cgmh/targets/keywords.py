@@ -55,7 +55,8 @@ class Keywords(Factor):
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
         keywords = self.forms(lm)
         forms = list(dict.fromkeys(form for options in keywords for form in options))
-        table = phrase_table([[lexicon.ids[word] for word in form] for form in forms], rows=64)
+        numbers = [[lexicon.ids[word] for word in form] for form in forms]
+        table = phrase_table(numbers, rows=64 if self.inflect else 16)
         meets = np.zeros((padded(len(keywords), 8), len(table)), bool)
         for row, options in zip(meets, keywords, strict=False):
             row[[forms.index(form) for form in options]] = True

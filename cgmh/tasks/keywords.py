@@ -10,7 +10,7 @@ from cgmh.decoding.keyword_beam import Goal, beam_search
 from cgmh.decoding.lattice import Explored, Lattice
 from cgmh.errors import InputError
 from cgmh.files import FilePath
-from cgmh.kernels.default import default_kernel
+from cgmh.kernels.default import ranking_kernel
 from cgmh.kernels.edit import Edit
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.single_word import InsertDelete, Replace
@@ -108,7 +108,8 @@ def plan_for(
     hurry = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
     found, explored = _search(bound, goal, max(width, 3 * settings.n), rng, hurry, drawn=not best)
     if cheap:
-        return Plan(bound, default_kernel(), found, chains=8, steps=200, anneal=(1.0, 0.3))
+        kernel = ranking_kernel(neural=False)  # the steps are few, so each should be a good one
+        return Plan(bound, kernel, found, chains=8, steps=200, anneal=(1.0, 0.3))
     kernel = recombining_kernel(explored, goal, best)
     # A pass through a transformer costs little more for ten chains than for one: many, and short.
     return Plan(

@@ -1,0 +1,53 @@
+"""Gibbs sampling over independent draws from a proposal."""
+
+import math
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.errors import check_count
+from cgmh.kernels.edits import possible
+from cgmh.kernels.proposals import BoundGaps, SeenWords, WordProposal, bind_gaps
+from cgmh.kernels.slots import EMPTY, fill_slot, pick_slot
+from cgmh.lm.ngram import TableLM
+from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, report
+from cgmh.targets.target import BoundTarget, check_sentences
+from cgmh.text.lexicon import NO_WORD
+
+
+class MultipleTry(Kernel):
+    """Replace, insert or delete in one step that scores `tries` sentences and never rejects.
+
+    It is `GumbelGibbs` with its shortlist drawn with replacement: the slot's current value, and
+    independent draws from the proposal φ. A value is chosen in proportion to
+    π(x with w) / (φ_w · (2 n_w + 1)). With `SeenWords`, the default for an ARPA model, a step makes
+    no pass over the vocabulary.
+    """
+
+    moves = ("gibbs",)
+
+    def __init__(self, proposal: WordProposal | None = None, *, tries: int = 8) -> None:
+        check_count("tries", tries, 2)
+        self._proposal, self._tries = proposal, tries
+
+    def bind_step(self, problem: BoundTarget) -> Step:
+        check_sentences(problem)
+        proposal = self._proposal or (SeenWords() if isinstance(problem.lm, TableLM) else None)
+        return eqx.Partial(_step, problem.log_density, bind_gaps(proposal, problem), self._tries)
+
+
+def _step(
+    log_density: LogDensity, proposal: BoundGaps, tries: int, key: Array, state: State
+) -> tuple[State, Info]:
+    slot_key, word_key, empty_key, choice_key = jax.random.split(key, 4)
+    slot = pick_slot(slot_key, state.position)
+    q = proposal(slot.rest, slot.gap)
+    drawn = q.draw(word_key, tries - 1)
+    empty = jax.random.bernoulli(empty_key, EMPTY, drawn.shape)
+    words = jnp.column_stack([slot.current, jnp.where(empty, NO_WORD, drawn)])
+    missed = jnp.pad(~empty & (drawn == NO_WORD), ((0, 0), (1, 0)))
+    phi = jnp.where(words == NO_WORD, math.log(EMPTY), q.log_probs(words) + math.log1p(-EMPTY))
+    after = fill_slot(choice_key, log_density, state, slot, words, possible(~missed, -phi))
+    return after, report(state, after, {"gibbs": True}, scored=tries)

@@ -1,0 +1,35 @@
+"""The 2n + 1 slots of a sentence: its words and its gaps. Each may hold any word, or none."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from cgmh.kernels.edits import at, below, fits, insert_each, lengths, possible, remove
+from cgmh.mcmc.gibbs import choose
+from cgmh.mcmc.kernel import LogDensity, State
+from cgmh.text.lexicon import NO_WORD
+
+EMPTY = 0.3  # a proposal's mass on "no word"
+
+
+class Slot(NamedTuple):
+    rest: Array
+    """The sentence with the slot empty."""
+    gap: Array
+    current: Array
+
+
+def pick_slot(key: Array, ids: Array) -> Slot:
+    gap, filled = jnp.divmod(below(key, 2 * lengths(ids) + 1), 2)
+    return Slot(remove(ids, gap, filled), gap, jnp.where(filled, at(ids, gap), NO_WORD))
+
+
+def fill_slot(
+    key: Array, log_density: LogDensity, state: State, slot: Slot, words: Array, log_weights: Array
+) -> State:
+    """Choose among `words` by π, their weights, and the chance that each would pick this slot."""
+    adds = words != NO_WORD
+    log_slots = jnp.log(2 * (lengths(slot.rest)[:, None] + adds) + 1)
+    log_weights = possible(fits(slot.rest)[:, None] | ~adds, log_weights - log_slots)
+    return choose(key, log_density, state, insert_each(slot.rest, slot.gap, words), log_weights)
