@@ -13,10 +13,9 @@ from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
-import sacrebleu
-from experiment import json_rows
-from measures import bare, diversity, peak_gigabytes
-from pycocoevalcap.cider.cider import Cider
+import measures
+from experiment import json_rows, print_table
+from measures import diversity, peak_gigabytes
 from tqdm import tqdm
 
 import cgmh
@@ -24,8 +23,7 @@ from cgmh.tasks.keyword_request import KeywordRequest, KeywordSettings
 from cgmh.tasks.keywords import plan_for
 from cgmh.tasks.plan import Plan, carry_out
 from cgmh.tasks.result import varied
-from cgmh.text.inflection import inflections
-from cgmh.text.words import render, split
+from cgmh.text.words import render
 
 RESULTS = 5
 DEFAULT, STARTS, WIDE = "default", "starts", "wide"
@@ -68,30 +66,9 @@ def answers(
 
 
 def figures(rows: list[dict], found: list[Answer], starts: list[Answer]) -> dict[str, float]:
-    def spaced(text: str) -> str:
-        return " ".join(split(text.lower()))
-
-    best = [answer.texts[0] for answer in found]
-    references = [row["references"] for row in rows]
-    streams = [
-        [spaced(r[i]) if i < len(r) else None for r in references]
-        for i in range(max(map(len, references)))
-    ]
-    cider, _ = Cider().compute_score(
-        {i: [" ".join(bare(text)) for text in texts] for i, texts in enumerate(references)},
-        {i: [" ".join(bare(text))] for i, text in enumerate(best)},
-    )
-    covered = [
-        all(set(inflections(keyword)) & set(bare(text)) for keyword in row["keywords"])
-        for row, text in zip(rows, best, strict=True)
-    ]
     gains = [a.log_densities[0] - b.log_densities[0] for a, b in zip(found, starts, strict=True)]
     return {
-        "covered": 100 * mean(covered),
-        "BLEU-4": sacrebleu.corpus_bleu(
-            [*map(spaced, best)], streams, tokenize="none", force=True
-        ).score,
-        "CIDEr": 10 * cider,
+        **measures.keywords(rows, [answer.texts[0] for answer in found]),
         "diversity": 100 * mean(diversity(answer.texts) for answer in found),
         "log π, best": mean(answer.log_densities[0] for answer in found),
         "log π, five": mean(mean(answer.log_densities) for answer in found),
@@ -121,11 +98,10 @@ def main() -> None:
             systems[name].append(answer)
 
     table = {name: figures(rows, found, systems[STARTS]) for name, found in systems.items()}
-    print("| system |", " | ".join(table[DEFAULT]), "| time ratio |")
-    print("|---" * (len(table[DEFAULT]) + 2) + "|")
-    for name, row in table.items():
-        ratio = row["median s"] / table[DEFAULT]["median s"]
-        print(f"| {name} |", " | ".join(f"{value:.2f}" for value in (*row.values(), ratio)), "|")
+    unit = table[DEFAULT]["median s"]
+    print_table(
+        "system", {n: row | {"time ratio": row["median s"] / unit} for n, row in table.items()}
+    )
     print(f"\nPeak memory of the whole run: {peak_gigabytes():.2f} GB")
     if options.output:
         options.output.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,11 @@ from typing import Any
 
 import numpy as np
 import sacrebleu
+from pycocoevalcap.cider.cider import Cider
 from rouge_score.rouge_scorer import RougeScorer
+
+from cgmh.text.inflection import inflections
+from cgmh.text.words import split
 
 Rows = list[dict[str, Any]]
 Figures = dict[str, float]
@@ -18,9 +22,12 @@ Figures = dict[str, float]
 _GLEU_DRAWS = 500
 
 
+def gigabytes(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
 def peak_gigabytes() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return gigabytes(resource.getrusage(resource.RUSAGE_SELF))
 
 
 def pieces(text: str) -> list[str]:
@@ -40,6 +47,34 @@ def diversity(texts: list[str]) -> float:
         grams = [tuple(w[i : i + n]) for w in map(bare, texts) for i in range(len(w) - n + 1)]
         shares.append(len(set(grams)) / max(len(grams), 1))
     return mean(shares)
+
+
+def coverage(wanted: list[str], text: str) -> float:
+    """The share of the keywords that the text has in some inflection."""
+    return mean(not set(inflections(keyword)).isdisjoint(bare(text)) for keyword in wanted)
+
+
+def keywords(rows: Rows, texts: list[str]) -> Figures:
+    def spaced(text: str) -> str:
+        return " ".join(split(text.lower()))
+
+    references = [row["references"] for row in rows]
+    streams = [
+        [spaced(r[i]) if i < len(r) else None for r in references]
+        for i in range(max(map(len, references)))
+    ]
+    bleu = sacrebleu.corpus_bleu([*map(spaced, texts)], streams, tokenize="none", force=True)
+    cider, _ = Cider().compute_score(
+        {i: [" ".join(bare(text)) for text in each] for i, each in enumerate(references)},
+        {i: [" ".join(bare(text))] for i, text in enumerate(texts)},
+    )
+    shares = [coverage(row["keywords"], text) for row, text in zip(rows, texts, strict=True)]
+    return {
+        "covered": 100 * mean(share == 1 for share in shares),
+        "keywords met": 100 * mean(shares),
+        "BLEU-4": bleu.score,
+        "CIDEr": 10 * cider,
+    }
 
 
 def correction(rows: Rows, texts: list[str]) -> Figures:

@@ -12,7 +12,7 @@ from experiment import parser_for, run_all, trained
 
 import cgmh
 from cgmh import GumbelGibbs, InsertDelete, Mixture, MoveSpan, Regrow, Replace, SwapSpans
-from cgmh.kernels.default import default_kernel
+from cgmh.kernels.default import ranking_kernel
 from cgmh.tasks.keywords import paper_kernel
 
 MOST_STEPS = 100_000
@@ -30,8 +30,8 @@ KERNELS: dict[str, Callable[[Callable[[], cgmh.Target]], cgmh.Kernel]] = {
     "MoveSpan and SwapSpans": lambda _: Mixture(MoveSpan(), SwapSpans()),
     "DelayedAcceptance": lambda surrogate: cgmh.DelayedAcceptance(GumbelGibbs(), surrogate()),
     "ReplicaExchange": lambda _: cgmh.ReplicaExchange(GumbelGibbs(), (1, 1.25)),
-    "mixture 6:2:1:1": lambda _: default_kernel(neural=True),
-    "mixture 24:1:8:8": lambda _: default_kernel(neural=False),
+    "mixture 6:2:1:1": lambda _: ranking_kernel(neural=True),
+    "mixture 24:1:8:8": lambda _: ranking_kernel(neural=False),
 }
 
 

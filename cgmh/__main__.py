@@ -1,5 +1,5 @@
 import sys
 
-from cgmh.cli.main import main
+from cgmh.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

@@ -1,6 +1,7 @@
 """The `cgmh` command. Heavy modules are imported only once the arguments are known to be good."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -46,6 +47,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     finally:
         _drop_unwritten()
+
+
+def program() -> int:
+    """`main` as a process of its own, which may tune the garbage collector.
+
+    Importing and loading make millions of objects that live to the end. By default the collector
+    goes over them again and again, and once more on exit.
+    """
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _drop_unwritten() -> None:

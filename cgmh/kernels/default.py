@@ -13,7 +13,7 @@ from cgmh.mcmc.kernel import Kernel
 
 def default_kernel(lm: LanguageModel) -> Kernel:
     if isinstance(lm, TableLM):
-        moves = MultipleTry(tries=16), Regrow(SeenWords()), MoveSpan(), SwapSpans()
+        moves = MultipleTry(), Regrow(SeenWords()), MoveSpan(), SwapSpans()
         return Mixture(*moves, weights=[12, 1, 4, 4])
     return ranking_kernel(lm.neural)
 

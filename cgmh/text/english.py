@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from wordfreq import zipf_frequency
-
 
 def _class(words: str) -> tuple[str, ...]:
     return tuple(words.split())
@@ -100,4 +98,6 @@ def is_question(words: Sequence[str]) -> bool:
 
 def commonness(word: str) -> float:
     """log10 of the word's occurrences in a billion: 7 for "and", 3 for "tariff", 0 if unknown."""
+    from wordfreq import zipf_frequency  # slow to import, and keywords need none of it
+
     return zipf_frequency(word, "en")

@@ -9,7 +9,6 @@ import jellyfish
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
-from wordfreq import top_n_list
 
 from cgmh.text.english import commonness, is_function_word
 
@@ -85,6 +84,8 @@ def _dictionary() -> SpellChecker:
 
 @cache
 def _index() -> tuple[list[str], dict[str, list[str]]]:
+    from wordfreq import top_n_list
+
     words = [
         word
         for word in top_n_list("en", _SUGGESTED)
