@@ -94,13 +94,17 @@ class LanguageModel(ABC):
 
     def bind_next(self, lexicon: Lexicon) -> SlotLogits:
         """`next_words` for compiled code."""
-        next_words = self.next_words(lexicon)
+        rows = self._proposal_rows(lexicon)
 
         def rank(slots: list[tuple[Words, Words]]) -> np.ndarray:
             self.tally["prefixes"] += len(slots)
-            return next_words([left for left, _ in slots])[1]
+            return rows([left for left, _ in slots])
 
         return slots_on_host(rank, lexicon)
+
+    def _proposal_rows(self, lexicon: Lexicon) -> Callable[[Sequence[Words]], np.ndarray]:
+        next_words = self.next_words(lexicon)
+        return lambda prefixes: next_words(prefixes)[1]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name}>"

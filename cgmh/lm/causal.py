@@ -1,7 +1,7 @@
 """A transformers causal model as a distribution over sentences of words."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from typing import Any
 
@@ -17,6 +17,8 @@ from cgmh.text.words import SENTENCE_ENDS, Words, render, shared_length
 
 _PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
 _SHORTEST_WINDOW = 1024
+_ZIPF_OFFSET = 500
+_GOES_ON = 0.3  # a guess at the chance that a first token is only the start of a word
 
 
 class CausalLM(LanguageModel):
@@ -33,6 +35,7 @@ class CausalLM(LanguageModel):
         self.name = name
         self._tokenizer = tokenizer
         pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+        self._pieces = np.array([piece.strip() for piece in pieces], object)
         breaks = [token for token, piece in enumerate(pieces) if piece.startswith("\n")]
         self.network = Network(model.eval(), sorted({tokenizer.eos_token_id, *breaks}))
         self._own_first_tokens: dict[str, tuple[Words, np.ndarray]] = {}
@@ -90,6 +93,30 @@ class CausalLM(LanguageModel):
             return totals, rows
 
         return next_words
+
+    def _proposal_rows(self, lexicon: Lexicon) -> Callable[[Sequence[Words]], np.ndarray]:
+        """With no space before them most words take several tokens, and hundreds begin with "I".
+        A search can rank them alike, but a proposal must share that token's probability out.
+        """
+        next_words = self.next_words(lexicon)
+        shares = cache(partial(self._opening_shares, lexicon))
+
+        def rows(prefixes: Sequence[Words]) -> np.ndarray:
+            rows = next_words(prefixes)[1]
+            for row, prefix in zip(rows, prefixes, strict=True):
+                if not prefix and self._anchor != "a":
+                    row[1 : len(lexicon)] += shares()
+            return rows
+
+        return rows
+
+    def _opening_shares(self, lexicon: Lexicon) -> np.ndarray:
+        """By Zipf's law, since a tokenizer numbers the commoner words first."""
+        tokens = self._first_token_table(lexicon, self._anchor)
+        whole = np.array(lexicon.words[1:], object) == self._pieces[tokens]
+        weights = ~whole / (_ZIPF_OFFSET + np.arange(len(tokens)))
+        totals = np.bincount(tokens, weights)[tokens]
+        return np.log(np.divide(_GOES_ON * weights, totals, np.ones(len(tokens)), where=~whole))
 
     def stepwise(self) -> TransformerModel:
         return TransformerModel(self.network.model, self._tokenizer, context=self.prompt)
