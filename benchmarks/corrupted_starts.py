@@ -1,6 +1,6 @@
 """Quality against steps, from starts with words replaced at random (Miao et al. 2019).
 
-The target is a 4-gram model of Quora questions alone, and the kernel is the default.
+The target is a 4-gram model of Quora questions alone, and the kernel ranks the whole lexicon.
 """
 
 from functools import cache, partial
@@ -12,6 +12,7 @@ import numpy as np
 from experiment import json_rows, parser_for, run_all, trained
 
 import cgmh
+from cgmh.kernels.default import ranking_kernel
 from cgmh.text.words import Words, render
 
 SHARES = (0, 0.05, 0.1, 1)
@@ -54,7 +55,10 @@ def curves(data: Path, share: float) -> list[list[float]]:
         for words in clean
     ]
     texts = [*map(render, starts)]
-    chains = cgmh.sample(cgmh.Target(lm), texts, steps=STEPS[-1], warmup=0, seed=0).words()
+    kernel = ranking_kernel(neural=False)
+    chains = cgmh.sample(
+        cgmh.Target(lm), texts, kernel=kernel, steps=STEPS[-1], warmup=0, seed=0
+    ).words()
     return [quality(data, [c[step - 1] for c in chains] if step else starts) for step in STEPS]
 
 

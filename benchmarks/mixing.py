@@ -8,48 +8,62 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from experiment import parser_for, run_all, trained
+from experiment import parser_for, print_table, run_all, trained
 
 import cgmh
-from cgmh import GumbelGibbs, InsertDelete, Mixture, MoveSpan, Regrow, Replace, SwapSpans
-from cgmh.kernels.default import ranking_kernel
+from cgmh import GumbelGibbs, InsertDelete, Mixture, Replace
+from cgmh.kernels.default import default_kernel, ranking_kernel
 from cgmh.tasks.keywords import paper_kernel
 
-MOST_STEPS = 100_000
+MOST_STEPS = 1_000_000
 SHORT = (cgmh.Keywords(["dog"]), cgmh.Length(2, 4))
 SHORT_STARTS = ["a dog", "dog food", "the dog is here", "my big dog"]
 
-# Each is given a function that makes the target under a bigram model.
-KERNELS: dict[str, Callable[[Callable[[], cgmh.Target]], cgmh.Kernel]] = {
+SEEN = cgmh.SeenWords()
+KERNELS: dict[str, Callable[[Callable[[int], cgmh.Target]], cgmh.Kernel]] = {
     "GumbelGibbs, shortlist 2": lambda _: GumbelGibbs(shortlist=2),
     "GumbelGibbs, shortlist 8": lambda _: GumbelGibbs(),
     "GumbelGibbs, shortlist 32": lambda _: GumbelGibbs(shortlist=32),
-    "Replace and InsertDelete": lambda _: Mixture(Replace(), InsertDelete()),
-    "the same, shortlist 100 (the paper)": lambda _: paper_kernel(),
-    "Regrow": lambda _: Regrow(),
-    "MoveSpan and SwapSpans": lambda _: Mixture(MoveSpan(), SwapSpans()),
-    "DelayedAcceptance": lambda surrogate: cgmh.DelayedAcceptance(GumbelGibbs(), surrogate()),
-    "ReplicaExchange": lambda _: cgmh.ReplicaExchange(GumbelGibbs(), (1, 1.25)),
+    "MultipleTry": lambda _: cgmh.MultipleTry(),
+    "Replace and InsertDelete, SeenWords": lambda _: Mixture(Replace(SEEN), InsertDelete(SEEN)),
+    "the paper's moves": lambda _: paper_kernel(),
+    "DelayedAcceptance": lambda under: cgmh.DelayedAcceptance(GumbelGibbs(), under(4)),
     "mixture 6:2:1:1": lambda _: ranking_kernel(neural=True),
     "mixture 24:1:8:8": lambda _: ranking_kernel(neural=False),
+    "mixture 12:1:4:4": lambda under: default_kernel(under(4).lm),
 }
+"""Each is given a function that makes the target under an n-gram model of some order."""
+GIBBS = ("GumbelGibbs, shortlist 2", "GumbelGibbs, shortlist 8", "GumbelGibbs, shortlist 32")
 
 
 class Table(NamedTuple):
     neural: bool
     seconds: float
+    kernels: tuple[str, ...]
     factors: tuple[cgmh.Factor, ...] = SHORT
     starts: list[str] = SHORT_STARTS
-    kernels: tuple[str, ...] = (*KERNELS,)
     statistics: dict[str, Callable[[str], float]] | None = None
 
 
 TABLES = {
-    "4-gram": Table(neural=False, seconds=90),
-    "neural": Table(neural=True, seconds=330),
+    "4-gram": Table(
+        neural=False,
+        seconds=25,
+        kernels=(
+            *GIBBS,
+            "MultipleTry",
+            "Replace and InsertDelete, SeenWords",
+            "the paper's moves",
+            "mixture 24:1:8:8",
+            "mixture 12:1:4:4",
+        ),
+    ),
+    "neural": Table(
+        neural=True, seconds=120, kernels=(GIBBS[1], "DelayedAcceptance", "mixture 6:2:1:1")
+    ),
     "order": Table(
         neural=False,
-        seconds=150,
+        seconds=40,
         factors=(cgmh.Keywords(["dog", "town"]), cgmh.Length(4, 8)),
         starts=[
             "The dog is in town.",
@@ -57,7 +71,7 @@ TABLES = {
             "My dog left town.",
             "In town, a dog.",
         ],
-        kernels=("GumbelGibbs, shortlist 8", "mixture 6:2:1:1", "mixture 24:1:8:8"),
+        kernels=("MultipleTry", "mixture 24:1:8:8", "mixture 12:1:4:4"),
         statistics={"order": lambda text: text.lower().find("dog") < text.lower().find("town")},
     ),
 }
@@ -73,9 +87,10 @@ def measure(data: Path, model: str, kernel: str, seconds: float, seed: int) -> d
     run = cgmh.sample(
         cgmh.Target(cgmh.load_lm() if table.neural else ngram(data, 4), *table.factors),
         table.starts,
-        kernel=KERNELS[kernel](lambda: cgmh.Target(ngram(data, 2), *table.factors)),
+        kernel=KERNELS[kernel](lambda order: cgmh.Target(ngram(data, order), *table.factors)),
         steps=MOST_STEPS,
         warmup=0,
+        thin=1 if table.neural else 4,
         time_limit=seconds,
         seed=seed,
         progress=False,
@@ -84,7 +99,7 @@ def measure(data: Path, model: str, kernel: str, seconds: float, seed: int) -> d
     names = ["log_density", "length", "distance", *(table.statistics or ())]
     rows = {name: summary.statistics[name] for name in names}
     return {
-        "steps": summary.draws,
+        "draws": summary.draws,
         "R-hat": max(row.r_hat for row in rows.values()),
         **{f"ESS/s, {name}": row.ess_per_second for name, row in rows.items()},
     }
@@ -103,10 +118,7 @@ def main() -> None:
         shared = {"seconds": options.seconds or table.seconds, "seed": options.seed}
         jobs = [{"model": name, "kernel": kernel, **shared} for kernel in kernels]
         rows = run_all(jobs, partial(measure, options.data), options.record)
-        print(f"\n| {name} |", " | ".join(rows[0]), "|\n" + "|---" * (len(rows[0]) + 1) + "|")
-        for kernel, row in zip(kernels, rows, strict=True):
-            steps, *figures = row.values()
-            print(f"| {kernel} | {steps:,} |", " | ".join(f"{x:.2f}" for x in figures), "|")
+        print_table(name, dict(zip(kernels, rows, strict=True)))
 
 
 if __name__ == "__main__":

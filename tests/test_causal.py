@@ -141,3 +141,9 @@ def test_real_models_score_as_in_transformers(name):
     for prompt in ("", "News.\n\nToday: "):
         found = lm.with_prompt(prompt).log_probs([lm.split(text) for text in texts])
         np.testing.assert_allclose(found, by_transformers(name, prompt, texts), atol=1e-3)
+
+
+def test_a_masked_model_is_refused(tmp_path):
+    transformers.RobertaConfig(architectures=["RobertaForMaskedLM"]).save_pretrained(tmp_path)
+    with pytest.raises(cgmh.ModelError, match="is a masked model"):
+        cgmh.load_lm(tmp_path)

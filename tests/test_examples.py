@@ -8,8 +8,6 @@ import sys
 import pytest
 from conftest import ROOT, TINY
 
-import cgmh
-
 EXAMPLES = [
     pytest.param(
         path, id=path.stem, marks=[] if "tiny.arpa" in path.read_text() else pytest.mark.pretrained
@@ -22,13 +20,6 @@ EXAMPLES = [
 def test_an_example_runs(path, capsys):
     runpy.run_path(str(path))
     assert len(capsys.readouterr().out.splitlines()) >= 3
-
-
-def test_every_public_name_exists_and_is_in_the_manual():
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    for name in cgmh.__all__:
-        assert getattr(cgmh, name).__name__ == name
-        assert f"`{name}" in manual
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):

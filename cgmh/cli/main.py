@@ -18,8 +18,7 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see `{self.prog} --help`")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0; 1 if some rows failed; 2 for a wrong call or an unreadable input or model."""
+def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="cgmh", description="Write and edit sentences under constraints, by exact sampling."
     )
@@ -27,15 +26,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in (keywords, revise, report, decode, train_ngram):
         command.add_parser(commands)
+    options, rest = parser.parse_known_args(arguments)
+    # argparse stops collecting positional arguments at the first option.
+    if rest and ("words" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        options.words += rest
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0; 1 if some rows failed; 2 for a wrong call or an unreadable input or model."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # like our files, whatever the locale
     try:
-        options, rest = parser.parse_known_args(arguments)
-        # argparse stops collecting positional arguments at the first option.
-        if rest and ("words" not in options or any(word.startswith("-") for word in rest)):
-            parser.error(f"unrecognized arguments: {' '.join(rest)}")
-        if rest:
-            options.words += rest
+        options = parsed(arguments)
         return options.run(options)
     except CgmhError as error:
         print("cgmh: error:", *str(error).splitlines(), file=sys.stderr)

@@ -62,12 +62,16 @@ def fetch(name: str, read: Callable[[str, bool], T], kind: str) -> T:
     with _quiet():
         try:
             return read(name, True)
+        except ModelError:
+            raise
         except Exception as error:  # a damaged file can raise almost anything
             if Path(name).is_dir():
                 raise _unreadable(name, kind, error) from error
         _check_hub(name)
         try:
             return read(name, False)
+        except ModelError:
+            raise
         except Exception as error:
             raise _unreadable(name, kind, error) from error
 
@@ -90,8 +94,12 @@ def _quiet() -> Iterator[None]:
 
 def _read(name: str, local: bool) -> tuple[Any, Any]:
     loader: Any = transformers.AutoModelForCausalLM  # its annotations leave the report out
-    if transformers.AutoConfig.from_pretrained(name, local_files_only=local).is_encoder_decoder:
+    config = transformers.AutoConfig.from_pretrained(name, local_files_only=local)
+    if config.is_encoder_decoder:
         loader = transformers.AutoModelForSeq2SeqLM
+    elif any(kind.endswith("ForMaskedLM") for kind in config.architectures or ()):
+        # transformers would load it, and each word would be predicted with itself in sight.
+        raise ModelError(f"{name} is a masked model; give a causal one, which reads left to right")
     model, report = loader.from_pretrained(
         name, dtype=torch.float32, local_files_only=local, output_loading_info=True
     )

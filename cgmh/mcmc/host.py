@@ -81,12 +81,12 @@ compiled = eqx.filter_jit(_applied)
 @cache
 def _quickly_compiled() -> Callable[..., Any]:
     """`compiled` by XLA's older code generator, which takes half as long, while XLA has it."""
-    options = {"xla_cpu_use_fusion_emitters": False}
+    options: dict[str, str | bool] = {"xla_cpu_use_fusion_emitters": False}
     try:
         jax.jit(lambda: 0).lower().compile(options)
     except jax.errors.JaxRuntimeError:
         return compiled
-    return eqx.filter_jit(_applied, compiler_options=options)
+    return eqx.filter_jit(_applied, compiler_options=options)  # type: ignore[call-overload]
 
 
 def call(function: Callable[..., T], *arguments: Any) -> T:

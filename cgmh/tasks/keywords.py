@@ -60,7 +60,8 @@ def keywords_to_sentence(
         inflect: accept any inflection of a keyword.
         ordered: keep the keywords in the order given.
         ban: words and phrases to leave out.
-        min_words, max_words: by default 4 and 24, or more if the keywords need it.
+        min_words: by default 4, or more if the keywords need it.
+        max_words: by default 24, or more likewise.
         mode: "best" returns the best sentences visited, and "sample" draws from a fixed target.
         method: "paper" is CGMH as published: the bare keywords as the start, no prompt, and only
             replace, insert and delete.

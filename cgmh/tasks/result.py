@@ -14,6 +14,8 @@ _NEAR_COPY = 0.75  # the share of words in common from which two sentences are m
 
 @dataclass(frozen=True)
 class Sentence:
+    """One answer, with its scores."""
+
     text: str
     scores: dict[str, float]
     """Each term of log π, as from `Target.explain`."""
@@ -26,6 +28,8 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Result:
+    """What `keywords_to_sentence` returns: the sentences, and the chains and target."""
+
     sentences: list[Sentence]
     """Distinct, and best first."""
     run: Run
