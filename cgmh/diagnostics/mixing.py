@@ -41,7 +41,8 @@ def mixing(values: np.ndarray, seconds: float) -> Mixing:
 def _r_hat(values: np.ndarray) -> float:
     # Its other half, on distances from the median, is 0/0 for two values that are equally common.
     r_hat = float(np.fmax(arviz().rhat(values), arviz().rhat(values, method="z_scale")))
-    return math.inf if r_hat > 1e6 else r_hat  # all that varied within a chain was rounding
+    # All that varied within a chain was rounding, which under Numba can make a variance negative.
+    return math.inf if np.isfinite(values).all() and not r_hat <= 1e6 else r_hat
 
 
 def most_disputed(record: Record) -> dict[str, np.ndarray]:
