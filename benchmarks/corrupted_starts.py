@@ -55,7 +55,7 @@ def curves(data: Path, share: float) -> list[list[float]]:
         for words in clean
     ]
     texts = [*map(render, starts)]
-    kernel = ranking_kernel(neural=False)
+    kernel = ranking_kernel()
     chains = cgmh.sample(
         cgmh.Target(lm), texts, kernel=kernel, steps=STEPS[-1], warmup=0, seed=0
     ).words()

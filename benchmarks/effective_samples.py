@@ -58,7 +58,7 @@ def figures(scores: Any, sentences: Sequence[Sequence[Words]], seconds: float) -
 
 
 def ours(lm: cgmh.LanguageModel, seconds: float, thin: int = 1, **options: Any) -> Figures:
-    sample = partial(cgmh.sample, init=STARTS, warmup=0, seed=0, progress=False, **options)
+    sample = partial(cgmh.sample, init=STARTS, warmup=0, seed=1, progress=False, **options)
     sample(target(lm.afresh()), steps=1)  # compiles
     began = time.perf_counter()
     run = sample(target(lm.afresh()), steps=10**7, thin=thin, time_limit=seconds)
@@ -92,7 +92,7 @@ def neural(data: Path, seconds: float) -> dict[str, Figures]:
     each = (time.perf_counter() - began) / (TIMED_STEPS * len(chains))
     return {
         "the paper's moves, transformers": figures(*draws, scored * each),
-        "default": ours(lm, seconds),
+        "default": ours(lm, seconds, chains=8),
     }
 
 
@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("model", choices=["neural", "4-gram"])
     parser.add_argument("--seconds", type=float, help="for each sampler")
     options = parser.parse_args()
-    measure, usual = (neural, 480) if options.model == "neural" else (ngram, 30)
+    measure, usual = (neural, 400) if options.model == "neural" else (ngram, 30)
     table = measure(options.data, options.seconds or usual)
     unit = next(iter(table.values()))["ESS/s"]
     print_table("sampler", {n: row | {"ratio": row["ESS/s"] / unit} for n, row in table.items()})

@@ -12,7 +12,7 @@ from experiment import parser_for, print_table, run_all, trained
 
 import cgmh
 from cgmh import GumbelGibbs, InsertDelete, Mixture, Replace
-from cgmh.kernels.default import default_kernel, ranking_kernel
+from cgmh.kernels.default import ranking_kernel
 from cgmh.tasks.keywords import paper_kernel
 
 MOST_STEPS = 1_000_000
@@ -20,19 +20,18 @@ SHORT = (cgmh.Keywords(["dog"]), cgmh.Length(2, 4))
 SHORT_STARTS = ["a dog", "dog food", "the dog is here", "my big dog"]
 
 SEEN = cgmh.SeenWords()
-KERNELS: dict[str, Callable[[Callable[[int], cgmh.Target]], cgmh.Kernel]] = {
+KERNELS: dict[str, Callable[[Callable[[], cgmh.Target]], cgmh.Kernel | None]] = {
     "GumbelGibbs, shortlist 2": lambda _: GumbelGibbs(shortlist=2),
     "GumbelGibbs, shortlist 8": lambda _: GumbelGibbs(),
     "GumbelGibbs, shortlist 32": lambda _: GumbelGibbs(shortlist=32),
     "MultipleTry": lambda _: cgmh.MultipleTry(),
     "Replace and InsertDelete, SeenWords": lambda _: Mixture(Replace(SEEN), InsertDelete(SEEN)),
     "the paper's moves": lambda _: paper_kernel(),
-    "DelayedAcceptance": lambda under: cgmh.DelayedAcceptance(GumbelGibbs(), under(4)),
-    "mixture 6:2:1:1": lambda _: ranking_kernel(neural=True),
-    "mixture 24:1:8:8": lambda _: ranking_kernel(neural=False),
-    "mixture 12:1:4:4": lambda under: default_kernel(under(4).lm),
+    "DelayedAcceptance": lambda surrogate: cgmh.DelayedAcceptance(GumbelGibbs(), surrogate()),
+    "mixture 24:1:8:8": lambda _: ranking_kernel(),
+    "default": lambda _: None,
 }
-"""Each is given a function that makes the target under an n-gram model of some order."""
+"""Each is given a function that makes the target under the 4-gram."""
 GIBBS = ("GumbelGibbs, shortlist 2", "GumbelGibbs, shortlist 8", "GumbelGibbs, shortlist 32")
 
 
@@ -55,12 +54,10 @@ TABLES = {
             "Replace and InsertDelete, SeenWords",
             "the paper's moves",
             "mixture 24:1:8:8",
-            "mixture 12:1:4:4",
+            "default",
         ),
     ),
-    "neural": Table(
-        neural=True, seconds=120, kernels=(GIBBS[1], "DelayedAcceptance", "mixture 6:2:1:1")
-    ),
+    "neural": Table(neural=True, seconds=120, kernels=(GIBBS[1], "DelayedAcceptance", "default")),
     "order": Table(
         neural=False,
         seconds=40,
@@ -71,23 +68,23 @@ TABLES = {
             "My dog left town.",
             "In town, a dog.",
         ],
-        kernels=("MultipleTry", "mixture 24:1:8:8", "mixture 12:1:4:4"),
+        kernels=("MultipleTry", "mixture 24:1:8:8", "default"),
         statistics={"order": lambda text: text.lower().find("dog") < text.lower().find("town")},
     ),
 }
 
 
 @cache
-def ngram(data: Path, order: int) -> cgmh.LanguageModel:
-    return trained(data / "corpus-tatoeba-en.txt", order)
+def ngram(data: Path) -> cgmh.LanguageModel:
+    return trained(data / "corpus-tatoeba-en.txt", 4)
 
 
 def measure(data: Path, model: str, kernel: str, seconds: float, seed: int) -> dict[str, float]:
     table = TABLES[model]
     run = cgmh.sample(
-        cgmh.Target(cgmh.load_lm() if table.neural else ngram(data, 4), *table.factors),
+        cgmh.Target(cgmh.load_lm() if table.neural else ngram(data), *table.factors),
         table.starts,
-        kernel=KERNELS[kernel](lambda order: cgmh.Target(ngram(data, order), *table.factors)),
+        kernel=KERNELS[kernel](lambda: cgmh.Target(ngram(data), *table.factors)),
         steps=MOST_STEPS,
         warmup=0,
         thin=1 if table.neural else 4,

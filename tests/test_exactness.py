@@ -1,13 +1,14 @@
 """Every kernel against enumeration, and for each a broken twin that must fail."""
 
 import math
+from types import SimpleNamespace
 
 import pytest
 from conftest import broken
 
 import cgmh
 from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, single_word
-from cgmh.kernels.default import default_kernel, ranking_kernel
+from cgmh.kernels.default import default_kernel
 from cgmh.mcmc import metropolis, replica_exchange
 
 pytestmark = pytest.mark.long_run
@@ -85,7 +86,7 @@ def test_a_kernel_leaves_the_target_invariant(name, path, targets):
     "kernel",
     [
         None,
-        ranking_kernel(neural=True),
+        default_kernel(SimpleNamespace(neural=True)),
         cgmh.ReplicaExchange(cgmh.Mixture(cgmh.GumbelGibbs(), cgmh.InsertDelete(shortlist=3))),
     ],
     ids=["default", "default for transformers", "replica exchange"],

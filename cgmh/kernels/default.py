@@ -1,5 +1,7 @@
 """The kernel for a user who names none. docs/benchmarks.md has the table behind it."""
 
+from collections.abc import Sequence
+
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.multiple_try import MultipleTry
 from cgmh.kernels.proposals import SeenWords
@@ -15,14 +17,17 @@ def default_kernel(lm: LanguageModel) -> Kernel:
     if isinstance(lm, TableLM):
         moves = MultipleTry(), Regrow(SeenWords()), MoveSpan(), SwapSpans()
         return Mixture(*moves, weights=[12, 1, 4, 4])
-    return ranking_kernel(lm.neural)
+    if lm.neural:  # every word that is regrown costs a pass, and long spans are seldom accepted
+        others = Regrow(max_span=2), MoveSpan(2), SwapSpans(2)
+        return Mixture(GumbelGibbs(), *others, weights=[16, 1, 4, 1])
+    return ranking_kernel()
 
 
-def ranking_kernel(neural: bool) -> Kernel:
-    """Moves that rank the whole lexicon for a gap, which any model can do.
-
-    With an n-gram model, a step of Regrow costs several of Gibbs, and reordering almost nothing.
-    With a transformer, every move costs a pass or two.
-    """
-    weights = [6, 2, 1, 1] if neural else [24, 1, 8, 8]
+def ranking_kernel(weights: Sequence[int] = (24, 1, 8, 8)) -> Kernel:
+    """Moves that rank the whole lexicon for a gap. They are slow, but each step does more."""
     return Mixture(GumbelGibbs(), Regrow(), MoveSpan(), SwapSpans(), weights=weights)
+
+
+def defaults(lm: LanguageModel) -> list[Kernel]:
+    """What a saved run may have had for a default, today's first."""
+    return [default_kernel(lm), ranking_kernel(), ranking_kernel((6, 2, 1, 1))]

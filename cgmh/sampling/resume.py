@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cgmh.errors import InputError, check_count
-from cgmh.kernels.default import default_kernel, ranking_kernel
+from cgmh.kernels.default import defaults
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import Kernel, Transition
@@ -51,16 +51,17 @@ def _another_target(history: History, sign: str) -> InputError:
 def chosen_kernel(history: History, given: Kernel | None, lm: LanguageModel) -> Kernel:
     if not isinstance(given, Kernel | None):
         raise InputError(f"{given!r:.60} is not a kernel")
-    before, ranking = history.about["kernel"], ranking_kernel(lm.neural)
-    kernel = given or (ranking if repr(ranking) == before else default_kernel(lm))
-    if repr(kernel) != before:
-        if given is None:
+    before = history.about["kernel"]
+    if given is None:
+        if not (same := [kernel for kernel in defaults(lm) if repr(kernel) == before]):
             raise InputError(f"this run's kernel was {before}; pass it as kernel=")
+        return same[0]
+    if repr(given) != before:
         warnings.warn(
             f"the run's kernel was {before}, so its draws will not be those of an unbroken run",
             stacklevel=3,
         )
-    return kernel
+    return given
 
 
 def rescheduled(

@@ -109,7 +109,7 @@ def plan_for(
     hurry = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
     found, explored = _search(bound, goal, max(width, 3 * settings.n), rng, hurry, drawn=not best)
     if cheap:
-        kernel = ranking_kernel(neural=False)  # the steps are few, so each should be a good one
+        kernel = ranking_kernel()  # the steps are few, so each should be a good one
         return Plan(bound, kernel, found, chains=8, steps=200, anneal=(1.0, 0.3))
     kernel = recombining_kernel(explored, goal, best)
     # A pass through a transformer costs little more for ten chains than for one: many, and short.
