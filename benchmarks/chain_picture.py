@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 import cgmh
 
-KEYWORDS = ["dog", "park"]
-SHOWN = 10
+KEYWORDS = ["train", "morning"]
+SHOWN = 12
 KEYWORD, NEW, GONE, REST = "#1f4e9c", "#1a7f37", "#b3b3b3", "#222222"
 
 
@@ -18,9 +18,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     lm = trained(options.data / "corpus-tatoeba-en.txt", 4)
-    target = cgmh.Target(lm, cgmh.Keywords(KEYWORDS), cgmh.Length(2, 9, bonus=2.0))
+    target = cgmh.Target(lm, cgmh.Keywords(KEYWORDS), cgmh.Length(2, 9, bonus=2.5))
     run = cgmh.sample(
-        target, " ".join(KEYWORDS), kernel=cgmh.GumbelGibbs(), chains=16, steps=150, warmup=0,
+        target, " ".join(KEYWORDS), kernel=cgmh.GumbelGibbs(), chains=256, steps=80, warmup=0,
         anneal=(0.7, 0.3), seed=options.seed,
     )  # fmt: skip
     start = 0, tuple(KEYWORDS), target.log_density(" ".join(KEYWORDS))

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from experiment import print_table
@@ -23,8 +23,7 @@ from cgmh.diagnostics.mixing import mixing
 from cgmh.files import read_lines
 from cgmh.text.words import count_words, is_punctuation, straightened
 
-STARTS = ["a dog", "dog food", "the dog barks", "my big dog"]
-FEWEST, MOST = 2, 3
+STARTS = ["a dog", "dog food", "Dog Training", "hot dog"]
 MIXED = 1.05
 TIMED_STEPS = 5  # for each chain
 
@@ -32,12 +31,17 @@ Figures = dict[str, float]
 counts = cache(lambda word: not is_punctuation(word))
 
 
-def allows(words: Words) -> bool:
-    return ("dog" in words or "Dog" in words) and FEWEST <= sum(map(counts, words)) <= MOST
+class Short(NamedTuple):
+    """The target: "dog" in `most` words, or one fewer."""
 
+    most: int
 
-def target(lm: cgmh.LanguageModel) -> cgmh.Target:
-    return cgmh.Target(lm, cgmh.Keywords(["dog"]), cgmh.Length(FEWEST, MOST))
+    def allows(self, words: Words) -> bool:
+        return ("dog" in words or "Dog" in words) and 0 <= self.most - sum(map(counts, words)) <= 1
+
+    def under(self, lm: cgmh.LanguageModel) -> cgmh.Target:
+        length = cgmh.Length(self.most - 1, self.most)
+        return cgmh.Target(lm.afresh(), cgmh.Keywords(["dog"]), length)
 
 
 def figures(scores: Any, sentences: Sequence[Sequence[Words]], seconds: float) -> Figures:
@@ -57,18 +61,22 @@ def figures(scores: Any, sentences: Sequence[Sequence[Words]], seconds: float) -
     }
 
 
-def ours(lm: cgmh.LanguageModel, seconds: float, thin: int = 1, **options: Any) -> Figures:
+def ours(
+    lm: cgmh.LanguageModel, short: Short, seconds: float, thin: int = 1, **options: Any
+) -> Figures:
     sample = partial(cgmh.sample, init=STARTS, warmup=0, seed=1, progress=False, **options)
-    sample(target(lm.afresh()), steps=1)  # compiles
+    sample(short.under(lm), steps=1)  # compiles
     began = time.perf_counter()
-    run = sample(target(lm.afresh()), steps=10**7, thin=thin, time_limit=seconds)
+    run = sample(short.under(lm), steps=10**7, thin=thin, time_limit=seconds)
     seconds = time.perf_counter() - began
     return figures(run.log_density, run.words(), seconds)
 
 
-def looped(make: Callable[..., Any], seconds: float, thin: int) -> tuple[list[Any], Any, Any]:
+def looped(
+    make: Callable[..., Any], short: Short, seconds: float, thin: int
+) -> tuple[list[Any], Any, Any]:
     """The chains, and their scores and sentences."""
-    chains = [make(tuple(text.split()), allows, seed) for seed, text in enumerate(STARTS)]
+    chains = [make(tuple(text.split()), short.allows, seed) for seed, text in enumerate(STARTS)]
     draws, deadline = [], time.perf_counter() + seconds
     while time.perf_counter() < deadline:
         for chain in chains:
@@ -79,11 +87,11 @@ def looped(make: Callable[..., Any], seconds: float, thin: int) -> tuple[list[An
     return chains, *zip(*by_chain, strict=True)
 
 
-def neural(data: Path, seconds: float) -> dict[str, Figures]:
+def neural(data: Path, short: Short, seconds: float) -> dict[str, Figures]:
     """The baseline's chains get their scores the quick way, and are charged the plain time."""
     lm = cgmh.load_lm()
     plain = Transformer(lm.name)
-    chains, *draws = looped(partial(PaperChain, Remembered(plain, lm.log_probs)), seconds, 1)
+    chains, *draws = looped(partial(PaperChain, Remembered(plain, lm.log_probs)), short, seconds, 1)
     scored, began = sum(chain.shortlists for chain in chains), time.perf_counter()
     for chain in chains:
         chain.model, chain.shortlists = plain, 0
@@ -92,11 +100,11 @@ def neural(data: Path, seconds: float) -> dict[str, Figures]:
     each = (time.perf_counter() - began) / (TIMED_STEPS * len(chains))
     return {
         "the paper's moves, transformers": figures(*draws, scored * each),
-        "default": ours(lm, seconds, chains=8),
+        "default": ours(lm, short, seconds, chains=8),
     }
 
 
-def ngram(data: Path, seconds: float) -> dict[str, Figures]:
+def ngram(data: Path, short: Short, seconds: float) -> dict[str, Figures]:
     corpus = data / "corpus-tatoeba-en.txt"
     with tempfile.TemporaryDirectory() as folder:
         cgmh.train_ngram(corpus, path := Path(folder, "lm.arpa"), order=4)
@@ -107,13 +115,15 @@ def ngram(data: Path, seconds: float) -> dict[str, Figures]:
     one_draw = cgmh.Mixture(cgmh.Replace(seen), cgmh.InsertDelete(seen))
     return {
         "the paper's moves, kenlm": figures(
-            *looped(partial(PaperChain, model), seconds, 5)[1:], seconds
+            *looped(partial(PaperChain, model), short, seconds, 5)[1:], seconds
         ),
         "one draw, kenlm": figures(
-            *looped(partial(OneDrawChain, model, near), seconds, 100)[1:], seconds
+            *looped(partial(OneDrawChain, model, near), short, seconds, 100)[1:], seconds
         ),
-        "one draw, compiled": ours(lm, seconds, 100, kernel=one_draw, chains=64, max_length=8),
-        "default, compiled": ours(lm, seconds, 20),
+        "one draw, compiled": ours(
+            lm, short, seconds, 100, kernel=one_draw, chains=256, max_length=8
+        ),
+        "default, compiled": ours(lm, short, seconds, 20),
     }
 
 
@@ -122,9 +132,10 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("model", choices=["neural", "4-gram"])
     parser.add_argument("--seconds", type=float, help="for each sampler")
+    parser.add_argument("--words", type=int, choices=[2, 3], help="default: 2 neural, 3 4-gram")
     options = parser.parse_args()
-    measure, usual = (neural, 400) if options.model == "neural" else (ngram, 30)
-    table = measure(options.data, options.seconds or usual)
+    measure, words, seconds = (neural, 2, 150) if options.model == "neural" else (ngram, 3, 45)
+    table = measure(options.data, Short(options.words or words), options.seconds or seconds)
     unit = next(iter(table.values()))["ESS/s"]
     print_table("sampler", {n: row | {"ratio": row["ESS/s"] / unit} for n, row in table.items()})
 

@@ -39,7 +39,7 @@ class Covering(llamppl.Model):
     def __init__(self, lm: llamppl.CachedCausalLM, prompt: list[int], wanted: list[str]) -> None:
         super().__init__()
         self.lm, self.prompt, self.wanted = lm, prompt, wanted
-        self.stops = [t for t, piece in enumerate(lm.str_vocab) if set(piece) & set(".!?Ċ<")]
+        self.stops = [t for t, piece in enumerate(lm.str_vocab) if set(piece) & set(".!?\n<")]
         self.firsts = {
             word: [lm.tokenizer.encode(f" {form}")[0] for form in inflections(word)]
             for word in wanted

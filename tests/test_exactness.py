@@ -9,6 +9,7 @@ from conftest import broken
 import cgmh
 from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, single_word
 from cgmh.kernels.default import default_kernel
+from cgmh.kernels.proposals import NextOrNamed
 from cgmh.mcmc import metropolis, replica_exchange
 
 pytestmark = pytest.mark.long_run
@@ -45,6 +46,7 @@ KERNELS = {
     "gumbel, K=2, skewed": lambda lm: cgmh.GumbelGibbs(SKEWED, shortlist=2),
     "gumbel, K=3": lambda lm: cgmh.GumbelGibbs(shortlist=3),
     "gumbel, whole lexicon": lambda lm: cgmh.GumbelGibbs(shortlist=50),
+    "gumbel, named words": lambda lm: cgmh.GumbelGibbs(NextOrNamed(), shortlist=2),
     "multiple try": lambda lm: cgmh.MultipleTry(tries=3),
     "move": lambda lm: cgmh.MoveSpan(),
     "swap": lambda lm: cgmh.SwapSpans(),

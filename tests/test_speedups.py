@@ -116,3 +116,10 @@ def test_ctrl_c_between_host_calls_is_raised_and_leaves_no_thread():
 def test_double_precision_reaches_the_other_thread():
     with jax.enable_x64(True):
         assert Relay().serve(lambda: jnp.zeros(()).dtype) == np.float64
+
+
+def test_the_default_for_a_transformer_tries_a_keyword_s_other_forms(transformer_folder):
+    lm = cgmh.load_lm(transformer_folder, words=[f"a{number}" for number in range(3000)])
+    target = cgmh.Target(lm, cgmh.Keywords(["zoo"]), cgmh.Length(1, 1))
+    run = cgmh.sample(target, "zoo", steps=60, warmup=0, seed=0)
+    assert all({"zoo", "Zoo"} <= set(chain) for chain in run.texts())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.multiple_try import MultipleTry
-from cgmh.kernels.proposals import SeenWords
+from cgmh.kernels.proposals import NextOrNamed, SeenWords
 from cgmh.kernels.rearrange import MoveSpan, SwapSpans
 from cgmh.kernels.regrow import Regrow
 from cgmh.lm.base import LanguageModel
@@ -19,7 +19,7 @@ def default_kernel(lm: LanguageModel) -> Kernel:
         return Mixture(*moves, weights=[12, 1, 4, 4])
     if lm.neural:  # every word that is regrown costs a pass, and long spans are seldom accepted
         others = Regrow(max_span=2), MoveSpan(2), SwapSpans(2)
-        return Mixture(GumbelGibbs(), *others, weights=[16, 1, 4, 1])
+        return Mixture(GumbelGibbs(NextOrNamed()), *others, weights=[16, 1, 4, 1])
     return ranking_kernel()
 
 

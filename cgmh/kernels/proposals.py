@@ -28,6 +28,7 @@ BoundGaps = Callable[[Array, Array], Gaps]
 """(sentences, a gap in each) to the distributions of the words for them."""
 
 _TAIL = 0.01
+_NAMED_ODDS = 0.2
 
 
 class WordProposal(Recipe):
@@ -53,6 +54,18 @@ class NextWord(WordProposal):
 
     def bind(self, target: BoundTarget) -> SlotLogits:
         return (self._lm or target.lm).bind_next(target.lexicon)
+
+
+class NextOrNamed(WordProposal):
+    """`NextWord`, with a share for the words that the factors name.
+
+    A model seldom suggests a keyword, so a chain would keep the form and place that it began with.
+    """
+
+    def bind(self, target: BoundTarget) -> SlotLogits:
+        named = (word for factor in target.target.factors for word in factor.words(target.lm))
+        logits = _logits(dict.fromkeys(named, 1), target.lexicon)
+        return eqx.Partial(_with_named, bind_proposal(NextWord(), target), logits)
 
 
 class NgramPosterior(WordProposal):
@@ -174,6 +187,11 @@ def _tables(proposal: WordProposal, lm: LanguageModel) -> TableLM:
             "give it an ARPA model"
         )
     return lm
+
+
+def _with_named(following: SlotLogits, named: Array, ids: Array, gaps: Array) -> Array:
+    rows = following(ids, gaps)
+    return jnp.logaddexp(rows, normalized(named, otherwise=named) + math.log(_NAMED_ODDS))
 
 
 def _fixed(logits: Array, ids: Array, gaps: Array) -> Array:
