@@ -6,6 +6,7 @@ python benchmarks/effective_samples.py DATA_FOLDER 4-gram
 
 import argparse
 import math
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -51,6 +52,7 @@ def figures(scores: Any, sentences: Sequence[Sequence[Words]], seconds: float) -
     values = [scores, *([[*map(f, chain)] for chain in sentences] for f in (length, place))]
     rows = [mixing(np.array(each)[:, len(each[0]) // 10 :], seconds) for each in values]
     r_hat, ess = max(row.r_hat for row in rows), min(row.ess for row in rows)
+    print(*(f"R-hat {row.r_hat:.3f}, ESS {row.ess:.0f}" for row in rows), sep="; ", file=sys.stderr)
     return {
         "chains": len(sentences),
         "s": seconds,
@@ -91,7 +93,9 @@ def neural(data: Path, short: Short, seconds: float) -> dict[str, Figures]:
     """The baseline's chains get their scores the quick way, and are charged the plain time."""
     lm = cgmh.load_lm()
     plain = Transformer(lm.name)
-    chains, *draws = looped(partial(PaperChain, Remembered(plain, lm.log_probs)), short, seconds, 1)
+    chains, *draws = looped(
+        partial(PaperChain, Remembered(plain, lm.log_probs)), short, seconds / 4, 1
+    )
     scored, began = sum(chain.shortlists for chain in chains), time.perf_counter()
     for chain in chains:
         chain.model, chain.shortlists = plain, 0
@@ -121,7 +125,7 @@ def ngram(data: Path, short: Short, seconds: float) -> dict[str, Figures]:
             *looped(partial(OneDrawChain, model, near), short, seconds, 100)[1:], seconds
         ),
         "one draw, compiled": ours(
-            lm, short, seconds, 100, kernel=one_draw, chains=256, max_length=8
+            lm, short, seconds, 100, kernel=one_draw, chains=64, max_length=8
         ),
         "default, compiled": ours(lm, short, seconds, 20),
     }
@@ -134,7 +138,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, help="for each sampler")
     parser.add_argument("--words", type=int, choices=[2, 3], help="default: 2 neural, 3 4-gram")
     options = parser.parse_args()
-    measure, words, seconds = (neural, 2, 150) if options.model == "neural" else (ngram, 3, 45)
+    measure, words, seconds = (neural, 2, 400) if options.model == "neural" else (ngram, 3, 45)
     table = measure(options.data, Short(options.words or words), options.seconds or seconds)
     unit = next(iter(table.values()))["ESS/s"]
     print_table("sampler", {n: row | {"ratio": row["ESS/s"] / unit} for n, row in table.items()})
