@@ -93,9 +93,7 @@ def neural(data: Path, short: Short, seconds: float) -> dict[str, Figures]:
     """The baseline's chains get their scores the quick way, and are charged the plain time."""
     lm = cgmh.load_lm()
     plain = Transformer(lm.name)
-    chains, *draws = looped(
-        partial(PaperChain, Remembered(plain, lm.log_probs)), short, seconds / 4, 1
-    )
+    chains, *draws = looped(partial(PaperChain, Remembered(plain, lm.log_probs)), short, seconds, 1)
     scored, began = sum(chain.shortlists for chain in chains), time.perf_counter()
     for chain in chains:
         chain.model, chain.shortlists = plain, 0
@@ -138,7 +136,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, help="for each sampler")
     parser.add_argument("--words", type=int, choices=[2, 3], help="default: 2 neural, 3 4-gram")
     options = parser.parse_args()
-    measure, words, seconds = (neural, 2, 400) if options.model == "neural" else (ngram, 3, 45)
+    measure, words, seconds = (neural, 2, 150) if options.model == "neural" else (ngram, 3, 45)
     table = measure(options.data, Short(options.words or words), options.seconds or seconds)
     unit = next(iter(table.values()))["ESS/s"]
     print_table("sampler", {n: row | {"ratio": row["ESS/s"] / unit} for n, row in table.items()})

@@ -7,7 +7,7 @@ import pytest
 from conftest import broken
 
 import cgmh
-from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, relocate, single_word
+from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, single_word
 from cgmh.kernels.default import default_kernel
 from cgmh.kernels.proposals import NextOrNamed
 from cgmh.mcmc import metropolis, replica_exchange
@@ -47,7 +47,6 @@ KERNELS = {
     "gumbel, K=3": lambda lm: cgmh.GumbelGibbs(shortlist=3),
     "gumbel, whole lexicon": lambda lm: cgmh.GumbelGibbs(shortlist=50),
     "gumbel, named words": lambda lm: cgmh.GumbelGibbs(NextOrNamed(), shortlist=2),
-    "relocate": lambda lm: relocate.Relocate(SKEWED, shortlist=3),
     "multiple try": lambda lm: cgmh.MultipleTry(tries=3),
     "move": lambda lm: cgmh.MoveSpan(),
     "swap": lambda lm: cgmh.SwapSpans(),
@@ -135,9 +134,6 @@ CONTROLS = {
         "jnp.log(2 * ((rest > 0).sum(1)[:, None] + (words > 0)) + 1) - log_q)",
     ).GumbelGibbs(),
     "multiple try without φ": lambda lm: broken(multiple_try, "-phi)", "0.0)").MultipleTry(),
-    "relocate without q": lambda lm: broken(relocate, "-log_q)", "0.0)").Relocate(
-        SKEWED, shortlist=2
-    ),
     "move one way only": lambda lm: broken(rearrange, ", *product([0], self._spans)", "").MoveSpan(
         1
     ),

@@ -7,7 +7,6 @@ from cgmh.kernels.multiple_try import MultipleTry
 from cgmh.kernels.proposals import NextOrNamed, SeenWords
 from cgmh.kernels.rearrange import MoveSpan, SwapSpans
 from cgmh.kernels.regrow import Regrow
-from cgmh.kernels.relocate import Relocate
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.ngram import TableLM
 from cgmh.mcmc.compose import Mixture
@@ -19,9 +18,8 @@ def default_kernel(lm: LanguageModel) -> Kernel:
         moves = MultipleTry(), Regrow(SeenWords()), MoveSpan(), SwapSpans()
         return Mixture(*moves, weights=[12, 1, 4, 4])
     if lm.neural:  # every word that is regrown costs a pass, and long spans are seldom accepted
-        words = NextOrNamed()
         others = Regrow(max_span=2), MoveSpan(2), SwapSpans(2)
-        return Mixture(GumbelGibbs(words), Relocate(words), *others, weights=[10, 10, 1, 3, 1])
+        return Mixture(GumbelGibbs(NextOrNamed()), *others, weights=[16, 1, 4, 1])
     return ranking_kernel()
 
 
