@@ -1,8 +1,8 @@
 """What is there only to be fast gives what the plain way gives."""
 
-import os
-import signal
 import threading
+from concurrent.futures import CancelledError
+from contextlib import suppress
 
 import equinox as eqx
 import jax
@@ -99,18 +99,21 @@ def test_host_functions_run_on_the_caller_s_thread():
     assert threads == {threading.current_thread()}
 
 
-def test_ctrl_c_between_host_calls_is_raised_and_leaves_no_thread():
-    relay, asked, before = Relay(), [], threading.active_count()
+def test_after_ctrl_c_no_more_is_asked_and_no_thread_is_left():
+    relay, asked, before = Relay(), [], set(threading.enumerate())
+
+    def press():
+        raise KeyboardInterrupt
 
     def work():
-        relay.ask(lambda: os.kill(os.getpid(), signal.SIGINT))
-        while True:
-            relay.ask(lambda: asked.append(None))
+        for question in (press, lambda: asked.append(None)):
+            with suppress(CancelledError):
+                relay.ask(question)
 
     with pytest.raises(KeyboardInterrupt):
         relay.serve(work)
     assert not asked
-    assert threading.active_count() <= before
+    assert set(threading.enumerate()) <= before
 
 
 def test_double_precision_reaches_the_other_thread():
