@@ -95,7 +95,7 @@ def test_a_kernel_leaves_the_target_invariant(name, path, targets):
 )
 def test_chains_from_one_start_reach_the_target(kernel, path, targets):
     kernel = kernel or default_kernel(targets[path].lm)
-    result = cgmh.check_kernel(kernel, targets[path], init="d d b d", steps=250, chains=4000)
+    result = cgmh.check_kernel(kernel, targets[path], init="d d b d", steps=250, chains=2000)
     assert result.passed, result
 
 

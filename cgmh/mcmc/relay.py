@@ -7,6 +7,7 @@ model's speed. Users' functions also get their own thread's state, and Ctrl-C re
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack
 from queue import SimpleQueue
 from threading import Lock
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ import jax
 T = TypeVar("T")
 
 _REFUSED = object()
+_SETTINGS = ("enable_x64", "default_device", "disable_jit", "log_compiles", "debug_nans")
 
 
 class Relay:
@@ -35,11 +37,9 @@ class Relay:
 
         def elsewhere() -> T:
             try:
-                with (
-                    jax.enable_x64(settings["jax_enable_x64"]),
-                    jax.default_device(settings["jax_default_device"]),
-                    jax.disable_jit(settings["jax_disable_jit"]),
-                ):
+                with ExitStack() as stack:
+                    for name in _SETTINGS:
+                        stack.enter_context(getattr(jax, name)(settings[f"jax_{name}"]))
                     return work()
             finally:
                 self._questions.put(None)
