@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+from cgmh.mcmc.relay import Relay
 from scipy.stats import chisquare
 
 import cgmh
@@ -18,7 +19,6 @@ from cgmh.kernels.proposals import bind_gaps, bind_proposal
 from cgmh.lm.ngram import pair_index
 from cgmh.lm.transformers import packing
 from cgmh.mcmc.host import HostFunction, call
-from cgmh.mcmc.relay import Relay
 from cgmh.search.top_k import top_k
 
 

@@ -13,6 +13,7 @@ from cgmh.bridge.model import NumPyroModel, Posterior, Sites
 from cgmh.errors import InputError
 from cgmh.factors.target import Target
 from cgmh.lm.adapter import on_host
+from cgmh.mcmc.arrays import xp
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import LogDensity, Problem
 from cgmh.sampling.sample import bind_starts, encode_starts
@@ -111,8 +112,8 @@ def _joint(
 ) -> Array:
     ids, sites = _split_position(position)
     prior = target(ids)
-    allowed = prior > -jnp.inf
-    given = _measured(statistics, jnp.where(allowed[:, None], ids, NO_WORD))
+    allowed = prior > -xp.inf
+    given = _measured(statistics, xp.where(allowed[:, None], ids, NO_WORD))
     likelihood = posterior.log_density(sites, given)
     # NumPyro gives NaN where a statistic is no valid parameter, and a Gibbs step would choose it.
-    return jnp.where(allowed & ~jnp.isnan(likelihood), prior + likelihood, -jnp.inf)
+    return xp.where(allowed & ~xp.isnan(likelihood), prior + likelihood, -xp.inf)

@@ -12,6 +12,7 @@ from numpyro.infer import init_to_uniform
 from numpyro.infer.util import constrain_fn, initialize_model, potential_energy
 
 from cgmh.errors import InputError, check_count
+from cgmh.mcmc.host import in_jax
 from cgmh.mcmc.kernel import Problem
 from cgmh.mcmc.schedule import resolve_seed
 
@@ -26,6 +27,9 @@ class Posterior(eqx.Module):
     kwargs: dict[str, Any]
 
     def log_density(self, points: Sites, given: Sites | None = None) -> Array:
+        return in_jax(Posterior._log_density, self, points, given)
+
+    def _log_density(self, points: Sites, given: Sites | None) -> Array:
         def one(point: Sites, given: Sites) -> Array:
             return -potential_energy(self.model, self.args, self.kwargs | given, point)
 

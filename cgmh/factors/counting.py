@@ -10,6 +10,7 @@ from jax import Array
 from cgmh.errors import InputError, check_count
 from cgmh.factors.factor import Factor
 from cgmh.factors.matching import log_indicator
+from cgmh.lm.adapter import WordTable
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import Lexicon
@@ -74,17 +75,18 @@ class WordScore(Factor):
         self.name = name
 
     def table(self, lexicon: Lexicon) -> np.ndarray:
-        table = lexicon.table(self._function, np.float32)
-        if not (table < math.inf).all():
-            word = lexicon.words[np.argmin(table < math.inf)]
+        return lexicon.table(self._checked, np.float32)
+
+    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
+        return eqx.Partial(_sum, WordTable(self.table(lexicon), self._checked, lexicon))
+
+    def _checked(self, word: str) -> np.float32:
+        if not (score := np.float32(self._function(word))) < math.inf:
             raise InputError(
                 f"{self.name} gave no usable score for {word!r}; return a number or -inf"
             )
-        return table
-
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        return eqx.Partial(_sum, self.table(lexicon))
+        return score
 
 
-def _sum(table: Array, ids: Array) -> Array:
+def _sum(table: WordTable, ids: Array) -> Array:
     return table[ids].sum(-1)

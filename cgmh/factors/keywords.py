@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -12,6 +10,7 @@ from cgmh.errors import InputError
 from cgmh.factors.factor import Factor
 from cgmh.factors.matching import log_indicator, occurrences, phrase_table
 from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.arrays import fori_loop, xp
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon, padded
 from cgmh.text.phrases import Keyword, alternatives, listed, spellings
@@ -89,22 +88,23 @@ def _score(
     table: Array, meets: Array, needed: Array, ordered: bool, repeat_cost: Array, ids: Array
 ) -> Array:
     found = occurrences(ids, table)
-    counts = (found.astype(jnp.float32) @ meets.T.astype(jnp.float32) > 0).sum(1)
+    counts = (found.astype(xp.float32) @ meets.T.astype(xp.float32) > 0).sum(1)
     satisfied = _in_order(found, table, meets) if ordered else (counts >= needed).all(-1)
     # A keyword that is listed k times has k rows, which share its repeats.
-    repeats = (jnp.maximum(counts - needed, 0) / jnp.maximum(needed, 1)).sum(-1)
+    repeats = (xp.maximum(counts - needed, 0) / xp.maximum(needed, 1)).sum(-1)
     return log_indicator(satisfied) - repeat_cost * repeats
 
 
 def _in_order(found: Array, table: Array, meets: Array) -> Array:
     """Take each keyword's earliest-ending occurrence that starts after the keyword before."""
     width = found.shape[1]
-    starts = jnp.arange(width, dtype=jnp.int32)[:, None]
-    ends = starts + (table != NO_WORD).sum(-1, dtype=jnp.int32)
+    starts = xp.arange(width, dtype=xp.int32)[:, None]
+    ends = starts + (table != NO_WORD).sum(-1, dtype=xp.int32)
 
-    def advance(reached: Array, forms: Array) -> tuple[Array, None]:
+    def advance(at: Array, reached: Array) -> Array:
+        forms = xp.asarray(meets)[at]
         usable = found & forms & (starts >= reached[:, None, None])
-        return jnp.where(forms.any(), jnp.where(usable, ends, width + 1).min((1, 2)), reached), None
+        return xp.where(forms.any(), xp.where(usable, ends, width + 1).min((1, 2)), reached)
 
-    reached, _ = jax.lax.scan(advance, jnp.zeros(len(found), jnp.int32), meets)
+    reached = fori_loop(0, len(meets), advance, xp.zeros(len(found), xp.int32))
     return reached <= width

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from cgmh.mcmc.arrays import pad, xp
 from cgmh.text.lexicon import NO_WORD, padded
 
 
@@ -22,12 +22,10 @@ def phrase_table(phrases: Sequence[Sequence[int]], rows: int) -> np.ndarray:
 def occurrences(ids: Array, table: Array) -> Array:
     """Whether a phrase starts at a position, with the axes (sentence, position, phrase)."""
     width, longest = ids.shape[1], table.shape[1]
-    windows = jnp.pad(ids, ((0, 0), (0, longest)))[
-        :, np.arange(width)[:, None] + np.arange(longest)
-    ]
+    windows = pad(ids, 0, longest)[:, np.arange(width)[:, None] + np.arange(longest)]
     return ((windows[:, :, None] == table) | (table == NO_WORD)).all(-1)
 
 
 def log_indicator(satisfied: Array) -> Array:
     """The score of a hard factor: 0 where it is satisfied, and −∞ elsewhere."""
-    return jnp.where(satisfied, 0.0, -jnp.inf)
+    return xp.where(satisfied, 0.0, -xp.inf)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -12,6 +10,7 @@ from cgmh.errors import InputError
 from cgmh.factors.factor import Factor
 from cgmh.factors.matching import log_indicator
 from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.arrays import fori_loop, pad, put, xp
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon, padded
 from cgmh.text.words import SENTENCE_ENDS, split
@@ -55,17 +54,18 @@ def _is_blank(part: str) -> bool:
 
 
 def _fits(pattern: Array, counted: Array, ids: Array) -> Array:
-    def advance(reached: Array, part: Array) -> tuple[Array, None]:
+    def advance(at: Array, reached: Array) -> Array:
         """`reached[:, i]` says that the pattern so far can match the first i words."""
-        matches = jnp.where(part == _ONE_WORD, counted[ids], ids == part)
-        stepped = jnp.pad(reached[:, :-1] & matches, ((0, 0), (1, 0)))
-        return jnp.select(
+        part = xp.asarray(pattern)[at]
+        matches = xp.where(part == _ONE_WORD, counted[ids], ids == part)
+        stepped = pad(reached[:, :-1] & matches, 1, 0)
+        return xp.select(
             [part == NO_WORD, part == _ANY_MORE], [reached, reached.cumsum(1) > 0], stepped
-        ), None
+        )
 
-    start = jnp.zeros((len(ids), ids.shape[1] + 1), bool).at[:, 0].set(True)
-    reached, _ = jax.lax.scan(advance, start, pattern)
-    return log_indicator(reached[jnp.arange(len(ids)), (ids != NO_WORD).sum(-1)])
+    start = put(xp.zeros((len(ids), ids.shape[1] + 1), bool), (..., 0), True)
+    reached = fori_loop(0, len(pattern), advance, start)
+    return log_indicator(reached[xp.arange(len(ids)), (ids != NO_WORD).sum(-1)])
 
 
 class OneSentence(Factor):
@@ -90,5 +90,5 @@ class OneSentence(Factor):
 
 
 def _one_sentence(stops: Array, inner_stops: Array, ids: Array) -> Array:
-    last = ids[jnp.arange(len(ids)), (ids != NO_WORD).sum(-1) - 1]
+    last = ids[xp.arange(len(ids)), (ids != NO_WORD).sum(-1) - 1]
     return log_indicator(stops[last] & (stops[ids].sum(-1) <= inner_stops + 1))

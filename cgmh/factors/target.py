@@ -8,14 +8,14 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError
 from cgmh.factors.factor import Factor
 from cgmh.lm.base import LanguageModel
-from cgmh.mcmc.host import call
+from cgmh.mcmc.arrays import floats, xp
+from cgmh.mcmc.host import call, invoke
 from cgmh.mcmc.kernel import LogDensity, Problem
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.words import Words
@@ -167,26 +167,26 @@ def check_sentences(problem: Problem) -> None:
 
 
 def _weighted(term: LogDensity, weight: Array, ids: Array) -> Array:
-    score = term(ids)
+    score = floats(invoke(term, ids))
     return (
-        jnp.where(jnp.isneginf(score), score, weight * score) + 0.0
+        xp.where(xp.isneginf(score), score, weight * score) + 0.0
     )  # ruled out, whatever the weight
 
 
 def _each(terms: list[LogDensity], weights: Array, ids: Array) -> Array:
-    return jnp.stack(
+    return xp.stack(
         [_weighted(term, weight, ids) for term, weight in zip(terms, weights, strict=True)], -1
     )
 
 
 def _product(terms: list[LogDensity], weights: Array, ids: Array) -> Array:
-    total = jnp.where(ids[:, 0] == NO_WORD, -jnp.inf, 0.0)
+    total = xp.where(ids[:, 0] == NO_WORD, -xp.inf, 0.0)
     for term, weight in zip(terms, weights, strict=True):
         # What is already ruled out is emptied, and the host adapter passes no empty row on.
-        alive = total > -jnp.inf
-        score = _weighted(term, weight, jnp.where(alive[:, None], ids, NO_WORD))
-        total = jnp.where(alive, total + score, -jnp.inf)
-    return total
+        alive = total > -xp.inf
+        score = _weighted(term, weight, xp.where(alive[:, None], ids, NO_WORD))
+        total = xp.where(alive, total + score, -xp.inf)
+    return floats(total)
 
 
 def _name(factor: Factor) -> str:

@@ -1,12 +1,12 @@
 """Sampling by perturbing log-probabilities (Kool, van Hoof and Welling 2019)."""
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from cgmh.errors import check_count
 from cgmh.gumbel.logits import centred, checked_rows
+from cgmh.mcmc.arrays import Key, gumbel, is_numpy, top_k, xp
 
 
 def gumbel_max(key: Array, logits: ArrayLike) -> tuple[Array, Array]:
@@ -56,20 +56,20 @@ def gumbel_top_k(key: Array, logits: ArrayLike, k: int) -> tuple[Array, Array]:
     return values + offset, indices
 
 
-def perturbed_top_k(key: Array, logits: Array, k: int) -> tuple[Array, Array]:
+def perturbed_top_k(key: Key, logits: Array, k: int) -> tuple[Array, Array]:
     """`gumbel_top_k` without its checks, for logits that are known to be normalised."""
-    values, indices = jax.lax.top_k(logits + jax.random.gumbel(key, logits.shape), k)
+    found = top_k(logits + gumbel(key, logits.shape), k)
     # XLA merges a later slice into top_k's, no longer knows it for one, and sorts whole rows.
-    return jax.lax.optimization_barrier((values, indices))
+    return found if is_numpy() else jax.lax.optimization_barrier(found)
 
 
-def categorical(key: Array, logits: Array) -> Array:
+def categorical(key: Key, logits: Array) -> Array:
     """The draw of `jax.random.categorical`, whose argmax is slower on a CPU for long rows."""
     return perturbed_top_k(key, logits, 1)[1][..., 0]
 
 
 def log_inclusion(logits: Array, threshold: Array) -> Array:
     """log q, where q = 1 − exp(−exp(φ − κ)) is the chance that Gumbel(φ) exceeds κ."""
-    excess = jnp.where(jnp.isneginf(threshold), jnp.inf, logits - threshold)
+    excess = xp.where(xp.isneginf(threshold), xp.inf, logits - threshold)
     # Far below the threshold exp underflows, and q is exp(φ − κ) to within rounding.
-    return jnp.where(excess < -20, excess, jnp.log(-jnp.expm1(-jnp.exp(excess))))
+    return xp.where(excess < -20, excess, xp.log(-xp.expm1(-xp.exp(excess))))

@@ -1,42 +1,41 @@
 """Edits on batches of sentences, as rows of word numbers padded on the right."""
 
-import jax
-import jax.numpy as jnp
 from jax import Array
 
+from cgmh.mcmc.arrays import Key, randint, take_along, xp
 from cgmh.text.lexicon import NO_WORD
 
 
 def lengths(ids: Array) -> Array:
-    return (ids != NO_WORD).sum(-1, dtype=jnp.int32)
+    return (ids != NO_WORD).sum(-1, dtype=xp.int32)
 
 
-def randint_below(key: Array, bounds: Array) -> Array:
+def randint_below(key: Key, bounds: Array) -> Array:
     """A uniform integer from 0 up to each bound, which is left out."""
-    return jax.random.randint(key, bounds.shape, 0, bounds, jnp.int32)
+    return randint(key, bounds.shape, 0, bounds)
 
 
 def word_at(rows: Array, index: Array) -> Array:
-    """One entry of each row."""
-    return rows[jnp.arange(len(rows)), index]
+    """One entry of each row. The gap after a full row gives its last."""
+    return rows[xp.arange(len(rows)), xp.minimum(index, rows.shape[1] - 1)]
 
 
 def gather(ids: Array, places: Array) -> Array:
     """Each row's words at `places`; "no word" past its end."""
-    return jnp.take_along_axis(ids, places, -1, mode="fill", fill_value=NO_WORD)
+    return take_along(ids, places, NO_WORD)
 
 
 def remove(ids: Array, start: Array, count: Array | int = 1) -> Array:
-    places = jnp.arange(ids.shape[-1])
-    return gather(ids, places + (places >= start[:, None]) * jnp.reshape(count, (-1, 1)))
+    places = xp.arange(ids.shape[-1])
+    return gather(ids, places + (places >= start[:, None]) * xp.reshape(count, (-1, 1)))
 
 
 def insert(ids: Array, gap: Array, word: Array) -> Array:
     """Inserting "no word" changes nothing. A full row loses its last word, so check `fits`."""
-    places = jnp.arange(ids.shape[-1])
-    shifted = jnp.where(places > gap[..., None], jnp.roll(ids, 1, -1), ids)
-    filled = jnp.where(places == gap[..., None], word[..., None], shifted)
-    return jnp.where(word[..., None] == NO_WORD, ids, filled).astype(ids.dtype)
+    places = xp.arange(ids.shape[-1])
+    shifted = xp.where(places > gap[..., None], xp.roll(ids, 1, -1), ids)
+    filled = xp.where(places == gap[..., None], word[..., None], shifted)
+    return xp.where(word[..., None] == NO_WORD, ids, filled).astype(ids.dtype)
 
 
 def insert_each(ids: Array, gap: Array, words: Array) -> Array:
@@ -51,4 +50,4 @@ def fits(ids: Array) -> Array:
 
 def masked(condition: Array, log_weight: Array | float = 0.0) -> Array:
     """`log_weight` where the condition holds, and −∞ elsewhere."""
-    return jnp.where(condition, log_weight, -jnp.inf)
+    return xp.where(condition, log_weight, -xp.inf)

@@ -3,9 +3,6 @@
 import math
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
-from jax import Array
 
 from cgmh.errors import check_count
 from cgmh.factors.target import BoundTarget, check_sentences
@@ -13,6 +10,7 @@ from cgmh.gumbel.top_k import log_inclusion, perturbed_top_k
 from cgmh.kernels.proposals import WordProposal, bind_proposal
 from cgmh.kernels.slots import EMPTY, fill_slot, pick_slot
 from cgmh.lm.adapter import SlotLogits
+from cgmh.mcmc.arrays import Key, put, split, take_along, xp
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, step_info
 from cgmh.text.lexicon import NO_WORD
 
@@ -44,17 +42,17 @@ class GumbelGibbs(Kernel):
 
 
 def _step(
-    log_density: LogDensity, proposal: SlotLogits, size: int, key: Array, state: State
+    log_density: LogDensity, proposal: SlotLogits, size: int, key: Key, state: State
 ) -> tuple[State, Info]:
-    slot_key, shortlist_key, choice_key = jax.random.split(key, 3)
+    slot_key, shortlist_key, choice_key = split(key, 3)
     slot = pick_slot(slot_key, state.position)
     rest, gap, current = slot
 
-    phi = (proposal(rest, gap) + math.log1p(-EMPTY)).at[:, NO_WORD].set(math.log(EMPTY))
-    keys, others = perturbed_top_k(
-        shortlist_key, phi.at[jnp.arange(len(rest)), current].set(-jnp.inf), size
-    )
-    words = jnp.column_stack([current, others[:, :-1]])
-    log_q = log_inclusion(jnp.take_along_axis(phi, words, -1), keys[:, -1:])
+    phi = put(proposal(rest, gap) + math.log1p(-EMPTY), (..., NO_WORD), math.log(EMPTY))
+    is_current = xp.arange(phi.shape[1]) == current[:, None]
+    keys, others = perturbed_top_k(shortlist_key, xp.where(is_current, -xp.inf, phi), size)
+    words = xp.column_stack([current, others[:, :-1]])
+    # A current word that cannot be proposed has q = 0, and so it stays.
+    log_q = log_inclusion(take_along(phi, words, -xp.inf), keys[:, -1:])
     after = fill_slot(choice_key, log_density, state, slot, words, -log_q)
     return after, step_info(state, after, {"gibbs": True}, scored=size)

@@ -3,15 +3,13 @@
 import math
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
-from jax import Array
 
 from cgmh.errors import check_count
 from cgmh.factors.target import BoundTarget, check_sentences
 from cgmh.kernels.edits import masked
 from cgmh.kernels.proposals import BoundGaps, SeenWords, WordProposal, bind_gaps
 from cgmh.kernels.slots import EMPTY, fill_slot, pick_slot
+from cgmh.mcmc.arrays import Key, bernoulli, pad, split, xp
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, step_info
 from cgmh.text.lexicon import NO_WORD
 
@@ -43,15 +41,15 @@ class MultipleTry(Kernel):
 
 
 def _step(
-    log_density: LogDensity, proposal: BoundGaps, tries: int, key: Array, state: State
+    log_density: LogDensity, proposal: BoundGaps, tries: int, key: Key, state: State
 ) -> tuple[State, Info]:
-    slot_key, word_key, empty_key, choice_key = jax.random.split(key, 4)
+    slot_key, word_key, empty_key, choice_key = split(key, 4)
     slot = pick_slot(slot_key, state.position)
     q = proposal(slot.rest, slot.gap)
     drawn = q.draw(word_key, tries - 1)
-    empty = jax.random.bernoulli(empty_key, EMPTY, drawn.shape)
-    words = jnp.column_stack([slot.current, jnp.where(empty, NO_WORD, drawn)])
-    missed = jnp.pad(~empty & (drawn == NO_WORD), ((0, 0), (1, 0)))
-    phi = jnp.where(words == NO_WORD, math.log(EMPTY), q.log_probs(words) + math.log1p(-EMPTY))
+    empty = bernoulli(empty_key, EMPTY, drawn.shape)
+    words = xp.column_stack([slot.current, xp.where(empty, NO_WORD, drawn)])
+    missed = pad(~empty & (drawn == NO_WORD), 1, 0)
+    phi = xp.where(words == NO_WORD, math.log(EMPTY), q.log_probs(words) + math.log1p(-EMPTY))
     after = fill_slot(choice_key, log_density, state, slot, words, masked(~missed, -phi))
     return after, step_info(state, after, {"gibbs": True}, scored=tries)

@@ -2,6 +2,8 @@
 
 A proposal is shown the rest of the sentence and never the word now in the gap. It is also mixed
 with a uniform tail, so every word has a way back. Hence no proposal can make a kernel inexact.
+
+A word that the lexicon has grown by since it was made has the chance 0, so no kernel removes it.
 """
 
 import math
@@ -9,8 +11,6 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, cast
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -20,6 +20,18 @@ from cgmh.gumbel.top_k import categorical
 from cgmh.lm.adapter import Gaps, SlotLogits, slots_on_host
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.ngram.table_model import TableLM
+from cgmh.mcmc.arrays import (
+    Key,
+    bernoulli,
+    logaddexp,
+    logsumexp,
+    randint,
+    split,
+    stacked,
+    take_along,
+    xp,
+)
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.recipe import Recipe
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words
@@ -156,45 +168,51 @@ class TabledGaps(NamedTuple):
 
     rows: Array
 
-    def draw(self, key: Array, count: int) -> Array:
+    def draw(self, key: Key, count: int) -> Array:
         if count == 1:
             return categorical(key, self.rows)[:, None]
-        return jax.lax.map(lambda key: categorical(key, self.rows), jax.random.split(key, count)).T
+        return stacked(lambda key: categorical(key, self.rows), split(key, count)).T
 
     def log_probs(self, words: Array) -> Array:
-        return jnp.take_along_axis(self.rows, words, -1)
+        return take_along(self.rows, words, -xp.inf)
 
 
 class _GapsWithTail(NamedTuple):
     inner: Gaps
     size: Array
 
-    def draw(self, key: Array, count: int) -> Array:
-        inner_key, coin_key, tail_key = jax.random.split(key, 3)
+    def draw(self, key: Key, count: int) -> Array:
+        inner_key, coin_key, tail_key = split(key, 3)
         words = self.inner.draw(inner_key, count)
-        tail = jax.random.randint(tail_key, words.shape, 1, self.size, jnp.int32)
-        return jnp.where(jax.random.bernoulli(coin_key, _TAIL, words.shape), tail, words)
+        tail = randint(tail_key, words.shape, 1, self.size)
+        return xp.where(bernoulli(coin_key, _TAIL, words.shape), tail, words)
 
     def log_probs(self, words: Array) -> Array:
-        return mix_with_tail(self.inner.log_probs(words), -jnp.log(self.size - 1))
+        tail = xp.where(words < self.size, _log_uniform(self.size), -xp.inf)
+        return mix_with_tail(self.inner.log_probs(words), tail)
 
 
 def normalized(logits: Array, otherwise: Array) -> Array:
     """log softmax of each row; `otherwise` for a row that is all −∞."""
-    total = jax.nn.logsumexp(logits, -1, keepdims=True)
-    return jnp.where(total > -jnp.inf, logits - total, otherwise)
+    total = logsumexp(logits, keepdims=True)
+    return xp.where(total > -xp.inf, logits - total, otherwise)
 
 
 def mix_with_tail(log_probs: Array, tail: Array) -> Array:
-    return jnp.logaddexp(log_probs + math.log1p(-_TAIL), tail + math.log(_TAIL))
+    return logaddexp(log_probs + math.log1p(-_TAIL), tail + math.log(_TAIL))
+
+
+def _log_uniform(count: Array) -> Array:
+    """Over `count` numbers, less the one for "no word"."""
+    return -xp.log((count - 1).astype(xp.float32))
 
 
 def _with_tail(logits: SlotLogits, count: Array, ids: Array, gaps: Array) -> Array:
-    rows = logits(ids, gaps)
-    numbers = jnp.arange(rows.shape[-1])
+    rows = invoke(logits, ids, gaps)
+    numbers = xp.arange(rows.shape[-1])
     is_word = (numbers > 0) & (numbers < count)
-    uniform = jnp.where(is_word, -jnp.log(count - 1), -jnp.inf)
-    return mix_with_tail(normalized(jnp.where(is_word, rows, -jnp.inf), uniform), uniform)
+    uniform = xp.where(is_word, _log_uniform(count), -xp.inf)
+    return mix_with_tail(normalized(xp.where(is_word, rows, -xp.inf), uniform), uniform)
 
 
 def _tabled(log_probs: SlotLogits, ids: Array, gaps: Array) -> Gaps:
@@ -206,7 +224,7 @@ def _tailed(inner: BoundGaps, size: Array, ids: Array, gaps: Array) -> Gaps:
 
 
 def _every_word(bound: BoundGaps, size: int, ids: Array, gaps: Array) -> Array:
-    words = jnp.broadcast_to(jnp.arange(size, dtype=jnp.int32), (len(ids), size))
+    words = xp.broadcast_to(xp.arange(size, dtype=xp.int32), (len(ids), size))
     return bound(ids, gaps).log_probs(words)
 
 
@@ -221,11 +239,11 @@ def _tables(proposal: WordProposal, lm: LanguageModel) -> TableLM:
 
 def _with_named(following: SlotLogits, named: Array, ids: Array, gaps: Array) -> Array:
     rows = following(ids, gaps)
-    return jnp.logaddexp(rows, normalized(named, otherwise=named) + math.log(_NAMED_ODDS))
+    return logaddexp(rows, normalized(named, otherwise=named) + math.log(_NAMED_ODDS))
 
 
 def _fixed(logits: Array, ids: Array, gaps: Array) -> Array:
-    return jnp.broadcast_to(logits, (len(ids), len(logits)))
+    return xp.broadcast_to(logits, (len(ids), len(logits)))
 
 
 def _logits(weights: Mapping[str, float], lexicon: Lexicon) -> np.ndarray:
@@ -235,6 +253,6 @@ def _logits(weights: Mapping[str, float], lexicon: Lexicon) -> np.ndarray:
             raise InputError(
                 f"a proposal gave {word!r} the weight {weight}; weights are 0 or more, not logs"
             )
-        if weight > 0 and word in lexicon.ids:
+        if weight > 0 and lexicon.ids.get(word, lexicon.size) < lexicon.size:
             row[lexicon.ids[word]] = math.log(weight)
     return row

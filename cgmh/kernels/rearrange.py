@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from itertools import product
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from cgmh.errors import check_count
 from cgmh.factors.target import BoundTarget, check_sentences
 from cgmh.kernels.edits import gather, lengths, masked, randint_below
+from cgmh.mcmc.arrays import Key, categorical, split, xp
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
 
@@ -61,14 +60,14 @@ class SwapSpans(_Exchange):
         return self._bind_sizes(problem, list(product(self._spans, repeat=2)))
 
 
-def _exchange(pairs: Array, log_weights: Array, key: Array, ids: Array) -> tuple[Array, Array]:
-    size_key, place_key = jax.random.split(key)
-    a, b = pairs[jax.random.categorical(size_key, log_weights, shape=(len(ids),))].T[:, :, None]
+def _exchange(pairs: Array, log_weights: Array, key: Key, ids: Array) -> tuple[Array, Array]:
+    size_key, place_key = split(key)
+    a, b = pairs[categorical(size_key, log_weights, shape=(len(ids),))].T[:, :, None]
     others = lengths(ids)[:, None] - a - b
     # The numbers of other words before each span.
-    first, second = jnp.sort(randint_below(place_key, jnp.stack([others + 1] * 2)), axis=0)
-    places = jnp.arange(ids.shape[1])
-    source = jnp.select(
+    first, second = xp.sort(randint_below(place_key, xp.stack([others + 1] * 2)), axis=0)
+    places = xp.arange(ids.shape[1])
+    source = xp.select(
         [places < first, places < first + b, places < second + b, places < second + b + a],
         [places, places - first + second + a, places - b + a, places - second - b + first],
         places,

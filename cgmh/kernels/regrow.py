@@ -1,14 +1,13 @@
 """Rewriting several adjacent words at once."""
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import check_count
 from cgmh.factors.target import BoundTarget, check_sentences
 from cgmh.kernels.edits import insert, lengths, masked, randint_below, remove, word_at
 from cgmh.kernels.proposals import BoundGaps, NextWord, WordProposal, bind_gaps
+from cgmh.mcmc.arrays import Key, fold_in, fori_loop, split, xp
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
 from cgmh.text.lexicon import NO_WORD
@@ -37,29 +36,29 @@ class Regrow(Kernel):
         return metropolis_step(problem.log_density, propose, "regrow")
 
 
-def _regrow(proposal: BoundGaps, max_span: int, key: Array, ids: Array) -> tuple[Array, Array]:
-    start_key, size_key, word_key = jax.random.split(key, 3)
+def _regrow(proposal: BoundGaps, max_span: int, key: Key, ids: Array) -> tuple[Array, Array]:
+    start_key, size_key, word_key = split(key, 3)
     chains, width = ids.shape
     n = lengths(ids)
     start = randint_below(start_key, n + 1)
-    grown, cut = randint_below(size_key, jnp.full((2, chains), max_span + 1))
+    grown, cut = randint_below(size_key, xp.full((2, chains), max_span + 1))
     valid = (start + cut <= n) & (n - cut + grown <= width)
     grown, cut = grown * valid, cut * valid
 
     # One batch grows the new words and, below them, retraces the old ones for the way back.
-    counts, starts = jnp.concatenate([grown, cut]), jnp.tile(start, 2)
+    counts, starts = xp.concatenate([grown, cut]), xp.tile(start, 2)
 
     def add_word(done: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         rows, log_g = carry
         active = done < counts
         gaps = (starts + done) * active  # idle rows all ask the same, cheap question
         q = proposal(rows * active[:, None], gaps)
-        new = q.draw(jax.random.fold_in(word_key, done), 1)[:chains, 0]
-        words = jnp.where(active, jnp.concatenate([new, word_at(ids, gaps[chains:])]), NO_WORD)
-        log_q = jnp.where(words == NO_WORD, jnp.inf, q.log_probs(words[:, None])[:, 0])  # a miss
-        return insert(rows, gaps, words), log_g + jnp.where(active, log_q, 0)
+        new = q.draw(fold_in(word_key, done), 1)[:chains, 0]
+        words = xp.where(active, xp.concatenate([new, word_at(ids, gaps[chains:])]), NO_WORD)
+        log_q = xp.where(words == NO_WORD, xp.inf, q.log_probs(words[:, None])[:, 0])  # a miss
+        return insert(rows, gaps, words), log_g + xp.where(active, log_q, 0)
 
-    rest = jnp.tile(remove(ids, start, cut), (2, 1))
-    rows, log_g = jax.lax.fori_loop(0, counts.max(), add_word, (rest, jnp.zeros(2 * chains)))
-    log_ratio = log_g[chains:] - log_g[:chains] + jnp.log((n + 1) / (n - cut + grown + 1))
+    rest = xp.tile(remove(ids, start, cut), (2, 1))
+    rows, log_g = fori_loop(0, counts.max(), add_word, (rest, xp.zeros(2 * chains)))
+    log_ratio = log_g[chains:] - log_g[:chains] + xp.log((n + 1) / (n - cut + grown + 1))
     return rows[:chains], masked(valid, log_ratio)

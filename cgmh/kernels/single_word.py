@@ -3,8 +3,6 @@
 from collections.abc import Callable
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import check_count
@@ -29,6 +27,7 @@ from cgmh.kernels.proposals import (
     normalized,
 )
 from cgmh.lm.adapter import Gaps, SlotLogits
+from cgmh.mcmc.arrays import Key, bernoulli, put, split, top_k, xp
 from cgmh.mcmc.gibbs import score_all
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, State, Step, select, step_info
 from cgmh.mcmc.metropolis import accept
@@ -98,24 +97,24 @@ def _posterior(
     log_density: LogDensity, proposal: SlotLogits, size: int, rest: Array, gap: Array, beta: Array
 ) -> Gaps:
     prior = proposal(rest, gap)
-    _, words = jax.lax.top_k(prior, size)
+    _, words = top_k(prior, size)
     values = beta[:, None] * score_all(log_density, insert_each(rest, gap, words))
-    posterior = jnp.full(prior.shape, -jnp.inf, values.dtype)
-    posterior = posterior.at[jnp.arange(len(rest))[:, None], words].set(values)
+    posterior = xp.full(prior.shape, -xp.inf, values.dtype)
+    posterior = put(posterior, (xp.arange(len(rest))[:, None], words), values)
     return TabledGaps(mix_with_tail(normalized(posterior, otherwise=prior), prior))
 
 
-def _draw_and_score(q: Gaps, key: Array, old: Array) -> tuple[Array, Array, Array]:
+def _draw_and_score(q: Gaps, key: Key, old: Array) -> tuple[Array, Array, Array]:
     """A new word, its log q, and that of the `old` one."""
     word = q.draw(key, 1)[:, 0]
-    log_new, log_old = q.log_probs(jnp.column_stack([word, old])).T
+    log_new, log_old = q.log_probs(xp.column_stack([word, old])).T
     return word, log_new, log_old
 
 
 def _replace(
-    log_density: LogDensity, q: _Q, scored: int, key: Array, state: State
+    log_density: LogDensity, q: _Q, scored: int, key: Key, state: State
 ) -> tuple[State, Info]:
-    place_key, word_key, accept_key = jax.random.split(key, 3)
+    place_key, word_key, accept_key = split(key, 3)
     ids = state.position
     place = randint_below(place_key, lengths(ids))
     rest = remove(ids, place)
@@ -128,18 +127,18 @@ def _replace(
 
 
 def _insert_delete(
-    log_density: LogDensity, q: _Q, scored: int, key: Array, state: State
+    log_density: LogDensity, q: _Q, scored: int, key: Key, state: State
 ) -> tuple[State, Info]:
-    kind_key, place_key, word_key, accept_key = jax.random.split(key, 4)
+    kind_key, place_key, word_key, accept_key = split(key, 4)
     ids = state.position
     # The chance stays a half at a length limit too: a move that is impossible is rejected.
-    grows = jax.random.bernoulli(kind_key, shape=(len(ids),))
+    grows = bernoulli(kind_key, shape=(len(ids),))
     place = randint_below(place_key, lengths(ids) + grows)
     shorter = select(grows, ids, remove(ids, place))
     word, log_new, log_old = _draw_and_score(
         q(shorter, place, state.beta), word_key, word_at(ids, place)
     )
-    log_ratio = jnp.where(grows, masked(fits(ids) & (word != NO_WORD), -log_new), log_old)
+    log_ratio = xp.where(grows, masked(fits(ids) & (word != NO_WORD), -log_new), log_old)
     candidate = select(grows, insert(ids, place, word), shorter)
     after = accept(accept_key, log_density, state, candidate, log_ratio)
     return after, step_info(state, after, {"insert": grows, "delete": ~grows}, scored)

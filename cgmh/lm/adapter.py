@@ -1,7 +1,8 @@
-"""Python functions of words, as functions of arrays that compiled code can call."""
+"""Python functions of words, as functions of arrays that kernels can call."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from functools import cache
+from typing import Any, Protocol
 
 import equinox as eqx
 import numpy as np
@@ -9,7 +10,8 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from cgmh.lm.cache import Cache
-from cgmh.mcmc.host import HostFunction
+from cgmh.mcmc.arrays import Key, is_numpy, take
+from cgmh.mcmc.host import Handle, HostFunction
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words
 
@@ -20,7 +22,7 @@ SlotLogits = Callable[[Array, Array], Array]
 class Gaps(Protocol):
     """A distribution over words for each of a batch of gaps. Arrays have the axes (gap, word)."""
 
-    def draw(self, key: Array, count: int) -> Array:
+    def draw(self, key: Key, count: int) -> Array:
         """Independent draws. One may fail and give "no word", which is then no candidate."""
 
     def log_probs(self, words: Array) -> Array:
@@ -61,6 +63,27 @@ def slots_on_host(
         return rank([(words[:gap], words[gap:]) for words, gap in sentences])[index]
 
     return eqx.Partial(HostFunction(ranked), trailing=(lexicon.size,))
+
+
+class WordTable(eqx.Module):
+    """A value for each word number, even one that the lexicon has grown by since.
+
+    Those are past the end of `table`, and `value` is asked for them. They arise only in NumPy.
+    """
+
+    table: Array
+    _later: Handle
+
+    def __init__(self, table: Any, value: Callable[[str], object], lexicon: Lexicon) -> None:
+        self.table = table
+        self._later = Handle(cache(lambda number: value(lexicon.decode([[number]])[0][0])))
+
+    def __getitem__(self, ids: Array) -> Array:
+        if not (is_numpy() and (later := ids >= len(self.table)).any()):
+            return take(self.table, ids)
+        values = take(self.table, ids * ~later)
+        values[later] = [*map(self._later.run, ids[later].tolist())]
+        return values
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -134,7 +134,7 @@ class LanguageModel(ABC):
         """The function that ranks `lexicon` after a prefix."""
 
     def bind(self, lexicon: Lexicon) -> LogDensity:
-        """`log_probs` for compiled code, on rows of word numbers."""
+        """`log_probs` for kernels, on rows of word numbers."""
 
         def log_probs(sentences: Sequence[Words]) -> np.ndarray:
             self.counts["sentences"] += len(sentences)
@@ -143,7 +143,7 @@ class LanguageModel(ABC):
         return on_host(log_probs, lexicon)
 
     def bind_next(self, lexicon: Lexicon) -> SlotLogits:
-        """`next_words` for compiled code."""
+        """`next_words` for kernels."""
         rows = self._proposal_rows(lexicon)
 
         def rank(slots: list[tuple[Words, Words]]) -> np.ndarray:

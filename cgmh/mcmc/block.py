@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import InputError
+from cgmh.mcmc.arrays import Key, xp
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, Position, Problem, State, Step, check_parts
 
 
@@ -43,14 +44,14 @@ class _Conditional(eqx.Module):
             raise InputError("a kernel in a Block must hold the density in an equinox.Partial")
         rows = len(jax.tree.leaves(values)[0])
         # A kernel may score several candidates for each chain, in adjacent rows.
-        rest = jax.tree.map(lambda a: jnp.repeat(a, rows // len(a), 0), self.rest)
-        return self.joint(rest | {self.part: values})
+        rest = jax.tree.map(lambda a: xp.repeat(a, rows // len(a), 0), self.rest)
+        return invoke(self.joint, rest | {self.part: values})
 
 
-def _step(inner: Step, part: str, key: Array, state: State) -> tuple[State, Info]:
+def _step(inner: Step, part: str, key: Key, state: State) -> tuple[State, Info]:
     check_parts(state.position, [part])
     rest = {name: value for name, value in state.position.items() if name != part}
-    after, info = _given(rest, inner)(key, state._replace(position=state.position[part]))
+    after, info = invoke(_given(rest, inner), key, state._replace(position=state.position[part]))
     return after._replace(position=rest | {part: after.position}), info
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError
+from cgmh.mcmc.arrays import Key, categorical, split, switch, xp
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.kernel import Info, Kernel, Problem, State, Step
 
 
@@ -66,29 +66,25 @@ def _moves_of(kernels: Sequence[Kernel]) -> tuple[str, ...]:
 
 def _total(infos: Sequence[Info], moves: Sequence[str], state: State) -> Info:
     """The sum of the infos, with a count for each of `moves`."""
-    zero = jnp.zeros(state.beta.shape, jnp.int32)
+    zero = xp.zeros(state.beta.shape, xp.int32)
     return Info(
         {move: sum((info.proposed.get(move, zero) for info in infos), zero) for move in moves},
         {move: sum((info.accepted.get(move, zero) for info in infos), zero) for move in moves},
-        sum((info.scored for info in infos), jnp.int32(0)),
+        sum((info.scored for info in infos), xp.int32(0)),
     )
 
 
 def _mixture(
-    steps: list[Step], log_weights: Array, moves: tuple[str, ...], key: Array, state: State
+    steps: list[Step], log_weights: Array, moves: tuple[str, ...], key: Key, state: State
 ) -> tuple[State, Info]:
-    choice_key, step_key = jax.random.split(key)
+    choice_key, step_key = split(key)
     branches = [partial(_cycle, [step], moves) for step in steps]
-    return jax.lax.switch(
-        jax.random.categorical(choice_key, log_weights), branches, step_key, state
-    )
+    return switch(categorical(choice_key, log_weights), branches, step_key, state)
 
 
-def _cycle(
-    steps: list[Step], moves: tuple[str, ...], key: Array, state: State
-) -> tuple[State, Info]:
+def _cycle(steps: list[Step], moves: tuple[str, ...], key: Key, state: State) -> tuple[State, Info]:
     infos = []
-    for step, step_key in zip(steps, jax.random.split(key, len(steps)), strict=True):
-        state, info = step(step_key, state)
+    for step, step_key in zip(steps, split(key, len(steps)), strict=True):
+        state, info = invoke(step, step_key, state)
         infos.append(info)
     return state, _total(infos, moves, state)

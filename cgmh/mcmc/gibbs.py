@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jax import Array
 
+from cgmh.mcmc.arrays import Key, categorical, floats, xp
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.kernel import Info, Kernel, LogDensity, Position, Problem, State, Step, step_info
 
 Conditional = Callable[[Array, Position, Array], Position]
@@ -31,24 +32,25 @@ class Gibbs(Kernel):
 
 
 def _gibbs(
-    log_density: LogDensity, draw: Conditional, move: str, key: Array, state: State
+    log_density: LogDensity, draw: Conditional, move: str, key: Key, state: State
 ) -> tuple[State, Info]:
-    position = draw(key, state.position, state.beta)
-    after = State(position, log_density(position).astype(float), state.beta)
+    position = invoke(draw, key, state.position, state.beta)
+    after = State(position, floats(invoke(log_density, position)), state.beta)
     return after, step_info(state, after, {move: True})
 
 
 def score_all(log_density: LogDensity, candidates: Position) -> Array:
     """The density of K candidates for each chain, in one batch."""
     shape = jax.tree.leaves(candidates)[0].shape[:2]
-    return log_density(jax.tree.map(lambda a: jax.lax.collapse(a, 0, 2), candidates)).reshape(shape)
+    rows = jax.tree.map(lambda a: a.reshape(shape[0] * shape[1], *a.shape[2:]), candidates)
+    return invoke(log_density, rows).reshape(shape)
 
 
 def choose(
-    key: Array, log_density: LogDensity, state: State, candidates: Position, log_weights: Array
+    key: Key, log_density: LogDensity, state: State, candidates: Position, log_weights: Array
 ) -> State:
     """Move each chain to one of its K candidates, in proportion to π^β times the weight."""
     values = score_all(log_density, candidates)
-    chosen = jax.random.categorical(key, state.beta[:, None] * values + log_weights)
-    position, value = jax.tree.map(lambda a: a[jnp.arange(len(a)), chosen], (candidates, values))
+    chosen = categorical(key, state.beta[:, None] * values + log_weights)
+    position, value = jax.tree.map(lambda a: a[xp.arange(len(a)), chosen], (candidates, values))
     return State(position, value, state.beta)

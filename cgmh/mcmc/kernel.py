@@ -1,7 +1,8 @@
 """The shape that every kernel has.
 
 A `Kernel` is a recipe. Bound to a `Problem` it gives a `Transition`: `init`, and
-`step(key, state) -> (state, info)`, pure functions of arrays whose first axis is the chain.
+`step(key, state) -> (state, info)`, pure functions of arrays whose first axis is the chain. The
+built-in ones are written with `arrays.xp`, and so run compiled or in NumPy.
 """
 
 from abc import ABC, abstractmethod
@@ -10,11 +11,12 @@ from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from cgmh.errors import InputError
+from cgmh.mcmc.arrays import Key, floats, xp
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.recipe import Recipe
 
 Position = Any
@@ -39,7 +41,7 @@ class Info(NamedTuple):
     """How many positions the target was asked to score, over all chains."""
 
 
-Step = Callable[[Array, State], tuple[State, Info]]
+Step = Callable[[Key, State], tuple[State, Info]]
 
 
 class Transition(NamedTuple):
@@ -83,8 +85,8 @@ class Kernel(Recipe, ABC):
 
 
 def init_state(log_density: LogDensity, position: Position) -> State:
-    values = log_density(position).astype(float)
-    return State(position, values, jnp.ones_like(values))
+    values = floats(invoke(log_density, position))
+    return State(position, values, xp.ones_like(values))
 
 
 def check_parts(position: Position, names: Iterable[str]) -> None:
@@ -94,10 +96,10 @@ def check_parts(position: Position, names: Iterable[str]) -> None:
 
 
 def select(condition: Array, chosen: Any, other: Any) -> Any:
-    """`jnp.where` on pytrees, with one condition per chain."""
+    """`where` on pytrees, with one condition per chain."""
 
     def where(a: Array, b: Array) -> Array:
-        return jnp.where(condition.reshape(-1, *[1] * (a.ndim - 1)), a, b)
+        return xp.where(condition.reshape(-1, *[1] * (a.ndim - 1)), a, b)
 
     return jax.tree.map(where, chosen, other)
 
@@ -109,9 +111,9 @@ def step_info(
     differs = jax.tree.map(
         lambda a, b: (a != b).reshape(len(a), -1).any(-1), before.position, after.position
     )
-    moved = jnp.stack(jax.tree.leaves(differs)).any(0)
+    moved = xp.stack(jax.tree.leaves(differs)).any(0)
     proposed = {
-        move: jnp.broadcast_to(did, moved.shape).astype(jnp.int32) for move, did in tried.items()
+        move: xp.broadcast_to(did, moved.shape).astype(xp.int32) for move, did in tried.items()
     }
     accepted = {move: count * moved for move, count in proposed.items()}
-    return Info(proposed, accepted, jnp.int32(scored * len(moved)))
+    return Info(proposed, accepted, xp.int32(scored * len(moved)))

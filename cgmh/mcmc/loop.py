@@ -1,10 +1,13 @@
-"""The one sampling loop. It takes steps in compiled chunks, short enough for progress and Ctrl-C.
+"""The one sampling loop. It takes steps in chunks, short enough for progress and Ctrl-C.
+
+A chunk is one compiled program, or a Python loop if the step holds Python code.
 
 A step's key and temperature depend only on its number, so neither chunking nor stopping and going
 on from a checkpoint changes the draws.
 """
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -15,7 +18,8 @@ from jax import Array
 from tqdm import tqdm
 
 from cgmh.errors import InputError
-from cgmh.mcmc.host import call
+from cgmh.mcmc.arrays import as_numpy, in_numpy
+from cgmh.mcmc.host import call, invoke, needs_numpy
 from cgmh.mcmc.kernel import Info, Kernel, Position, State, Step, Transition
 from cgmh.mcmc.schedule import Checkpoint, Counts, Schedule
 
@@ -49,8 +53,9 @@ def check_start(state: State) -> None:
 def first_checkpoint(
     kernel: Kernel, transition: Transition, init: Position, schedule: Schedule
 ) -> Checkpoint:
-    init = jax.tree.map(lambda a: jnp.asarray(np.asarray(a)), init)
-    state = call(transition.init, init)
+    init = as_numpy(init)
+    with in_numpy() if needs_numpy(transition) else nullcontext():
+        state = call(transition.init, init)
     check_start(state)
     chains = len(jax.tree.leaves(init)[0])
     zero = dict.fromkeys(kernel.moves, np.zeros(chains, np.int32))
@@ -63,15 +68,19 @@ def empty_draws(at: Checkpoint) -> Draws:
 
 
 def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | None) -> Segment:
-    """Finish the schedule, or go on until the deadline. Warm-up gets at most half of the time."""
-    halfway = (time.monotonic() + deadline) / 2
+    """Finish the schedule, or go on until the deadline.
+
+    Warm-up's share of the time is its share of the steps, and at most a half.
+    """
     schedule = start.schedule
     warmup = 0 if start.sampled else max(schedule.warmup - start.taken, 0)
+    total, now = warmup + schedule.steps - start.sampled, time.monotonic()
+    warm_by = now + min(warmup / total, 0.5) * (deadline - now) if warmup else now
     # Each chunk is entered by one `append`, so wherever Ctrl-C falls, draws and checkpoint agree.
     chunks = [(empty_draws(start), start)]
     interrupt = None
     with tqdm(
-        total=warmup + schedule.steps - start.sampled,
+        total=total,
         desc="sampling",
         unit="step",
         leave=False,
@@ -79,7 +88,7 @@ def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | Non
     ) as bar:
         try:
             stepper, at = _Stepper(step, start), start
-            while at.taken < start.taken + warmup and time.monotonic() < halfway:
+            while at.taken < start.taken + warmup and time.monotonic() < warm_by:
                 at, states, _ = stepper.take(at, start.taken + warmup - at.taken)
                 chunks[0] = chunks[0][0], at
                 bar.update(len(states.beta))
@@ -97,23 +106,23 @@ def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | Non
 class _Stepper:
     def __init__(self, step: Step, start: Checkpoint) -> None:
         self._step = step
-        self._key = jax.random.key(np.uint32(start.schedule.seed))
+        self._in_numpy = needs_numpy(step)
         numbers = sum(leaf.size for leaf in jax.tree.leaves(start.state))
         self._capacity = int(np.clip(_CHUNK_NUMBERS // numbers, 1, _LONGEST_CHUNK))
         self._chunk = 0
 
     def take(self, at: Checkpoint, at_most: int) -> tuple[Checkpoint, State, Info]:
         """The checkpoint after one chunk, and the state and info after each of its steps."""
-        if not self._chunk:
-            self._run(at, 0)  # compiles, which the run's seconds leave out
-            self._chunk = 1
-        count = min(self._chunk, at_most)
+        if not (self._chunk or self._in_numpy):
+            self._compiled(at, 0)  # compiles, which the run's seconds leave out
+        self._chunk = max(self._chunk, 1)
+        run = self._stepwise if self._in_numpy else self._compiled
         began = time.perf_counter()
-        state, record = self._run(at, count)
+        state, (states, infos) = run(at, min(self._chunk, at_most))
         seconds = max(time.perf_counter() - began, 1e-6)
+        count = len(states.beta)
         affordable = count * _CHUNK_SECONDS / seconds
         self._chunk = int(np.clip(affordable, 1, min(2 * self._chunk, self._capacity)))
-        states, infos = jax.tree.map(lambda a: np.asarray(a)[:count], record)
         after = replace(
             at,
             state=state,
@@ -123,10 +132,28 @@ class _Stepper:
         )
         return after, states, infos
 
-    def _run(self, at: Checkpoint, count: int) -> Any:
+    def _compiled(self, at: Checkpoint, count: int) -> Any:
+        key = jax.random.key(np.uint32(at.schedule.seed))
         betas = at.schedule.betas(at.taken + np.arange(self._capacity))
         numbers = np.int32(at.taken), np.int32(count)
-        return call(_run_chunk, self._step, self._key, at.state, betas, *numbers)
+        state, record = call(_run_chunk, self._step, key, at.state, betas, *numbers)
+        return state, jax.tree.map(lambda a: np.asarray(a)[:count], record)
+
+    def _stepwise(self, at: Checkpoint, count: int) -> Any:
+        """It stops early if the steps turn out slow."""
+        state, outcomes, end = as_numpy(at.state), [], time.perf_counter() + _CHUNK_SECONDS
+        numbers = at.taken + np.arange(count)
+        with in_numpy():
+            for number, beta in zip(numbers.tolist(), at.schedule.betas(numbers), strict=True):
+                key = np.random.default_rng([at.schedule.seed, number])
+                heated = state._replace(beta=np.full_like(state.beta, beta))
+                after, info = invoke(self._step, key, heated)
+                # NumPy widens types freely, and a saved state must be the one that is carried.
+                state = jax.tree.map(lambda a, b: np.asarray(b, a.dtype), state, after)
+                outcomes.append((state, info))
+                if time.perf_counter() > end:
+                    break
+        return state, jax.tree.map(lambda *a: np.array(a), *outcomes)
 
 
 def _run_chunk(

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 from jax import Array
 
 from cgmh.errors import InputError
+from cgmh.mcmc.arrays import Key, floats, split, uniform, xp
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.kernel import (
     Info,
     Kernel,
@@ -25,22 +25,22 @@ Propose = Callable[[Array, Position], tuple[Position, Array]]
 
 
 def accept(
-    key: Array, log_density: LogDensity, state: State, candidate: Position, log_ratio: Array
+    key: Key, log_density: LogDensity, state: State, candidate: Position, log_ratio: Array
 ) -> State:
     """Move to x′ with probability min(1, (π(x′) / π(x))^β · g(x | x′) / g(x′ | x)).
 
     `log_ratio` is log g(x | x′) − log g(x′ | x). Where it is −∞, the candidate is not scored.
     """
-    log_ratio = jnp.broadcast_to(log_ratio, state.beta.shape)
-    candidate = select(log_ratio > -jnp.inf, candidate, state.position)
-    proposed = State(candidate, log_density(candidate).astype(float), state.beta)
+    log_ratio = xp.broadcast_to(log_ratio, state.beta.shape)
+    candidate = select(log_ratio > -xp.inf, candidate, state.position)
+    proposed = State(candidate, floats(invoke(log_density, candidate)), state.beta)
     log_odds = state.beta * (proposed.log_density - state.log_density) + log_ratio
     return select(accepts(key, log_odds), proposed, state)
 
 
-def accepts(key: Array, log_odds: Array) -> Array:
+def accepts(key: Key, log_odds: Array) -> Array:
     """True with probability min(1, exp(log_odds)); never for NaN."""
-    return jnp.log(jax.random.uniform(key, log_odds.shape)) < log_odds
+    return xp.log(uniform(key, log_odds.shape)) < log_odds
 
 
 class MetropolisHastings(Kernel):
@@ -65,10 +65,10 @@ def metropolis_step(log_density: LogDensity, propose: Propose, move: str) -> Ste
 
 
 def _metropolis(
-    log_density: LogDensity, propose: Propose, move: str, key: Array, state: State
+    log_density: LogDensity, propose: Propose, move: str, key: Key, state: State
 ) -> tuple[State, Info]:
-    propose_key, accept_key = jax.random.split(key)
-    after = accept(accept_key, log_density, state, *propose(propose_key, state.position))
+    propose_key, accept_key = split(key)
+    after = accept(accept_key, log_density, state, *invoke(propose, propose_key, state.position))
     return after, step_info(state, after, {move: True})
 
 
@@ -104,11 +104,11 @@ class DelayedAcceptance(Kernel):
 
 
 def _delayed(
-    log_density: LogDensity, surrogate: LogDensity, inner: Step, key: Array, state: State
+    log_density: LogDensity, surrogate: LogDensity, inner: Step, key: Key, state: State
 ) -> tuple[State, Info]:
-    inner_key, accept_key = jax.random.split(key)
-    here = state._replace(log_density=surrogate(state.position).astype(float))
-    there, info = inner(inner_key, here)
+    inner_key, accept_key = split(key)
+    here = state._replace(log_density=floats(invoke(surrogate, state.position)))
+    there, info = invoke(inner, inner_key, here)
     log_ratio = state.beta * (here.log_density - there.log_density)
     after = accept(accept_key, log_density, state, there.position, log_ratio)
     return after, step_info(state, after, info.proposed)

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
 
 from cgmh.errors import InputError
+from cgmh.mcmc.arrays import Key, normal, split, xp
 from cgmh.mcmc.kernel import Position, check_parts
 from cgmh.mcmc.metropolis import MetropolisHastings
 
@@ -41,23 +41,23 @@ def _checked(scale: ArrayLike) -> np.ndarray:
     return values
 
 
-def _walk(scale: Array, key: Array, position: Position) -> tuple[Position, Array]:
+def _walk(scale: Array, key: Key, position: Position) -> tuple[Position, Array]:
     floats, others = eqx.partition(position, eqx.is_inexact_array)
     arrays, structure = jax.tree.flatten(floats)
     if not arrays:
         raise InputError("a random walk moves floating-point arrays; start from 0.0, not 0")
     moved = [
-        (array + scale * jax.random.normal(own_key, array.shape)).astype(array.dtype)
-        for array, own_key in zip(arrays, jax.random.split(key, len(arrays)), strict=True)
+        (array + scale * normal(own_key, array.shape)).astype(array.dtype)
+        for array, own_key in zip(arrays, split(key, len(arrays)), strict=True)
     ]
-    return eqx.combine(jax.tree.unflatten(structure, moved), others), jnp.zeros(())
+    return eqx.combine(jax.tree.unflatten(structure, moved), others), xp.zeros(())
 
 
-def _walk_parts(scales: dict[str, Array], key: Array, position: Position) -> tuple[Position, Array]:
+def _walk_parts(scales: dict[str, Array], key: Key, position: Position) -> tuple[Position, Array]:
     check_parts(position, scales)
-    keys = jax.random.split(key, len(scales))
+    keys = split(key, len(scales))
     moved = {
         part: _walk(scale, own_key, position[part])[0]
         for (part, scale), own_key in zip(scales.items(), keys, strict=True)
     }
-    return position | moved, jnp.zeros(())
+    return position | moved, xp.zeros(())

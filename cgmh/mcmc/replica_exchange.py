@@ -6,11 +6,12 @@ from itertools import pairwise
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError
+from cgmh.mcmc.arrays import Key, bernoulli, split, xp
+from cgmh.mcmc.host import invoke
 from cgmh.mcmc.kernel import Info, Kernel, Position, Problem, State, Step, Transition, step_info
 from cgmh.mcmc.metropolis import accepts
 
@@ -48,22 +49,22 @@ class ReplicaExchange(Kernel):
 
 
 def _init(inner: Transition, ladder: Array, position: Position) -> State:
-    return jax.tree.map(lambda a: jnp.concatenate([a] * len(ladder)), inner.init(position))
+    return jax.tree.map(lambda a: xp.concatenate([a] * len(ladder)), invoke(inner.init, position))
 
 
-def _step(inner: Transition, ladder: Array, key: Array, state: State) -> tuple[State, Info]:
-    step_key, parity_key, accept_key = jax.random.split(key, 3)
-    rows = jnp.arange(len(state.beta))
+def _step(inner: Transition, ladder: Array, key: Key, state: State) -> tuple[State, Info]:
+    step_key, parity_key, accept_key = split(key, 3)
+    rows = xp.arange(len(state.beta))
     chains = len(rows) // len(ladder)
     rung = rows // chains
-    moved, info = inner.step(step_key, state._replace(beta=state.beta * ladder[rung]))
+    moved, info = invoke(inner.step, step_key, state._replace(beta=state.beta * ladder[rung]))
 
-    upward = rung % 2 == jax.random.bernoulli(parity_key)
-    partner = rows + jnp.where(upward, chains, -chains)
-    partner = jnp.where((partner >= 0) & (partner < len(rows)), partner, rows)
+    upward = rung % 2 == bernoulli(parity_key)
+    partner = rows + xp.where(upward, chains, -chains)
+    partner = xp.where((partner >= 0) & (partner < len(rows)), partner, rows)
     log_odds = (moved.beta - moved.beta[partner]) * (moved.log_density[partner] - moved.log_density)
-    agreed = accepts(accept_key, log_odds)[jnp.minimum(rows, partner)]  # one coin for the pair
-    after = jax.tree.map(lambda a: a[jnp.where(agreed, partner, rows)], moved)._replace(
+    agreed = accepts(accept_key, log_odds)[xp.minimum(rows, partner)]  # one coin for the pair
+    after = jax.tree.map(lambda a: a[xp.where(agreed, partner, rows)], moved)._replace(
         beta=state.beta
     )
     exchange = step_info(moved, after, {"exchange": partner != rows})

@@ -7,11 +7,11 @@ is exactly the one reported, however rare the word.
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from cgmh.lm.ngram.tables import Branches, NgramTables
+from cgmh.mcmc.arrays import Key, bits, fori_loop, take, take_along, xp
 
 _BITS = 30  # every list's weights sum to 2 ** _BITS
 _SHARES = (0.1, 0.6)  # the least and most of what is left that a context takes from shorter ones
@@ -33,9 +33,11 @@ class NgramLists(eqx.Module):
         parts = [(level.offsets, level.words, level.values) for level in tables.levels]
         parts.append((before.offsets, before.words, before.values + unigrams[before.words]))
         parts.append((np.zeros(1, int), every, unigrams))
-        self.words = jnp.asarray(np.concatenate([words for _, words, _ in parts], dtype=np.int32))
+        self.words = jax.device_put(
+            np.concatenate([words for _, words, _ in parts], dtype=np.int32)
+        )
         weights = [_integers(offsets, values + marks[words]) for offsets, words, values in parts]
-        self.sums = jnp.asarray(np.pad(np.concatenate(weights).cumsum(dtype=np.uint32), (1, 0)))
+        self.sums = jax.device_put(np.pad(np.concatenate(weights).cumsum(dtype=np.uint32), (1, 0)))
 
 
 def _integers(offsets: Array, log_weights: Array) -> np.ndarray:
@@ -64,43 +66,44 @@ class GapLists(eqx.Module):
     ) -> None:
         """`words` is padded with </s>. The words seen before the right get the share `backward`."""
         self.tables, self.lists = tables, lists
-        right = jnp.take_along_axis(words, gaps[:, None], 1, mode="fill", fill_value=tables.end)
-        self.parents = [*jax.vmap(tables.contexts)(words, gaps), right[:, 0]]
+        right = take_along(words, gaps[:, None], tables.end)
+        self.parents = [*tables.contexts(words, gaps), right[:, 0]]
         ranges = [
-            jnp.stack(branches.range(parents)) + first
+            xp.stack(branches.range(parents)) + first
             for branches, parents, first in zip(
                 self._branches, self.parents, self._firsts, strict=False
             )
         ]
         vocabulary = np.array([[self._firsts[-1]], [len(lists.words)]], np.int32)
-        ranges.append(jnp.broadcast_to(vocabulary, (2, len(gaps))))
-        self.lows, self.ends = jnp.stack(ranges, -1)
+        ranges.append(xp.broadcast_to(vocabulary, (2, len(gaps))))
+        self.lows, self.ends = xp.stack(ranges, -1)
 
-        seen = (self.ends > self.lows).astype(jnp.float32)
+        seen = (self.ends > self.lows).astype(xp.float32)
         shares = [backward * seen[:, -2]]
         left = 1 - shares[0]
         for level, backoff in reversed([*enumerate(tables.backoffs)]):
-            kept = jnp.clip(-jnp.expm1(backoff[self.parents[level]]), *_SHARES)
+            kept = xp.clip(-xp.expm1(take(backoff, self.parents[level])), *_SHARES)
             shares.insert(0, left * kept * seen[:, level])
             left -= shares[0]
-        self.shares = jnp.stack([*shares, left], -1)
+        self.shares = xp.stack([*shares, left], -1)
 
-    def draw(self, key: Array, count: int) -> Array:
+    def draw(self, key: Key, count: int) -> Array:
         """Independent words, with the axes (gap, draw)."""
-        choices, points = jax.random.bits(key, (2, len(self.shares), count), jnp.uint32)
-        levels = choices.astype(jnp.float32) / 2.0**32
+        choices, points = bits(key, (2, len(self.shares), count))
+        levels = choices.astype(xp.float32) / 2.0**32
         chosen = (levels[..., None] >= self.shares.cumsum(-1)[:, None, :-1]).sum(-1)
-        low, end = (jnp.take_along_axis(a, chosen, 1) for a in (self.lows, self.ends))
-        sums, base, point = self.lists.sums, self.lists.sums[low], points >> (32 - _BITS)
+        low, end = (xp.take_along_axis(a, chosen, 1) for a in (self.lows, self.ends))
+        sums = xp.asarray(self.lists.sums)
+        base, point = sums[low], points >> (32 - _BITS)
 
         def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
             low, high = bounds
             middle = low + (high - low) // 2
             after = sums[middle] - base <= point
-            return jnp.where(after, middle, low), jnp.where(after, high, middle)
+            return xp.where(after, middle, low), xp.where(after, high, middle)
 
-        low, _ = jax.lax.fori_loop(0, len(self.tables.unigrams).bit_length(), halve, (low, end))
-        return self.lists.words[low]
+        low, _ = fori_loop(0, len(self.tables.unigrams).bit_length(), halve, (low, end))
+        return take(self.lists.words, low)
 
     def probs(self, words: Array) -> Array:
         """The chance of each word, given with the axes (gap, word)."""
@@ -108,9 +111,10 @@ class GapLists(eqx.Module):
             branches.find(parents[:, None], words)
             for branches, parents in zip(self._branches, self.parents, strict=True)
         ]
-        found = jnp.stack([*nodes, words], -1)
+        found = xp.stack([*nodes, words], -1)
         at = found + np.array(self._firsts, np.int32)
-        weights = jnp.where(found >= 0, self.lists.sums[at + 1] - self.lists.sums[at], 0)
+        sums = xp.asarray(self.lists.sums)
+        weights = xp.where(found >= 0, sums[at + 1] - sums[at], 0)
         return (weights * self.shares[:, None]).sum(-1) / 2.0**_BITS
 
     @property

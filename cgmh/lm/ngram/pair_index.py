@@ -3,15 +3,18 @@
 from typing import Any
 
 import equinox as eqx
-import jax.numpy as jnp
+import jax
 import numpy as np
 from jax import Array
 
+from cgmh.mcmc.arrays import take
 from cgmh.text.lexicon import padded
 
 _ROOM = 2.5  # places for each pair; under 2, they would seldom all find one
 _MOST_ROUNDS = 500
-_MIXERS = np.array([[0x9E3779B1, 0x85EBCA6B, 0x7FEB352D], [0xC2B2AE35, 0x27D4EB2F, 0x846CA68B]])
+_MIXERS = np.array(
+    [[0x9E3779B1, 0x85EBCA6B, 0x7FEB352D], [0xC2B2AE35, 0x27D4EB2F, 0x846CA68B]], np.uint32
+)
 
 
 class PairIndex(eqx.Module):
@@ -23,16 +26,16 @@ class PairIndex(eqx.Module):
         size = padded(int(_ROOM * len(first)), 64)
         while (table := _settled(np.stack(_places(first, second, size)), size)) is None:
             size *= 2
-        self.table = jnp.asarray(table)
+        self.table = jax.device_put(table)
 
     def suspects(self, first: Array, second: Array) -> list[Array]:
         """Two indices, of other pairs or −1 if not of this one. The caller checks which."""
-        return [self.table[place] for place in _places(first, second, len(self.table))]
+        return [take(self.table, place) for place in _places(first, second, len(self.table))]
 
 
 def _places(first: Any, second: Any, size: int) -> list[Any]:
     places = []
-    for a, b, c in _MIXERS.astype(np.uint32):
+    for a, b, c in _MIXERS:
         mixed = first.astype(np.uint32) * a
         mixed = ((mixed ^ (mixed >> 15)) + second.astype(np.uint32)) * b
         mixed = (mixed ^ (mixed >> 16)) * c

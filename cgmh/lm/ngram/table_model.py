@@ -5,17 +5,17 @@ from functools import cached_property
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from cgmh.files import FilePath
-from cgmh.lm.adapter import Gaps, SlotLogits
+from cgmh.lm.adapter import Gaps, SlotLogits, WordTable
 from cgmh.lm.base import NextWords
 from cgmh.lm.ngram.arpa import MARKS, UNKNOWN, corrupt, read_arpa
 from cgmh.lm.ngram.draws import GapLists, NgramLists
 from cgmh.lm.ngram.model import NgramLM
 from cgmh.lm.ngram.tables import NgramTables
+from cgmh.mcmc.arrays import Key, pad, take, xp
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon
@@ -23,7 +23,7 @@ from cgmh.text.words import Words
 
 
 class TableLM(NgramLM):
-    """An ARPA model in JAX arrays. Chains on it never leave compiled code."""
+    """An ARPA model in JAX arrays. Chains on it are compiled, unless they also call Python."""
 
     compiled = True
 
@@ -65,10 +65,12 @@ class TableLM(NgramLM):
         view = self._view(lexicon)
         own = np.zeros(len(self._ids), np.int32)
         # Of a word's spellings, only the first in the lexicon is drawn.
-        numbers, first = np.unique(np.asarray(view.numbers)[: len(lexicon)], return_index=True)
+        numbers, first = np.unique(
+            np.asarray(view.numbers.table)[: len(lexicon)], return_index=True
+        )
         own[numbers] = first
         own[[self._ids[mark] for mark in MARKS]] = NO_WORD
-        return eqx.Partial(_seen, view, self._lists, jnp.asarray(own), backward)
+        return eqx.Partial(_seen, view, self._lists, jax.device_put(own), backward)
 
     @cached_property
     def _lists(self) -> NgramLists:
@@ -76,38 +78,40 @@ class TableLM(NgramLM):
 
     def _view(self, lexicon: Lexicon) -> "_View":
         unknown = self._ids[UNKNOWN]
-        numbers = lexicon.table(
-            lambda word: self._ids.get(self.respelled(word), unknown), np.int32, unknown
-        )
+
+        def number(word: str) -> int:
+            return self._ids.get(self.respelled(word), unknown)
+
+        numbers = lexicon.table(number, np.int32, unknown)
         numbers[NO_WORD] = self._tables.end
         # The words that the model lacks share <unk>'s probability in a proposal.
         lacked = numbers[: len(lexicon)] == unknown
         shares = np.full(lexicon.size, -np.inf, np.float32)
         shares[: len(lexicon)] = np.where(lacked, -np.log(max(lacked.sum(), 1)), 0)
-        return _View(self._tables, jnp.asarray(numbers), jnp.asarray(shares))
+        table = WordTable(jax.device_put(numbers), number, lexicon)
+        return _View(self._tables, table, jax.device_put(shares))
 
 
 class _View(eqx.Module):
     """The tables, on a lexicon's word numbers."""
 
     tables: NgramTables
-    numbers: Array
+    numbers: WordTable
     shares: Array
 
     def log_probs(self, ids: Array, ended: bool = True) -> Array:
         return self.tables.log_probs(self.numbers[ids], (ids != NO_WORD).sum(-1), ended)
 
     def following(self, ids: Array, gaps: Array) -> Array:
-        return (
-            jax.vmap(self.tables.following)(self.numbers[ids], gaps)[:, self.numbers] + self.shares
-        )
+        rows = self.tables.following(self.numbers[ids], gaps)
+        return self._by_lexicon(rows) + xp.asarray(self.shares)
 
     def between(self, ids: Array, gaps: Array) -> Array:
-        right = jnp.pad(ids, ((0, 0), (0, 1)))[jnp.arange(len(ids)), gaps]
-        return (
-            self.following(ids, gaps)
-            + jax.vmap(self.tables.preceding)(self.numbers[right])[:, self.numbers]
-        )
+        right = self.numbers[pad(ids, 0, 1)[xp.arange(len(ids)), gaps]]
+        return self.following(ids, gaps) + self._by_lexicon(self.tables.preceding(right))
+
+    def _by_lexicon(self, rows: Array) -> Array:
+        return rows.take(xp.asarray(self.numbers.table), 1, mode="clip")
 
     def continuations(self, ids: Array) -> tuple[Array, Array]:
         return self.log_probs(ids, ended=False), self.following(ids, (ids != NO_WORD).sum(-1))
@@ -117,17 +121,17 @@ class _Seen(eqx.Module):
     """`GapLists` on a lexicon's word numbers. A word that either lacks is never drawn."""
 
     lists: GapLists
-    numbers: Array
+    numbers: WordTable
     own: Array
     """The inverse of `numbers`."""
 
-    def draw(self, key: Array, count: int) -> Array:
-        return self.own[self.lists.draw(key, count)]
+    def draw(self, key: Key, count: int) -> Array:
+        return take(self.own, self.lists.draw(key, count))
 
     def log_probs(self, words: Array) -> Array:
         numbers = self.numbers[words]
-        drawn = (self.own[numbers] == words) & (words != NO_WORD)
-        return jnp.log(jnp.where(drawn, self.lists.probs(numbers), 0))
+        drawn = (take(self.own, numbers) == words) & (words != NO_WORD)
+        return xp.log(xp.where(drawn, self.lists.probs(numbers), 0))
 
 
 def _seen(

@@ -1,15 +1,26 @@
-"""A back-off n-gram model as a trie of JAX arrays, with natural logs."""
+"""A back-off n-gram model as a trie of JAX arrays, with natural logs.
+
+NumPy code reads the same arrays, through `take`.
+"""
+
+from collections.abc import Callable
+from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import DTypeLike
 
 from cgmh.lm.ngram.arpa import END, START, Arpa
 from cgmh.lm.ngram.pair_index import PairIndex
+from cgmh.mcmc.arrays import fori_loop, is_numpy, pad, take, xp
 
 _ABSENT = -1
+
+
+def _stored(array: np.ndarray, dtype: DTypeLike) -> Array:
+    return jax.device_put(array.astype(dtype))
 
 
 class Branches(eqx.Module):
@@ -26,32 +37,42 @@ class Branches(eqx.Module):
     ) -> None:
         sizes = np.bincount(parents, minlength=nodes + 1)  # the extra, childless node is −1
         self.widest = max(int(sizes.max()), 1)
-        self.offsets = jnp.asarray(np.r_[0, sizes.cumsum()], jnp.int32)
-        self.words = jnp.asarray(np.pad(words, (0, self.widest)), jnp.int32)
-        self.values = jnp.asarray(np.pad(values, (0, self.widest)), jnp.float32)
+        self.offsets = _stored(np.r_[0, sizes.cumsum()], np.int32)
+        self.words = _stored(np.pad(words, (0, self.widest)), np.int32)
+        self.values = _stored(np.pad(values, (0, self.widest)), np.float32)
         self.index = PairIndex(parents, words)
 
     def find(self, parents: Array, words: Array) -> Array:
         """Each word's node under its parent, or −1."""
         low, end = self.range(parents)
         found = [
-            jnp.where((low <= node) & (node < end) & (self.words[node] == words), node, _ABSENT)
-            for node in self.index.suspects(*jnp.broadcast_arrays(parents, words))
+            xp.where((low <= at) & (at < end) & (take(self.words, at) == words), at, _ABSENT)
+            for at in self.index.suspects(parents, words)
         ]
-        return jnp.maximum(*found)
+        return xp.maximum(*found)
 
-    def overwrite(self, row: Array, parent: Array) -> Array:
-        """A row over the vocabulary, with the values of the parent's words put in."""
-        low, end = self.range(parent)
+    def overwrite(self, rows: Array, parents: Array) -> Array:
+        """Rows over the vocabulary, each with the values of its parent's words put in."""
+        low, end = self.range(parents)
+        if not is_numpy():
+            return jax.vmap(self._overwrite_row)(rows, low, end)
+        # NumPy needs no fixed shapes, so it reads no more than each parent has.
+        sizes, copy = end - low, np.array(rows)
+        owners = np.arange(len(rows)).repeat(sizes)
+        at = np.arange(len(owners)) + (end - sizes.cumsum())[owners]
+        copy[owners, take(self.words, at)] = take(self.values, at)
+        return xp.asarray(copy)
+
+    def _overwrite_row(self, row: Array, low: Array, end: Array) -> Array:
         words, values = (
             jax.lax.dynamic_slice_in_dim(a, low, self.widest) for a in (self.words, self.values)
         )
-        words = jnp.where(jnp.arange(self.widest) < end - low, words, len(row))
+        words = xp.where(xp.arange(self.widest) < end - low, words, len(row))
         return row.at[words].set(values, mode="drop")
 
     def range(self, parents: Array) -> tuple[Array, Array]:
-        parents = jnp.where(parents < 0, len(self.offsets) - 2, parents)
-        return self.offsets[parents], self.offsets[parents + 1]
+        parents = xp.where(parents < 0, len(self.offsets) - 2, parents)
+        return take(self.offsets, parents), take(self.offsets, parents + 1)
 
 
 class NgramTables(eqx.Module):
@@ -71,7 +92,7 @@ class NgramTables(eqx.Module):
         """Raises `LookupError` if an n-gram's context is not in the model."""
         size, ln10 = len(model.vocabulary), np.log(10)
         self.start, self.end = model.vocabulary.index(START), model.vocabulary.index(END)
-        self.unigrams = jnp.asarray(model.levels[0].log_prob * ln10, jnp.float32)
+        self.unigrams = _stored(model.levels[0].log_prob * ln10, np.float32)
         self.levels, backoffs = [], [model.levels[0].backoff]
         keys: list[np.ndarray] = []
         for level in model.levels[1:]:
@@ -87,7 +108,7 @@ class NgramTables(eqx.Module):
             )
             keys.append(key)
             backoffs.append(level.backoff[order])
-        self.backoffs = [jnp.asarray(np.append(b * ln10, 0), jnp.float32) for b in backoffs[:-1]]
+        self.backoffs = [_stored(np.append(b * ln10, 0), np.float32) for b in backoffs[:-1]]
 
         bigrams = model.levels[min(1, len(model.levels) - 1)]
         first, second = bigrams.grams.T[[0, -1]]
@@ -99,44 +120,64 @@ class NgramTables(eqx.Module):
 
     def log_probs(self, words: Array, lengths: Array, ended: bool = True) -> Array:
         """The log-probability of the first `lengths` words of each row and, if `ended`, of </s>."""
-        columns = jnp.pad(words, ((0, 0), (0, 1))).T.astype(jnp.int32)
+        words = pad(words, 0, 1).astype(xp.int32)
+        opening = [self.start, *[_ABSENT] * len(self.levels)][:-1]
+        start = [xp.full(len(words), node, xp.int32) for node in opening]
+        longest = lengths.max() + ended
 
-        def read(at: Array, carry: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
-            contexts, total = carry
-            word = jnp.where(at < lengths, columns[at], self.end)
-            score, nodes = self.unigrams[word], [word]
-            for level, backoff, context in zip(self.levels, self.backoffs, contexts, strict=True):
+        def read(at: Array, word: Array, context_of: Callable[[int, Array], Array]) -> Any:
+            """The n-grams that end at the places `at`, and the scores there."""
+            word = xp.where(at < lengths, word, self.end)
+            score, nodes = take(self.unigrams, word), [word]
+            for n, (level, backoff) in enumerate(zip(self.levels, self.backoffs, strict=True)):
+                context = context_of(n, nodes[-1])
                 nodes.append(node := level.find(context, word))
-                score = jnp.where(node >= 0, level.values[node], score + backoff[context])
-            return nodes[:-1], total + jnp.where(at < lengths + ended, score, 0)
+                score = xp.where(
+                    node >= 0, take(level.values, node), score + take(backoff, context)
+                )
+            return nodes[:-1], xp.where(at < lengths + ended, score, 0)
+
+        def moved_on(n: int, nodes: Array) -> Array:
+            return xp.concatenate([start[n][None], nodes])[:-1]
+
+        if is_numpy():  # all places at once, since the cost is in the number of calls
+            return read(xp.arange(longest)[:, None], words.T[:longest], moved_on)[1].sum(0)
+        columns = words.T
+
+        def add(at: Array, carry: tuple[list[Array], Array]) -> tuple[list[Array], Array]:
+            contexts, total = carry
+            nodes, score = read(at, columns[at], lambda n, _: contexts[n])
+            return nodes, total + score
 
         # Word by word, so that the padding past the longest sentence costs nothing.
-        opening = [self.start, *[_ABSENT] * len(self.levels)][:-1]
-        start = [jnp.full(len(words), node, jnp.int32) for node in opening]
-        nothing = jnp.zeros(len(words), jnp.float32)
-        return jax.lax.fori_loop(0, lengths.max() + ended, read, (start, nothing))[1]
+        return fori_loop(0, longest, add, (start, xp.zeros(len(words), xp.float32)))[1]
 
     def contexts(self, words: Array, gap: Array) -> list[Array]:
-        """For each level, the node of the words before the gap that it is conditioned on."""
+        """For each level, the node of the words before the gap that it is conditioned on.
+
+        It takes one row and its gap, or a batch of them.
+        """
         reach = len(self.levels)
-        history = jnp.concatenate([jnp.full(reach, _ABSENT), jnp.array([self.start]), words])
-        history = jax.lax.dynamic_slice_in_dim(history.astype(jnp.int32), gap + 1, reach)
+        places = xp.asarray(gap)[..., None] + xp.arange(-reach, 0)
+        before = xp.take_along_axis(words, xp.maximum(places, 0), -1).astype(xp.int32)
+        history = xp.where(places < -1, _ABSENT, xp.where(places < 0, self.start, before))
         contexts, nodes = [], history  # the n-gram that ends at each place in the history
         for n, level in enumerate(self.levels, 1):
-            contexts.append(nodes[-1])
-            nodes = level.find(nodes[:-1], history[n:])
+            contexts.append(nodes[..., -1])
+            if n < reach:
+                nodes = level.find(nodes[..., :-1], history[..., n:])
         return contexts
 
-    def following(self, words: Array, gap: Array) -> Array:
-        """log p(w | words[:gap]) for every word w."""
-        row, contexts = self.unigrams, self.contexts(words, gap)
+    def following(self, words: Array, gaps: Array) -> Array:
+        """log p(w | the words before the gap), for each row and every word w."""
+        rows = xp.broadcast_to(xp.asarray(self.unigrams), (len(words), len(self.unigrams)))
+        contexts = self.contexts(words, gaps)
         for level, backoff, context in zip(self.levels, self.backoffs, contexts, strict=True):
-            row = level.overwrite(row + backoff[context], context)
-        return row
+            rows = level.overwrite(rows + take(backoff, context)[:, None], context)
+        return rows
 
-    def preceding(self, word: Array) -> Array:
-        """log p(word | w) under the bigrams, for every word w."""
-        row = self.unigrams[word] + (
-            self.backoffs[0][:-1] if self.levels else jnp.zeros_like(self.unigrams)
-        )
-        return self.predecessors.overwrite(row, word)
+    def preceding(self, words: Array) -> Array:
+        """log p(word | w) under the bigrams, for each of `words` and every word w."""
+        nothing = xp.zeros(len(self.unigrams), xp.float32)
+        backoffs = xp.asarray(self.backoffs[0])[:-1] if self.levels else nothing
+        return self.predecessors.overwrite(take(self.unigrams, words)[:, None] + backoffs, words)
