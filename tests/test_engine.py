@@ -1,5 +1,6 @@
 """The generic engine, against closed forms."""
 
+import itertools
 import time
 
 import jax
@@ -8,7 +9,9 @@ import numpy as np
 import pytest
 
 import cgmh
-from cgmh.mcmc.host import HostFunction
+from cgmh.mcmc import loop
+from cgmh.mcmc.host import HostFunction, compiled
+from cgmh.mcmc.kernel import Problem
 
 RHO = 0.8
 
@@ -126,9 +129,24 @@ def test_a_time_limit_cuts_a_run_short():
     assert not run(steps=5, time_limit=600).timed_out
 
 
-def test_the_host_path_gives_the_compiled_path_s_draws():
-    host, compiled = run(density=HostFunction(normal), steps=50), run(steps=50)
-    np.testing.assert_allclose(host.positions, compiled.positions, atol=1e-5)  # rounding alone
+def test_a_host_function_within_a_compiled_kernel_gives_the_compiled_draws():
+    def stepped(density):
+        transition = WALK.bind(Problem(density))
+        state = transition.init(jnp.zeros(4))
+        for key in jax.random.split(jax.random.key(0), 50):
+            state, _ = compiled(transition.step, key, state)
+        return state.position
+
+    np.testing.assert_allclose(stepped(HostFunction(normal)), stepped(normal), atol=1e-5)
+
+
+@pytest.mark.parametrize(("warmup", "share"), [(10**6, 0.1), (10**9, 0.5)])
+def test_warmup_s_share_of_a_time_limit_is_its_share_of_the_steps(warmup, share, monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
+    monkeypatch.setattr(loop, "_LONGEST_CHUNK", 1)
+    trace = run(steps=9 * 10**6, warmup=warmup, time_limit=200, progress=False)
+    assert trace.positions.shape[1] == pytest.approx(200 * (1 - share), abs=5)
 
 
 def test_the_progress_bar_goes_to_standard_error(capsys):

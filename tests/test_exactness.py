@@ -3,6 +3,7 @@
 import math
 from types import SimpleNamespace
 
+import jax.numpy as jnp
 import pytest
 from conftest import broken
 
@@ -15,6 +16,8 @@ from cgmh.mcmc import metropolis, replica_exchange
 pytestmark = pytest.mark.long_run
 
 SKEWED = cgmh.FixedWords({"a": 30, "b": 5, "c": 1, "d": 1, "be": 1, "cab": 5})
+NOTHING = cgmh.Score(lambda text: 0.0)
+STEPPERS = pytest.mark.parametrize("python", [[], [NOTHING]], ids=["compiled", "NumPy"])
 
 
 class Echo(cgmh.WordProposal):
@@ -30,6 +33,11 @@ def double_or_halve(rng, words):
     at = rng.integers(max(len(words) - 1, 1))
     repeated = words[at : at + 1] == words[at + 1 : at + 2]
     return words[:at] + words[at + 1 :], 0.0 if repeated else -math.inf
+
+
+class InJax(cgmh.WordProposal):
+    def bind(self, target):
+        return lambda ids, gaps: jnp.zeros((len(ids), target.lexicon.size)).at[:, 1].set(gaps + 1.0)
 
 
 def surrogate(lm):
@@ -52,6 +60,7 @@ KERNELS = {
     "swap": lambda lm: cgmh.SwapSpans(),
     "regrow": lambda lm: cgmh.Regrow(max_span=2),
     "regrow, both sides": lambda lm: cgmh.Regrow(Echo()),
+    "replace, from a proposal in JAX": lambda lm: cgmh.Replace(InJax()),
     "edit": lambda lm: cgmh.Edit(double_or_halve),
     "cycle": lambda lm: cgmh.Cycle(cgmh.InsertDelete(), cgmh.SwapSpans()),
     "delayed": lambda lm: cgmh.DelayedAcceptance(cgmh.GumbelGibbs(shortlist=2), surrogate(lm)),
@@ -68,6 +77,7 @@ def targets(toy, toy_arpa, transformer_folder):
     return {
         "compiled": cgmh.Target(toy),
         "compiled, hard": cgmh.Target(toy, *hard),
+        "tables in NumPy, hard": cgmh.Target(toy, *hard, NOTHING),
         "kenlm, hard": cgmh.Target(
             kenlm, cgmh.Require(lambda text: "b" in text), cgmh.Score(len, weight=0.2)
         ),
@@ -76,14 +86,16 @@ def targets(toy, toy_arpa, transformer_folder):
 
 
 @pytest.mark.parametrize("name", KERNELS)
-@pytest.mark.parametrize("path", ["compiled", "compiled, hard", "kenlm, hard", "transformer"])
+@pytest.mark.parametrize(
+    "path", ["compiled", "compiled, hard", "tables in NumPy, hard", "kenlm, hard", "transformer"]
+)
 def test_a_kernel_leaves_the_target_invariant(name, path, targets):
     target = targets[path]
     result = cgmh.check_kernel(KERNELS[name](target.lm), target, steps=20)
     assert result.passed, result
 
 
-@pytest.mark.parametrize("path", ["compiled, hard", "kenlm, hard"])
+@pytest.mark.parametrize("path", ["compiled, hard", "tables in NumPy, hard", "kenlm, hard"])
 @pytest.mark.parametrize(
     "kernel",
     [
@@ -108,10 +120,11 @@ SEEING = {
 }
 
 
+@STEPPERS
 @pytest.mark.parametrize("name", SEEING)
-def test_seen_words_are_exact_where_the_lexicon_is_not_the_model_s(name, toy):
+def test_seen_words_are_exact_where_the_lexicon_is_not_the_model_s(name, python, toy):
     """Draws of "d" miss, and only the tail has "new"."""
-    target = cgmh.Target(toy, cgmh.WordScore(lambda word: 2.0 * (word == "new")))
+    target = cgmh.Target(toy, cgmh.WordScore(lambda word: 2.0 * (word == "new")), *python)
     kernel = SEEING[name](cgmh.SeenWords())
     result = cgmh.check_kernel(kernel, target, ["c", "new", "a", "b"], steps=40)
     assert result.passed, result
@@ -131,7 +144,7 @@ CONTROLS = {
     "gumbel without 2n+1": lambda lm: broken(
         gumbel_gibbs,
         "-log_q)",
-        "jnp.log(2 * ((rest > 0).sum(1)[:, None] + (words > 0)) + 1) - log_q)",
+        "xp.log(2 * ((rest > 0).sum(1)[:, None] + (words > 0)) + 1) - log_q)",
     ).GumbelGibbs(),
     "multiple try without φ": lambda lm: broken(multiple_try, "-phi)", "0.0)").MultipleTry(),
     "move one way only": lambda lm: broken(rearrange, ", *product([0], self._spans)", "").MoveSpan(
@@ -141,7 +154,7 @@ CONTROLS = {
         rearrange, "list(product(self._spans, repeat=2))", "[(1, 2)]"
     ).SwapSpans(),
     "regrow without its places": lambda lm: broken(
-        regrow, " + jnp.log((n + 1) / (n - cut + grown + 1))", ""
+        regrow, " + xp.log((n + 1) / (n - cut + grown + 1))", ""
     ).Regrow(),
     "regrow without the way back": lambda lm: broken(
         regrow, "log_g[chains:] - log_g", "-log_g"
@@ -156,9 +169,10 @@ CONTROLS = {
 }
 
 
+@STEPPERS
 @pytest.mark.parametrize("name", CONTROLS)
-def test_a_broken_kernel_fails(name, toy):
-    result = cgmh.check_kernel(CONTROLS[name](toy), cgmh.Target(toy), steps=20)
+def test_a_broken_kernel_fails(name, python, toy):
+    result = cgmh.check_kernel(CONTROLS[name](toy), cgmh.Target(toy, *python), steps=20)
     assert result.p_value < 1e-8, result
     assert not result
 

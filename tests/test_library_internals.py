@@ -46,7 +46,7 @@ def test_nothing_private_is_imported_or_reached_from_the_libraries():
                 used.add(ast.unparse(node).partition("(")[0])
     libraries = {"jax", "jnp", "jaxlib", "numpyro", "eqx", "equinox"}
     theirs = {name for name in used if name.partition(".")[0] in libraries}
-    assert "jax.lax.scan" in theirs
+    assert "jax.lax.fori_loop" in theirs
     assert not [name for name in theirs if "._" in name or ".internal" in name]
 
 

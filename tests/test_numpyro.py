@@ -171,7 +171,7 @@ def test_a_sentence_and_a_parameter_have_their_joint_posterior(toy, prior):
 
 @pytest.mark.long_run
 def test_a_block_that_mixes_up_the_chains_fails(toy):
-    twin = broken(block, "jnp.repeat(a, rows // len(a), 0)", "jnp.tile(a, rows // len(a))")
+    twin = broken(block, "xp.repeat(a, rows // len(a), 0)", "xp.tile(a, rows // len(a))")
     _, residuals = joint_draws(toy, twin.Block)
     assert stats.kstest(residuals, stats.norm.cdf).pvalue < 1e-6
 

@@ -84,7 +84,7 @@ def test_a_target_in_jax_never_calls_the_host(tiny):
 
 def test_a_new_request_does_not_compile_again(tiny, caplog):
     def run(keywords, init, steps):
-        target = cgmh.Target(tiny, cgmh.Keywords(keywords), cgmh.Score(lambda text: -len(init)))
+        target = cgmh.Target(tiny, cgmh.Keywords(keywords), cgmh.WordScore(lambda _: -len(init)))
         caplog.clear()
         with jax.log_compiles():
             cgmh.sample(target, init, kernel=cgmh.Replace(), chains=5, steps=steps, seed=steps)

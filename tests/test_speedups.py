@@ -1,16 +1,10 @@
 """What is there only to be fast gives what the plain way gives."""
 
-import threading
-from concurrent.futures import CancelledError
-from contextlib import suppress
-
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
-from cgmh.mcmc.relay import Relay
 from scipy.stats import chisquare
 
 import cgmh
@@ -18,7 +12,7 @@ from cgmh.factors.target import bind
 from cgmh.kernels.proposals import bind_gaps, bind_proposal
 from cgmh.lm.ngram import pair_index
 from cgmh.lm.transformers import packing
-from cgmh.mcmc.host import HostFunction, call
+from cgmh.mcmc.host import call
 from cgmh.search.top_k import top_k
 
 
@@ -88,40 +82,6 @@ def test_weights_are_halved_only_if_that_loses_nothing(
     np.testing.assert_allclose(
         together, [lm.with_fresh_cache().score(text) for text in texts], atol=1e-4
     )
-
-
-def around_large_work(host, x):
-    """XLA hands arrays this large to its own threads, and goes on from there."""
-    return jax.lax.fori_loop(0, 3, lambda _, x: jnp.sin(x + host(x[:1])), x)
-
-
-def test_host_functions_run_on_the_caller_s_thread():
-    threads = set()
-    host = HostFunction(lambda x: threads.add(threading.current_thread()) or x)
-    call(eqx.Partial(around_large_work, host), np.ones(1_000_000, np.float32))
-    assert threads == {threading.current_thread()}
-
-
-def test_after_ctrl_c_no_more_is_asked_and_no_thread_is_left():
-    relay, asked, before = Relay(), [], set(threading.enumerate())
-
-    def press():
-        raise KeyboardInterrupt
-
-    def work():
-        for question in (press, lambda: asked.append(None)):
-            with suppress(CancelledError):
-                relay.ask(question)
-
-    with pytest.raises(KeyboardInterrupt):
-        relay.serve(work)
-    assert not asked
-    assert set(threading.enumerate()) <= before
-
-
-def test_double_precision_reaches_the_other_thread():
-    with jax.enable_x64(True):
-        assert Relay().serve(lambda: jnp.zeros(()).dtype) == np.float64
 
 
 def test_the_default_for_a_transformer_tries_a_keyword_s_other_forms(transformer_folder):

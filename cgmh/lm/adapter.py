@@ -10,7 +10,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from cgmh.lm.cache import Cache
-from cgmh.mcmc.arrays import Key, is_numpy, take
+from cgmh.mcmc.arrays import Key, Module, is_numpy, take
 from cgmh.mcmc.host import Handle, HostFunction
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words
@@ -65,7 +65,7 @@ def slots_on_host(
     return eqx.Partial(HostFunction(ranked), trailing=(lexicon.size,))
 
 
-class WordTable(eqx.Module):
+class WordTable(Module):
     """A value for each word number, even one that the lexicon has grown by since.
 
     Those are past the end of `table`, and `value` is asked for them. They arise only in NumPy.

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -28,6 +29,12 @@ class _Namespace:
 
 
 xp: Any = _Namespace()
+
+
+class Module(eqx.Module):
+    """A pytree whose bound methods are not pytrees too. Making them so doubles a NumPy step."""
+
+    __getattribute__ = object.__getattribute__
 
 
 @contextmanager

@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError
-from cgmh.mcmc.arrays import as_numpy, bits, in_numpy, is_numpy, outside_numpy
+from cgmh.mcmc.arrays import Module, as_numpy, bits, in_numpy, is_numpy, outside_numpy
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ _entries: dict[int, _Entry] = {}
 _numbers = itertools.count()
 
 
-class Handle(eqx.Module):
+class Handle(Module):
     """A Python function as a number, so that a compiled program that holds one suits any other."""
 
     handle: np.ndarray
@@ -83,7 +83,7 @@ class HostFunction(Handle):
         return jax.pure_callback(dispatch, result, self.handle, arguments, vmap_method="sequential")
 
 
-class PythonStep(eqx.Module):
+class PythonStep(Module):
     """A step in plain Python, from a NumPy generator and a state to a state and its info.
 
     It runs within `in_numpy`, so it can call bound functions as they are.

@@ -5,19 +5,18 @@ the words seen before the word on the right. A list's weights are integers, so t
 is exactly the one reported, however rare the word.
 """
 
-import equinox as eqx
 import jax
 import numpy as np
 from jax import Array
 
 from cgmh.lm.ngram.tables import Branches, NgramTables
-from cgmh.mcmc.arrays import Key, bits, fori_loop, take, take_along, xp
+from cgmh.mcmc.arrays import Key, Module, bits, fori_loop, take, take_along, xp
 
 _BITS = 30  # every list's weights sum to 2 ** _BITS
 _SHARES = (0.1, 0.6)  # the least and most of what is left that a context takes from shorter ones
 
 
-class NgramLists(eqx.Module):
+class NgramLists(Module):
     """All lists end to end: the levels', the predecessors', and last the vocabulary."""
 
     words: Array
@@ -50,7 +49,7 @@ def _integers(offsets: Array, log_weights: Array) -> np.ndarray:
     return integers.astype(np.uint32)
 
 
-class GapLists(eqx.Module):
+class GapLists(Module):
     """The mixture for each of a batch of gaps, on the model's word numbers."""
 
     tables: NgramTables

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import equinox as eqx
 import jax
 import numpy as np
 from jax import Array
 
-from cgmh.mcmc.arrays import take
+from cgmh.mcmc.arrays import Module, take
 from cgmh.text.lexicon import padded
 
 _ROOM = 2.5  # places for each pair; under 2, they would seldom all find one
@@ -17,7 +16,7 @@ _MIXERS = np.array(
 )
 
 
-class PairIndex(eqx.Module):
+class PairIndex(Module):
     """Each of some distinct pairs is at one of the two places that it hashes to."""
 
     table: Array

@@ -15,7 +15,7 @@ from cgmh.lm.ngram.arpa import MARKS, UNKNOWN, corrupt, read_arpa
 from cgmh.lm.ngram.draws import GapLists, NgramLists
 from cgmh.lm.ngram.model import NgramLM
 from cgmh.lm.ngram.tables import NgramTables
-from cgmh.mcmc.arrays import Key, pad, take, xp
+from cgmh.mcmc.arrays import Key, Module, pad, take, xp
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon
@@ -92,7 +92,7 @@ class TableLM(NgramLM):
         return _View(self._tables, table, jax.device_put(shares))
 
 
-class _View(eqx.Module):
+class _View(Module):
     """The tables, on a lexicon's word numbers."""
 
     tables: NgramTables
@@ -117,7 +117,7 @@ class _View(eqx.Module):
         return self.log_probs(ids, ended=False), self.following(ids, (ids != NO_WORD).sum(-1))
 
 
-class _Seen(eqx.Module):
+class _Seen(Module):
     """`GapLists` on a lexicon's word numbers. A word that either lacks is never drawn."""
 
     lists: GapLists

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from cgmh.lm.ngram.arpa import END, START, Arpa
 from cgmh.lm.ngram.pair_index import PairIndex
-from cgmh.mcmc.arrays import fori_loop, is_numpy, pad, take, xp
+from cgmh.mcmc.arrays import Module, fori_loop, is_numpy, pad, take, xp
 
 _ABSENT = -1
 
@@ -23,7 +23,7 @@ def _stored(array: np.ndarray, dtype: DTypeLike) -> Array:
     return jax.device_put(array.astype(dtype))
 
 
-class Branches(eqx.Module):
+class Branches(Module):
     """Words grouped by parent node and sorted within each group, with a value for each."""
 
     offsets: Array
@@ -75,7 +75,7 @@ class Branches(eqx.Module):
         return take(self.offsets, parents), take(self.offsets, parents + 1)
 
 
-class NgramTables(eqx.Module):
+class NgramTables(Module):
     """Works on the model's own word numbers."""
 
     unigrams: Array
