@@ -64,6 +64,9 @@ class Handle(Module):
 class HostFunction(Handle):
     """A function from NumPy arrays to floats, of shape `trailing` for each row of the first."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)  # a type checker would take the fields for the arguments
+
     def __call__(self, *arguments: Any, trailing: tuple[int, ...] = ()) -> Any:
         shape = (len(jax.tree.leaves(arguments)[0]), *trailing)
         if is_numpy():

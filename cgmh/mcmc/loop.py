@@ -18,7 +18,7 @@ from jax import Array
 from tqdm import tqdm
 
 from cgmh.errors import InputError
-from cgmh.mcmc.arrays import as_numpy, in_numpy
+from cgmh.mcmc.arrays import as_numpy, in_numpy, xp
 from cgmh.mcmc.host import call, invoke, needs_numpy
 from cgmh.mcmc.kernel import Info, Kernel, Position, State, Step, Transition
 from cgmh.mcmc.schedule import Checkpoint, Counts, Schedule
@@ -146,7 +146,7 @@ class _Stepper:
         with in_numpy():
             for number, beta in zip(numbers.tolist(), at.schedule.betas(numbers), strict=True):
                 key = np.random.default_rng([at.schedule.seed, number])
-                heated = state._replace(beta=np.full_like(state.beta, beta))
+                heated = state._replace(beta=xp.full_like(state.beta, beta))
                 after, info = invoke(self._step, key, heated)
                 # NumPy widens types freely, and a saved state must be the one that is carried.
                 state = jax.tree.map(lambda a, b: np.asarray(b, a.dtype), state, after)
