@@ -12,7 +12,9 @@ from experiment import parser_for, print_table, run_all, trained
 
 import cgmh
 from cgmh import GumbelGibbs, InsertDelete, Mixture, Replace
+from cgmh.diagnostics.mixing import mixing
 from cgmh.kernels.default import ranking_kernel
+from cgmh.sampling.run import record_of
 from cgmh.tasks.write.job import paper_kernel
 
 MOST_STEPS = 1_000_000
@@ -92,11 +94,12 @@ def measure(data: Path, model: str, kernel: str, seconds: float, seed: int) -> d
         seed=seed,
         progress=False,
     )
-    summary = run.summary(table.statistics)
-    names = ["log_density", "length", "distance", *(table.statistics or ())]
-    rows = {name: summary.statistics[name] for name in names}
+    # A summary withholds its ESS on the evidence of statistics that this table does not show.
+    record = record_of(run)
+    values = record.measured(table.statistics)
+    rows = {name: mixing(each, record.seconds) for name, each in values.items()}
     return {
-        "draws": summary.draws,
+        "draws": record.draws.shape[1],
         "R-hat": max(row.r_hat for row in rows.values()),
         **{f"ESS/s, {name}": row.ess_per_second for name, row in rows.items()},
     }

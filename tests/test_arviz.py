@@ -12,6 +12,7 @@ from matplotlib import pyplot
 
 import cgmh
 from cgmh.diagnostics.arviz_versions import arviz
+from cgmh.diagnostics.mixing import mixing
 
 RUN = Path(__file__).parent / "data" / "run-format-1.nc"
 az = arviz()
@@ -51,7 +52,9 @@ def test_arviz_works_on_it_and_agrees_with_the_summary(run, opened):
     ours = run.summary().statistics
     for name in ("log_density", "length", "distance"):
         assert float(az.rhat(data)[name]) == pytest.approx(ours[name].r_hat)
-        assert float(az.ess(data)[name]) == pytest.approx(ours[name].ess)
+        raw = mixing(data["posterior"][name].values, 1.0)
+        assert float(az.ess(data)[name]) == pytest.approx(raw.ess)
+        assert np.isnan(ours[name].ess)  # these chains are short, and disagree
     az.plot_trace(data)
     assert sum(len(ax.lines) for ax in pyplot.gcf().axes) >= 3 * len(run.starts)
     pyplot.close("all")
@@ -87,3 +90,10 @@ print(arviz().rhat.__name__)
 """
     done = process("-c", program, XDG_CACHE_HOME=str(tmp_path))
     assert done.stdout == "rhat\n", done.stderr
+
+
+def test_the_summary_of_chains_that_mixed_has_arviz_s_effective_sizes(toy):
+    run = cgmh.sample(cgmh.Target(toy), "a b", kernel=cgmh.Replace(), steps=1500, seed=0)
+    ours, theirs = run.summary().statistics, az.ess(run.to_arviz())
+    for name in ("log_density", "distance"):
+        assert float(theirs[name]) == pytest.approx(ours[name].ess)

@@ -139,7 +139,9 @@ def test_ctrl_c_keeps_the_draws_of_any_chains(monkeypatch):
 
 
 def test_a_run_that_ran_out_of_time_is_finished_later(target, reloaded):
-    run = reloaded(sample(target, steps=60, time_limit=1e-9))
+    with pytest.warns(UserWarning, match="left no draw"):
+        run = reloaded(sample(target, steps=60, time_limit=1e-9))
+    assert "the time limit ended before the first draw" in repr(run)
     assert (run.timed_out, run.texts()) == (True, [[], []])
     assert_same(run.resume(target, kernel=KERNEL), sample(target, steps=60))
 

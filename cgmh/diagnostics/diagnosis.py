@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cgmh.diagnostics.mixing import Mixing, mixing, most_variable_phrase
+from cgmh.diagnostics.mixing import Mixing, most_variable_phrase
 from cgmh.diagnostics.plurals import counted
 from cgmh.diagnostics.record import Record, Statistics
 from cgmh.diagnostics.verdict import Finding, judge_draws, judge_search
@@ -23,6 +23,8 @@ class Diagnosis:
         draws: how many draws each chain kept.
         seconds: spent on steps, warm-up included and compiling left out.
         statistics: for each, its `mean`, `r_hat`, `ess` and `ess_per_second`. A search has none.
+            The last two are NaN if the chains are too short, are stuck or disagree, or if there is
+            only one. `ess` is at most the number of draws.
         acceptance_rate: for each move, the share of tries that changed the sentence.
         distinct: how many different sentences were drawn.
         model_calls: sentences that the language model scored, and prefixes that it continued.
@@ -98,6 +100,7 @@ class Diagnosis:
 
 def diagnose(record: Record, statistics: Statistics | None = None) -> Diagnosis:
     values = record.measured(statistics)
+    rows: dict[str, Mixing]
     if record.searching:
         rows, findings = {}, judge_search(record)
     else:
@@ -105,8 +108,7 @@ def diagnose(record: Record, statistics: Statistics | None = None) -> Diagnosis:
         if len(varying) > 1:  # one alone is log π again
             values |= varying
         values |= most_variable_phrase(record)
-        rows = {name: mixing(each, record.seconds) for name, each in values.items()}
-        findings = judge_draws(record, values, rows)
+        rows, findings = judge_draws(record, values)
     if record.cut_short:
         note = f"The run was cut short by {record.cut_short}. Its `resume` goes on from there."
         findings = [Finding("", note), *findings]

@@ -44,6 +44,13 @@ class Record:
     model_calls: int
     cut_short: str
     """By what, if it was: "the time limit" or "Ctrl-C"."""
+    steps_taken: int = 0
+    """By each chain, warm-up included."""
+    warmup_taken: int = 0
+
+    @property
+    def from_job(self) -> bool:
+        return "job" in self.settings
 
     @property
     def searching(self) -> bool:

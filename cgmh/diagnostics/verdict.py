@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgmh.diagnostics.mixing import Mixing
+from cgmh.diagnostics.advice import longer_run, other_moves, other_starts, other_warmup
+from cgmh.diagnostics.mixing import Mixing, mixing
 from cgmh.diagnostics.record import Record
 
 MOST_R_HAT = 1.05
@@ -14,6 +15,10 @@ LEAST_ESS = 400
 LEAST_DRAWS = 100
 _LATE = 0.75  # of a search's steps: an answer found after that suggests that there is more to find
 _MOST_NAMED = 8
+_GROWTH = 4
+_FEWEST_SEARCH_DRAWS = 20
+_MARGIN = 1.5  # an ESS under the limit is a noisy estimate
+_MOST_ADVISED_CHAINS = 64
 
 
 class Finding(NamedTuple):
@@ -22,22 +27,58 @@ class Finding(NamedTuple):
     text: str
 
 
-def judge_draws(
-    record: Record, values: Mapping[str, np.ndarray], table: Mapping[str, Mixing]
-) -> list[Finding]:
-    problems = [*_stuck(record), *_disagreement(values, table)]
-    problems += _too_few_draws(record, table, explained=bool(problems))
-    if problems:
-        return problems
+class Judgement(NamedTuple):
+    table: dict[str, Mixing]
+    """Each statistic's figures, with only those effective sizes that mean something."""
+    findings: list[Finding]
+
+
+def judge_draws(record: Record, values: Mapping[str, np.ndarray]) -> Judgement:
+    raw = {name: mixing(each, record.seconds) for name, each in values.items()}
+    # Any of these voids every statistic's ESS: one that looks alike in two modes has a large ESS
+    # in chains that never cross between them.
+    unmixed = [*_stuck(record), *_disagreement(values, raw)]
+    short = [*_too_short(record)]
+    alone = [*_one_chain(record)]
+    measurable = not (unmixed or short or alone)
+    table = {name: _reported(row, record, measurable) for name, row in raw.items()}
+
+    slow = [] if unmixed or short else [*_too_few_effective(raw, measurable)]
+    findings = [*unmixed, *short, *slow, *alone]
+    if not findings:
+        return Judgement(table, [Finding("", " ".join([_passed(table), *other_starts(record)]))])
+    advice = []
+    if unmixed or short or slow:
+        apart = any(finding.problem == "disagree" for finding in unmixed)
+        advice += [_more_draws(record, raw, bool(unmixed), measurable)]
+        advice += other_warmup(record, settled=apart and not short and _settled(values))
+        if unmixed or slow:
+            advice += [*other_moves(record, apart), *other_starts(record)]
+    if not measurable:
+        findings.append(Finding("", "No effective sample size is given: here it would mislead."))
+    return Judgement(table, [*findings, *(Finding("", text) for text in advice)])
+
+
+def _reported(row: Mixing, record: Record, measurable: bool) -> Mixing:
+    if not measurable or math.isnan(row.ess):
+        return row._replace(ess=math.nan, ess_per_second=math.nan)
+    # Noise, or draws that alternate, can put the estimate above the number of draws.
+    ess = min(row.ess, float(record.draws.size))
+    return row._replace(ess=ess, ess_per_second=ess / record.seconds)
+
+
+def _passed(table: Mapping[str, Mixing]) -> str:
     r_hat = np.nanmax([row.r_hat for row in table.values()])
-    ess = np.nanmin([row.ess for row in table.values()])
-    text = (
+    return (
         f"The chains mixed: R-hat is at most {r_hat:.3f}, "
-        f"and every statistic has {ess:,.0f} effective draws or more."
+        f"and every statistic has {_least_ess(table)[1]:,.0f} effective draws or more."
     )
-    if len(set(record.starts)) == 1:
-        text += " They all had one start, so different starts would be a harder test."
-    return [Finding("", text)]
+
+
+def _least_ess(table: Mapping[str, Mixing]) -> tuple[str, float]:
+    """The statistic with the fewest effective draws, and their number. Constants have none."""
+    estimates = [(name, row.ess) for name, row in table.items() if not math.isnan(row.ess)]
+    return min(estimates, key=lambda estimate: estimate[1], default=("each statistic", 0.0))
 
 
 def _stuck(record: Record) -> Iterator[Finding]:
@@ -54,7 +95,7 @@ def _stuck(record: Record) -> Iterator[Finding]:
         return
     yield Finding(
         "stuck",
-        f"A chain is stuck: {what}. Try more steps, larger moves such as Regrow, or other starts. "
+        f"A chain is stuck: {what}. "
         "A target with nearly all its mass on one sentence looks the same.",
     )
 
@@ -70,41 +111,67 @@ def _disagreement(
             "disagree",
             f"The chains disagree: R-hat is {r_hat} for {name}, where {MOST_R_HAT} is the limit. "
             f"Its mean is {means.min():.3g} in chain {means.argmin()} and {means.max():.3g} in "
-            f"chain {means.argmax()}. Try more steps. If it stays so, the chains are in separate "
-            "modes: use ReplicaExchange, or a move that can cross between them.",
+            f"chain {means.argmax()}.",
         )
 
 
-def _too_few_draws(
-    record: Record, table: Mapping[str, Mixing], explained: bool
-) -> Iterator[Finding]:
-    """A low ESS is left unsaid if it is `explained` by another problem."""
+def _settled(values: Mapping[str, np.ndarray]) -> bool:
+    """Whether the chains move, and agree, in the second half of their draws."""
+    late = [mixing(each[:, each.shape[1] // 2 :], 1.0).r_hat for each in values.values()]
+    return not np.isnan(late).all() and np.nanmax(late) <= MOST_R_HAT
+
+
+def _too_short(record: Record) -> Iterator[Finding]:
+    if (draws := record.draws.shape[1]) < LEAST_DRAWS:
+        yield Finding(
+            "too few draws",
+            f"Too few draws: each chain has {draws}, and it takes {LEAST_DRAWS} to judge.",
+        )
+
+
+def _too_few_effective(table: Mapping[str, Mixing], measurable: bool) -> Iterator[Finding]:
+    name, ess = _least_ess(table)
+    if ess < LEAST_ESS:
+        count = f"{math.floor(ess)}" if measurable else "too few"
+        yield Finding(
+            "too few draws",
+            f"Too few draws: {name} has {count} effective ones, and {LEAST_ESS} are wanted.",
+        )
+
+
+def _one_chain(record: Record) -> Iterator[Finding]:
+    if len(record.draws) == 1:
+        yield Finding("one chain", "One chain cannot show that it mixed. Try 4 chains or more.")
+
+
+def _more_draws(record: Record, raw: Mapping[str, Mixing], unmixed: bool, measurable: bool) -> str:
     chains, draws = record.draws.shape
-    estimates = {name: row.ess for name, row in table.items() if not math.isnan(row.ess)}
-    name = min(estimates, key=estimates.__getitem__, default="")
-    if draws < LEAST_DRAWS:
-        yield Finding(
-            "too few draws",
-            f"Too few draws: each chain has {draws}, and it takes {LEAST_DRAWS} to judge. "
-            "Try more steps.",
-        )
-    elif not explained and estimates.get(name, 0) < LEAST_ESS:
-        ess = estimates.get(name, 0)
-        yield Finding(
-            "too few draws",
-            f"Too few draws: {name or 'each statistic'} has {ess:.0f} effective ones, and "
-            f"{LEAST_ESS} are wanted. Try {math.ceil(LEAST_ESS / max(ess, 1))} times the steps.",
-        )
-    if chains == 1:
-        yield Finding("one chain", "One chain cannot show that it mixed. Try 4 or more.")
+    ess = min(_least_ess(raw)[1], record.draws.size)
+    if not (measurable and ess):
+        # With no ESS to extrapolate from, grow by enough to tell slow mixing from none.
+        growth = _GROWTH if unmixed or draws >= LEAST_DRAWS else 1
+        return longer_run(record, max(growth * draws, LEAST_DRAWS, LEAST_ESS / chains))
+    factor = _MARGIN * LEAST_ESS / ess
+    advice = longer_run(record, factor * draws)
+    if (more := math.ceil(factor * chains)) <= _MOST_ADVISED_CHAINS:
+        advice += f" Or run {more} chains of this length."
+    return advice
 
 
 def judge_search(record: Record) -> list[Finding]:
+    findings = _search_findings(record)
+    if any(finding.problem not in ("", "one chain") for finding in findings):
+        draws = max(_GROWTH * record.draws.shape[1], _FEWEST_SEARCH_DRAWS)
+        findings.append(Finding("", longer_run(record, draws)))
+    return findings
+
+
+def _search_findings(record: Record) -> list[Finding]:
     moved = np.ptp(record.paths, axis=1) > 0
     if not moved.any():
         text = (
             "No chain moved, so the chains add no evidence: the answer is the best that was known "
-            "at the start. Try more steps to test it."
+            "at the start."
         )
         return [Finding("stuck", text)]
     at_answer = record.paths == record.best(1)[0]
@@ -115,18 +182,18 @@ def _agreement(at_answer: np.ndarray, moved: np.ndarray) -> Finding:
     chains, visited, began = len(moved), at_answer.any(1), at_answer[:, 0]
     enough = max(2, chains / 2)
     if chains == 1:
-        return Finding("one chain", "One chain has no other to agree with. Try 4 or more.")
+        return Finding("one chain", "One chain has no other to agree with. Try 4 chains or more.")
     if visited.sum() < enough:
         return Finding(
             "disagree",
             f"The chains do not agree on the answer: {visited.sum()} of {chains} visited it. It is "
-            "the best that was seen, and a better one may exist. Try more steps, or other seeds.",
+            "the best that was seen, and a better one may exist. Another seed may find it.",
         )
     if (visited == began).all() and (began & moved).sum() < enough:
         return Finding(
             "stuck",
             f"Too few chains moved to test the answer: {began.sum()} of {chains} began on it, "
-            f"and {(began & moved).sum()} of those left it to look further. Try more steps.",
+            f"and {(began & moved).sum()} of those left it to look further.",
         )
     return Finding("", f"The chains agree on the answer: {visited.sum()} of {chains} visited it.")
 
@@ -137,7 +204,7 @@ def _improvement(at_answer: np.ndarray, steps: np.ndarray) -> Finding:
         return Finding("", "The answer was known at the start, and no step beat it.")
     when = f"the answer was first found at step {steps[found - 1]} of {steps[-1]}"
     if found > _LATE * len(steps):
-        return Finding("still improving", f"It was still improving: {when}. Try more steps.")
+        return Finding("still improving", f"It was still improving: {when}.")
     return Finding("", f"It had stopped improving: {when}.")
 
 

@@ -28,6 +28,7 @@ class Views(ABC):
 
         Returns:
             R-hat, effective sample sizes, acceptance rates and cost, with a verdict. Print it.
+            Chains that are too short, are stuck or disagree get no effective sample size.
         """
         return diagnose(self._record, statistics)
 

@@ -79,6 +79,8 @@ class History:
             seconds=at.seconds,
             model_calls=self.model_calls,
             cut_short=stopped if at.cut_short else "",
+            steps_taken=at.taken,
+            warmup_taken=at.taken - at.sampled,
         )
 
 

@@ -1,6 +1,7 @@
 """The record of chains on sentences."""
 
 import copy
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cgmh.diagnostics.advice import duration
 from cgmh.diagnostics.plurals import counted
 from cgmh.diagnostics.record import Record
 from cgmh.diagnostics.views import Views
@@ -15,7 +17,7 @@ from cgmh.factors.target import BoundTarget, Target
 from cgmh.files import FilePath
 from cgmh.mcmc.driver import acceptance_rates
 from cgmh.mcmc.kernel import Kernel, Step
-from cgmh.mcmc.schedule import check_size, resolve_deadline
+from cgmh.mcmc.schedule import Checkpoint, check_size, resolve_deadline
 from cgmh.sampling.history import History, extend_history
 from cgmh.sampling.resume import bind_to_run, rescheduled, resumed_kernel
 from cgmh.text.rendering import render
@@ -97,7 +99,7 @@ class Run(Views):
                 kernel is used with a warning.
             steps: how many more to take. By default those that the run had left or, if it finished,
                 as many again.
-            time_limit: seconds after which it is cut short.
+            time_limit: seconds after which it is cut short. It warns if that left no new draw.
             progress: whether to show a progress bar. By default, if standard error is a terminal.
 
         Returns:
@@ -121,7 +123,9 @@ class Run(Views):
         )
         longer = history.checkpoint
         check_size(longer.chains, longer.schedule.steps, time_limit, longer.schedule.thin)
-        return continue_run(history, bound, kernel, transition.step, deadline, progress)
+        run = continue_run(history, bound, kernel, transition.step, deadline, progress)
+        warn_if_no_draws(run, since=longer)
+        return run
 
     @cached_property
     def _record(self) -> Record:
@@ -136,7 +140,8 @@ class Run(Views):
     def __repr__(self) -> str:
         chains, draws = self.log_density.shape
         size = f"{counted(chains, 'chain')} of {counted(draws, 'draw')}"
-        return f"<Run: {size}{', annealed' * self.annealed}>"
+        empty = ", the time limit ended before the first draw" * (self.timed_out and not draws)
+        return f"<Run: {size}{', annealed' * self.annealed}{empty}>"
 
 
 def load_run(path: FilePath) -> Run:
@@ -183,6 +188,32 @@ def continue_run(
         interrupt.add_note("The draws so far are this error's `run`, now `sys.last_value.run`.")
         raise interrupt
     return run
+
+
+def warn_if_no_draws(run: Run, since: Checkpoint | None = None) -> None:
+    """Warn the caller's caller if the time limit left no draw, or no new one `since` a resume.
+
+    A job does not call this, since it has an answer even without draws.
+    """
+    at = run._history.checkpoint
+    thin = at.schedule.thin
+    taken, sampled = (since.taken, since.sampled) if since else (0, 0)
+    if at.sampled == at.schedule.steps or at.sampled // thin > sampled // thin:
+        return
+    if at.taken == taken:
+        cause, change = "before the first step, as setting up and compiling count too", ""
+    elif at.sampled == sampled:
+        cause = f"after {at.taken:,} of {counted(at.schedule.warmup, 'step')} of warm-up"
+        change = "" if since else ", lower `warmup` or `chains`"
+    else:
+        cause = f"after {at.sampled % thin:,} of the {thin:,} steps between draws"
+        change = "" if since else ", lower `thin`"
+    pace = f" A step takes {duration(at.seconds / at.taken)}." if at.taken else ""
+    warnings.warn(
+        f"the time limit left no {'new ' * (since is not None)}draw: it ended {cause}.{pace} "
+        f"Raise `time_limit`{change}, or go on with the run's `resume()`",
+        stacklevel=3,
+    )
 
 
 def with_answers(run: Run, answers: Sequence[Words]) -> Run:

@@ -14,7 +14,7 @@ from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
 from cgmh.sampling.history import History
-from cgmh.sampling.run import Run, continue_run
+from cgmh.sampling.run import Run, continue_run, warn_if_no_draws
 from cgmh.text.lexicon import padded
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
@@ -83,7 +83,7 @@ def sample(
     check_count("chains", chains, len(starts), MOST_CHAINS)
     schedule = checked_schedule(steps, warmup, thin, seed, anneal)
     check_size(chains, steps, time_limit, thin)
-    return sample_from(
+    run = sample_from(
         bound,
         default_kernel(target.lm) if kernel is None else kernel,
         [starts[index % len(starts)] for index in range(chains)],
@@ -92,6 +92,8 @@ def sample(
         progress,
         max_length,
     )
+    warn_if_no_draws(run)
+    return run
 
 
 def sample_from(
