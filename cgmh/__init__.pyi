@@ -8,6 +8,7 @@ from .diagnostics.diagnosis import Diagnosis as Diagnosis
 from .errors import CgmhError as CgmhError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .factors.automaton import Automaton as Automaton
 from .factors.banned import Banned as Banned
 from .factors.channel import Channel as Channel
 from .factors.counting import Length as Length
@@ -21,6 +22,8 @@ from .factors.fluency import Fluency as Fluency
 from .factors.keywords import Keywords as Keywords
 from .factors.meaning import Entailment as Entailment
 from .factors.meaning import Similarity as Similarity
+from .factors.regex import Characters as Characters
+from .factors.regex import Regex as Regex
 from .factors.shape import OneSentence as OneSentence
 from .factors.shape import Template as Template
 from .factors.target import Target as Target
@@ -44,6 +47,7 @@ from .kernels.proposals import SeenWords as SeenWords
 from .kernels.proposals import WordProposal as WordProposal
 from .kernels.rearrange import MoveSpan as MoveSpan
 from .kernels.rearrange import SwapSpans as SwapSpans
+from .kernels.redraw import Redraw as Redraw
 from .kernels.regrow import Regrow as Regrow
 from .kernels.single_word import InsertDelete as InsertDelete
 from .kernels.single_word import Replace as Replace
@@ -70,6 +74,8 @@ from .mcmc.metropolis import DelayedAcceptance as DelayedAcceptance
 from .mcmc.metropolis import MetropolisHastings as MetropolisHastings
 from .mcmc.random_walk import RandomWalk as RandomWalk
 from .mcmc.replica_exchange import ReplicaExchange as ReplicaExchange
+from .sampling.draws import WeightedDraws as WeightedDraws
+from .sampling.draws import smc as smc
 from .sampling.exactness import Exactness as Exactness
 from .sampling.exactness import check_kernel as check_kernel
 from .sampling.run import Run as Run

@@ -14,7 +14,7 @@ target = cgmh.Target(
 )
 print(target.explain("A storm hit town."))
 
-run = cgmh.sample(target, init="A storm hit town.", chains=8, steps=500, seed=0)
+run = cgmh.sample(target, chains=8, steps=500, seed=0)
 for text, count in Counter(text for chain in run.texts() for text in chain).most_common(5):
     print(f"{count:5}  {text}")
 print(run.acceptance_rate)

@@ -66,6 +66,16 @@ def _compile_quickly(request, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(not long_run))  # for subprocesses
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_disk_cache(tmp_path_factory):
+    """One for all the workers, so that each model's classes are made once."""
+    own = tmp_path_factory.getbasetemp()
+    with pytest.MonkeyPatch.context() as patch:
+        shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+        patch.setenv("CGMH_CACHE", str(shared / "cache"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def tiny():
     return cgmh.load_lm(TINY)
@@ -166,6 +176,23 @@ def make_transformer(tmp_path_factory):
 @pytest.fixture(scope="session")
 def transformer_folder(make_transformer):
     return make_transformer()
+
+
+@pytest.fixture(scope="session")
+def speller_folder(make_transformer):
+    """A model of so few tokens that its texts can be listed. Most have several spellings."""
+    import tokenizers
+    import transformers
+
+    merges = [("Ġ", "a"), ("a", "b"), ("Ġa", "b"), (".", "Ċ")]
+    vocabulary = ["<end>", *'ab1."ĠĊ', *map("".join, merges)]
+    bpe = tokenizers.Tokenizer(
+        tokenizers.models.BPE({t: i for i, t in enumerate(vocabulary)}, merges)
+    )
+    bpe.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    bpe.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token="<end>")
+    return make_transformer(tokenizer=tokenizer, num_hidden_layers=1)
 
 
 @pytest.fixture(scope="session")

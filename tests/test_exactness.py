@@ -9,7 +9,7 @@ from conftest import broken
 
 import cgmh
 from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, single_word
-from cgmh.kernels.default import default_kernel
+from cgmh.kernels.default import default_kernel, word_kernel
 from cgmh.kernels.proposals import NextOrNamed
 from cgmh.mcmc import metropolis, replica_exchange
 
@@ -61,6 +61,7 @@ KERNELS = {
     "regrow": lambda lm: cgmh.Regrow(max_span=2),
     "regrow, both sides": lambda lm: cgmh.Regrow(Echo()),
     "replace, from a proposal in JAX": lambda lm: cgmh.Replace(InJax()),
+    "redraw": lambda lm: cgmh.Redraw(4),
     "edit": lambda lm: cgmh.Edit(double_or_halve),
     "cycle": lambda lm: cgmh.Cycle(cgmh.InsertDelete(), cgmh.SwapSpans()),
     "delayed": lambda lm: cgmh.DelayedAcceptance(cgmh.GumbelGibbs(shortlist=2), surrogate(lm)),
@@ -100,14 +101,14 @@ def test_a_kernel_leaves_the_target_invariant(name, path, targets):
     "kernel",
     [
         None,
-        default_kernel(SimpleNamespace(compiled=False, slow=True)),
+        word_kernel(SimpleNamespace(compiled=False, slow=True)),
         cgmh.ReplicaExchange(cgmh.Mixture(cgmh.GumbelGibbs(), cgmh.InsertDelete(shortlist=3))),
     ],
-    ids=["default", "default for transformers", "replica exchange"],
+    ids=["default", "words, for transformers", "replica exchange"],
 )
 def test_chains_from_one_start_reach_the_target(kernel, path, targets):
-    kernel = kernel or default_kernel(targets[path].lm)
-    result = cgmh.check_kernel(kernel, targets[path], init="d d b d", steps=250, chains=2000)
+    kernel, steps = (kernel, 250) if kernel else (default_kernel(targets[path].lm), 20)
+    result = cgmh.check_kernel(kernel, targets[path], init="d d b d", steps=steps, chains=2000)
     assert result.passed, result
 
 

@@ -21,12 +21,14 @@ SENTENCES = [*map(split, TEXTS)]
 HARD = {
     "Banned": lambda lm: cgmh.Banned(["dog", "a storm"]),
     "Channel": lambda lm: cgmh.Channel(SOURCE, {cgmh.Rewrite(0, 1, ("A",)): 2.0}, first_cost=1),
+    "Characters": lambda lm: cgmh.Characters(15, 22),
     "Entailment": lambda lm: cgmh.Entailment(TEXTS[0], mutual=True, least=0.3, weight=2),
     "Extract": lambda lm: cgmh.Extract(SOURCE, np.arange(49.0).reshape(7, 7)),
     "Faithful": lambda lm: cgmh.Faithful(SOURCE),
     "Keywords": lambda lm: cgmh.Keywords(["storm", "town|city"], inflect=True, repeat_cost=3),
     "Length": lambda lm: cgmh.Length(4, 5, bonus=0.5),
     "OneSentence": lambda lm: cgmh.OneSentence(),
+    "Regex": lambda lm: cgmh.Regex(r"The \w+ hit.*\."),
     "Require": lambda lm: cgmh.Require(lambda text: text.startswith("The")),
     "Template": lambda lm: cgmh.Template("_ storm ___ town."),
     "WordScore": lambda lm: cgmh.WordScore(lambda word: -math.inf if word == "dog" else len(word)),
@@ -64,14 +66,24 @@ class ByBind(cgmh.Factor):
         return lambda ids: jnp.where((ids == storm).any(-1), (ids > 0).sum(-1), -jnp.inf)
 
 
-OWN = {kind.__name__: lambda lm, kind=kind: kind() for kind in (ByScore, ByBatch, ByBind)}
+class ByAutomaton(cgmh.Automaton):
+    def step(self, found, word):
+        return found or word == "storm"
+
+    def accepts(self, found):
+        return found
+
+
+OWN = {
+    kind.__name__: lambda lm, kind=kind: kind() for kind in (ByScore, ByBatch, ByBind, ByAutomaton)
+}
 FACTORS = HARD | SOFT | OWN
 
 
 def test_no_public_factor_is_left_out():
     public = {name: getattr(cgmh, name) for name in cgmh.__all__}
     factors = {n for n, c in public.items() if isinstance(c, type) and issubclass(c, cgmh.Factor)}
-    assert factors == {"Factor", *HARD, *SOFT}
+    assert factors == {"Factor", "Automaton", *HARD, *SOFT}
 
 
 @pytest.mark.parametrize("name", FACTORS)

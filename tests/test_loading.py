@@ -262,7 +262,7 @@ def test_the_command_says_once_that_a_model_is_slow(make_transformer, tmp_path, 
     options = ["--lm", str(make_transformer("granite", **SLOW)), "--max-words", "4", "--steps", "1"]
     capsys.readouterr()
     warnings.filterwarnings("always", ".*slow scorer")
-    assert main(["keywords", "--input", str(rows), *options]) == 0
+    assert main(["keywords", "--input", str(rows), "--seed", "0", *options]) == 0
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("cgmh: warning:")
     assert "slow scorer" in line

@@ -2,21 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
-import equinox as eqx
-import numpy as np
-from jax import Array
-
-from cgmh.factors.factor import Factor
-from cgmh.factors.matching import log_indicator, occurrences, phrase_table
-from cgmh.lm.base import LanguageModel
-from cgmh.mcmc.kernel import LogDensity
-from cgmh.text.lexicon import Lexicon
+from cgmh.factors.automaton import Automaton
+from cgmh.factors.matching import Begun, Phrases
 from cgmh.text.phrases import Keyword, alternatives, listed, spellings
 from cgmh.text.words import Words, split
 
 
-class Banned(Factor):
+class Banned(Automaton):
     """A hard factor: none of these words or phrases, in any case.
 
     A word is also banned where punctuation joins it to more: "dog" rules out "dog's" and
@@ -31,7 +25,7 @@ class Banned(Factor):
     """
 
     name = "banned"
-    cost = 0.0
+    start = ()
 
     def __init__(self, words: Sequence[Keyword], *, inflect: bool = False) -> None:
         options = [
@@ -46,31 +40,28 @@ class Banned(Factor):
         singles = "|".join(re.escape(form[0]) for form in forms if len(form) == 1)
         self._pattern = re.compile(rf"(?<!\w)(?:{singles or '(?!)'})(?!\w)")
 
+    @cached_property
+    def _matcher(self) -> Phrases:
+        return Phrases(self._phrases)
+
     def allows(self, words: Words) -> bool:
-        folded = _folded(words)
-        return not any(map(self._pattern.search, folded)) and not any(
-            folded[at : at + len(phrase)] == phrase
-            for phrase in self._phrases
-            for at in range(len(words))
-        )
+        return self.read(words) == 0
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        # Words are renumbered: 1 is banned alone, 2 and up are parts of phrases, −2 is the rest.
-        parts = dict.fromkeys(word for phrase in self._phrases for word in phrase)
-        numbers = {word: number for number, word in enumerate(parts, 2)}
+    def symbol(self, item: str) -> str | None:
+        """None for a word that is banned by itself, and "" for one that is in no phrase."""
+        if self._pattern.search(word := item.casefold()):
+            return None
+        return word if word in self._matcher.words else ""
 
-        def renumber(word: str) -> int:
-            return 1 if self._pattern.search(word.casefold()) else numbers.get(word.casefold(), -2)
+    def step(self, state: Begun, symbol: str | None) -> Begun | None:
+        if symbol is None:
+            return None
+        found, begun = self._matcher.read(state, symbol)
+        return None if found else begun
 
-        table = phrase_table(
-            [[1], *([numbers[word] for word in phrase] for phrase in self._phrases)], rows=4
-        )
-        return eqx.Partial(_score, lexicon.table(renumber, np.int32), table)
+    def accepts(self, state: Begun) -> bool:
+        return True
 
 
 def _folded(words: Words) -> Words:
     return tuple(word.casefold() for word in words)
-
-
-def _score(numbers: Array, table: Array, ids: Array) -> Array:
-    return log_indicator(~occurrences(numbers[ids], table).any((1, 2)))

@@ -8,17 +8,18 @@ import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError, check_count
+from cgmh.factors.automaton import Automaton
 from cgmh.factors.factor import Factor
-from cgmh.factors.matching import log_indicator
 from cgmh.lm.adapter import WordTable
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import Lexicon
+from cgmh.text.words import is_punctuation
 
 MOST_WORDS = 200
 
 
-class Length(Factor):
+class Length(Automaton):
     """A hard factor on the number of words, punctuation not counted.
 
     Args:
@@ -31,7 +32,6 @@ class Length(Factor):
     """
 
     name = "length"
-    cost = 0.0
 
     def __init__(
         self, min_words: int = 1, max_words: int | None = None, *, bonus: float = 0.0
@@ -45,18 +45,26 @@ class Length(Factor):
                 )
         self.min_words, self.max_words, self.bonus = min_words, max_words, bonus
 
+    @property
+    def is_clock(self) -> bool:  # type: ignore[override]
+        return self.max_words is not None
+
     def longest(self) -> int | None:
-        return self.max_words
+        return self.max_words or self.min_words
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        settings = np.array([self.min_words, self.max_words or np.inf, self.bonus], np.float32)
-        return eqx.Partial(_length, lexicon.counted, settings)
+    def symbol(self, item: str) -> bool:
+        return not is_punctuation(item)
 
+    def step(self, state: int, symbol: bool) -> int | None:
+        if self.max_words is None:
+            return min(state + symbol, self.min_words)
+        return state + symbol if state + symbol <= self.max_words else None
 
-def _length(counted: Array, settings: Array, ids: Array) -> Array:
-    least, most, bonus = settings
-    count = counted[ids].sum(-1)
-    return log_indicator((least <= count) & (count <= most)) + bonus * count
+    def accepts(self, state: int) -> bool:
+        return state >= self.min_words
+
+    def gain(self, state: int, symbol: bool) -> float:
+        return self.bonus * symbol
 
 
 class WordScore(Factor):
@@ -64,7 +72,7 @@ class WordScore(Factor):
 
     Args:
         function: takes a word, and gives a number, or −∞ to rule the word out. It is called once
-            for each word of the lexicon, so chains stay compiled.
+            for each word, so chains on an n-gram model stay compiled.
         name: its key in `Target.explain`.
     """
 

@@ -1,6 +1,7 @@
 """What a factor is, and the two that wrap a user's function of text."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 
@@ -21,7 +22,8 @@ class Factor:
     """A constraint or a preference on sentences: one term of a `Target`'s log π.
 
     A subclass defines one of `score`, `score_batch` and, in JAX, `bind`. The other two are derived
-    from it. A score must depend on the sentence alone, and −∞ rules the sentence out.
+    from it. A score must depend on the sentence alone, and −∞ rules the sentence out. Such a factor
+    judges finished sentences; an `Automaton` also steers proposals.
 
     Attributes:
         name: its key in `Target.explain`. By default the class's name, in snake case.
@@ -78,7 +80,7 @@ class Factor:
         return self._score_by_bind(sentences).tolist()
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
-        """Name the words that the factor needs. Chains use only these, the model's and the starts'.
+        """Name the words that the factor needs, so that every move can propose them.
 
         Args:
             lm: the target's model, whose `split` makes words of a text.
@@ -127,6 +129,11 @@ class Factor:
                     f"{label} gave {score} for {render(words)!r}; return a number or -inf"
                 )
         return scores
+
+
+def label_of(factor: object) -> str:
+    own = getattr(factor, "name", "")
+    return own or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(factor).__name__).lower()
 
 
 def as_words(sentence: Sequence[str]) -> Words:

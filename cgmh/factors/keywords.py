@@ -1,23 +1,17 @@
 """Words that a sentence must have."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import equinox as eqx
-import numpy as np
-from jax import Array
-
 from cgmh.errors import InputError
-from cgmh.factors.factor import Factor
-from cgmh.factors.matching import log_indicator, occurrences, phrase_table
+from cgmh.factors.automaton import Automaton, Constraint
+from cgmh.factors.matching import Begun, Phrases
 from cgmh.lm.base import LanguageModel
-from cgmh.mcmc.arrays import fori_loop, xp
-from cgmh.mcmc.kernel import LogDensity
-from cgmh.text.lexicon import NO_WORD, Lexicon, padded
 from cgmh.text.phrases import Keyword, alternatives, listed, spellings
 from cgmh.text.words import Words
 
 
-class Keywords(Factor):
+class Keywords(Constraint):
     """A hard factor: every keyword is present as whole words, as typed or with a capital.
 
     Args:
@@ -39,7 +33,7 @@ class Keywords(Factor):
     """
 
     name = "keywords"
-    cost = 0.0
+    _usual_count = 4
 
     def __init__(
         self,
@@ -64,16 +58,21 @@ class Keywords(Factor):
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return (word for forms in self.forms(lm) for form in forms for word in form)
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        keywords = self.forms(lm)
-        forms = list(dict.fromkeys(form for options in keywords for form in options))
-        numbers = [[lexicon.ids[word] for word in form] for form in forms]
-        table = phrase_table(numbers, rows=64 if self.inflect else 16)
-        meets = np.zeros((padded(len(keywords), 8), len(table)), bool)
-        for row, options in zip(meets, keywords, strict=False):
-            row[[forms.index(form) for form in options]] = True
-        needed = (meets[:, None] == meets).all(-1).sum(-1, dtype=np.int32) * meets.any(-1)
-        return eqx.Partial(_score, table, meets, needed, self.ordered, np.float32(self.repeat_cost))
+    def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
+        """One for each keyword, so that the lookahead can take many keywords a few at a time."""
+        keywords = [*map(frozenset, self.forms(lm))]
+        counts = [_Count(*wanted, self.repeat_cost) for wanted in Counter(keywords).items()]
+        if not self.ordered:
+            return counts
+        return [_InOrder(keywords), *(counts if self.repeat_cost else ())]
+
+    def implied(self, lm: LanguageModel) -> Sequence[Automaton]:
+        """Keywords that cannot start at the same word need as many places as there are of them."""
+        keywords = Counter(map(frozenset, self.forms(lm)))
+        firsts = [word for forms in keywords for word in {form[0] for form in forms}]
+        if len(set(firsts)) < len(firsts):
+            return ()
+        return [_Count(frozenset((word,) for word in firsts), keywords.total(), 0)]
 
     def _known(self, option: str, lm: LanguageModel) -> list[Words]:
         """An n-gram model scores all that it lacks alike, so of that we keep what was typed."""
@@ -84,27 +83,50 @@ class Keywords(Factor):
         return [typed, *(form for form in others if all(lm.knows(w) or w in typed for w in form))]
 
 
-def _score(
-    table: Array, meets: Array, needed: Array, ordered: bool, repeat_cost: Array, ids: Array
-) -> Array:
-    found = occurrences(ids, table)
-    counts = (found.astype(xp.float32) @ meets.T.astype(xp.float32) > 0).sum(1)
-    satisfied = _in_order(found, table, meets) if ordered else (counts >= needed).all(-1)
-    # A keyword that is listed k times has k rows, which share its repeats.
-    repeats = (xp.maximum(counts - needed, 0) / xp.maximum(needed, 1)).sum(-1)
-    return log_indicator(satisfied) - repeat_cost * repeats
+class _Matcher(Automaton):
+    """A state is how many keywords were found, and the phrases begun."""
+
+    name = "keywords"
+    start = (0, ())
+
+    def __init__(self, keywords: Sequence[frozenset[Words]]) -> None:
+        self._keywords = [*map(Phrases, keywords)]
+        self._words = frozenset(word for phrases in self._keywords for word in phrases.words)
+
+    def words(self, lm: LanguageModel) -> Iterable[str]:
+        return sorted(self._words)
+
+    def symbol(self, item: str) -> str:
+        return item if item in self._words else ""
+
+    def accepts(self, state: tuple[int, Begun]) -> bool:
+        return state[0] >= len(self._keywords)
 
 
-def _in_order(found: Array, table: Array, meets: Array) -> Array:
-    """Take each keyword's earliest-ending occurrence that starts after the keyword before."""
-    width = found.shape[1]
-    starts = xp.arange(width, dtype=xp.int32)[:, None]
-    ends = starts + (table != NO_WORD).sum(-1, dtype=xp.int32)
+class _Count(_Matcher):
+    """One keyword, `needed` times or more."""
 
-    def advance(at: Array, reached: Array) -> Array:
-        forms = xp.asarray(meets)[at]
-        usable = found & forms & (starts >= reached[:, None, None])
-        return xp.where(forms.any(), xp.where(usable, ends, width + 1).min((1, 2)), reached)
+    def __init__(self, forms: frozenset[Words], needed: int, repeat_cost: float) -> None:
+        super().__init__([forms] * needed)
+        self._needed, self._repeat_cost = needed, repeat_cost
 
-    reached = fori_loop(0, len(meets), advance, xp.zeros(len(found), xp.int32))
-    return reached <= width
+    def step(self, state: tuple[int, Begun], symbol: str) -> tuple[int, Begun]:
+        found, begun = self._keywords[0].read(state[1], symbol)
+        count = min(state[0] + found, self._needed)
+        return count, begun if count < self._needed or self._repeat_cost else ()
+
+    def gain(self, state: tuple[int, Begun], symbol: str) -> float:
+        if not (symbol and self._repeat_cost):
+            return 0.0
+        found, _ = self._keywords[0].read(state[1], symbol)
+        return -self._repeat_cost * max(state[0] + found - self._needed, 0)
+
+
+class _InOrder(_Matcher):
+    """Takes each keyword's earliest-ending occurrence that starts after the keyword before."""
+
+    def step(self, state: tuple[int, Begun], symbol: str) -> tuple[int, Begun]:
+        if self.accepts(state):
+            return state
+        found, begun = self._keywords[state[0]].read(state[1], symbol)
+        return (state[0] + 1, ()) if found else (state[0], begun)

@@ -1,31 +1,23 @@
-"""Finding phrases in rows of word numbers."""
+"""Finding phrases in words that are read one at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-import numpy as np
-from jax import Array
+from cgmh.text.words import Words
 
-from cgmh.mcmc.arrays import pad, xp
-from cgmh.text.lexicon import NO_WORD, padded
-
-
-def phrase_table(phrases: Sequence[Sequence[int]], rows: int) -> np.ndarray:
-    """One phrase a row, in at least `rows` rows. Those left over match nothing."""
-    shape = padded(len(phrases), rows), padded(max(map(len, phrases), default=1), 2)
-    table = np.full(shape, NO_WORD, np.int32)
-    table[:, 0] = -1
-    for row, phrase in zip(table, phrases, strict=False):
-        row[: len(phrase)] = phrase
-    return table
+Begun = tuple[Words, ...]
+"""The ends of the text so far that open a phrase."""
 
 
-def occurrences(ids: Array, table: Array) -> Array:
-    """Whether a phrase starts at a position, with the axes (sentence, position, phrase)."""
-    width, longest = ids.shape[1], table.shape[1]
-    windows = pad(ids, 0, longest)[:, np.arange(width)[:, None] + np.arange(longest)]
-    return ((windows[:, :, None] == table) | (table == NO_WORD)).all(-1)
+class Phrases:
+    def __init__(self, phrases: Iterable[Words]) -> None:
+        self._whole = frozenset(phrases)
+        self._openings = {phrase[:n] for phrase in self._whole for n in range(1, len(phrase))}
+        self.words = frozenset(word for phrase in self._whole for word in phrase)
 
-
-def log_indicator(satisfied: Array) -> Array:
-    """The score of a hard factor: 0 where it is satisfied, and −∞ elsewhere."""
-    return xp.where(satisfied, 0.0, -xp.inf)
+    def read(self, begun: Begun, word: str) -> tuple[int, Begun]:
+        """How many phrases the word completes, at most one for each place where they start."""
+        if word not in self.words:
+            return 0, ()
+        longer = [(*opening, word) for opening in (*begun, ())]
+        unfinished = [words for words in longer if words not in self._whole]
+        return len(longer) - len(unfinished), tuple(filter(self._openings.__contains__, unfinished))

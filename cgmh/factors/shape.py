@@ -1,24 +1,16 @@
 """Factors on the shape of the whole sentence."""
 
-from collections.abc import Iterable
-
-import equinox as eqx
-import numpy as np
-from jax import Array
+from collections.abc import Iterable, Sequence
 
 from cgmh.errors import InputError
-from cgmh.factors.factor import Factor
-from cgmh.factors.matching import log_indicator
+from cgmh.factors.automaton import Automaton, Constraint
 from cgmh.lm.base import LanguageModel
-from cgmh.mcmc.arrays import fori_loop, pad, put, xp
-from cgmh.mcmc.kernel import LogDensity
-from cgmh.text.lexicon import NO_WORD, Lexicon, padded
-from cgmh.text.words import SENTENCE_ENDS, split
+from cgmh.text.words import SENTENCE_ENDS, Words, is_punctuation, split
 
-_ONE_WORD, _ANY_MORE = -1, -2
+_ONE_WORD, _ANY_MORE = "_", "___"
 
 
-class Template(Factor):
+class Template(Constraint):
     """A hard factor: the sentence is `template` with its blanks filled.
 
     Args:
@@ -30,7 +22,6 @@ class Template(Factor):
     """
 
     name = "template"
-    cost = 0.0
 
     def __init__(self, template: str) -> None:
         if not any(map(_is_blank, split(template))):
@@ -40,35 +31,54 @@ class Template(Factor):
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return (part for part in lm.split(self._template) if not _is_blank(part))
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        pattern = []
-        for part in lm.split(self._template):
-            blank = [_ONE_WORD] if part == "_" else [_ONE_WORD, _ANY_MORE]
-            pattern += blank if _is_blank(part) else [lexicon.ids[part]]
-        pattern += [NO_WORD] * (padded(len(pattern), 16) - len(pattern))
-        return eqx.Partial(_fits, np.array(pattern, np.int32), lexicon.counted)
+    def longest(self) -> int | None:
+        return len(split(self._template))
+
+    def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
+        return [_Pattern(lm.split(self._template))]
 
 
 def _is_blank(part: str) -> bool:
     return not part.strip("_")
 
 
-def _fits(pattern: Array, counted: Array, ids: Array) -> Array:
-    def advance(at: Array, reached: Array) -> Array:
-        """`reached[:, i]` says that the pattern so far can match the first i words."""
-        part = xp.asarray(pattern)[at]
-        matches = xp.where(part == _ONE_WORD, counted[ids], ids == part)
-        stepped = pad(reached[:, :-1] & matches, 1, 0)
-        return xp.select(
-            [part == NO_WORD, part == _ANY_MORE], [reached, reached.cumsum(1) > 0], stepped
-        )
+class _Pattern(Automaton):
+    """A state is every number of parts that the words so far can match."""
 
-    start = put(xp.zeros((len(ids), ids.shape[1] + 1), bool), (..., 0), True)
-    reached = fori_loop(0, len(pattern), advance, start)
-    return log_indicator(reached[xp.arange(len(ids)), (ids != NO_WORD).sum(-1)])
+    name = "template"
+    start = frozenset([0])
+
+    def __init__(self, template: Words) -> None:
+        self._parts: list[str] = []
+        for part in template:
+            self._parts += [_ONE_WORD, _ANY_MORE] if _is_blank(part) and part != "_" else [part]
+        self._words = dict.fromkeys(part for part in template if not _is_blank(part))
+        self._open = {at for at, part in enumerate(self._parts) if part == _ANY_MORE}
+        self.is_clock = not self._open
+
+    def words(self, lm: LanguageModel) -> Iterable[str]:
+        return self._words
+
+    def longest(self) -> int | None:
+        return len(self._parts)
+
+    def symbol(self, item: str) -> tuple[str, bool]:
+        return item if item in self._words else "", not is_punctuation(item)
+
+    def step(self, state: frozenset[int], symbol: tuple[str, bool]) -> frozenset[int] | None:
+        word, counts = symbol
+        fitting = (word, _ONE_WORD) if counts else (word,)
+        reached = {at + 1 for at in state if at < len(self._parts) and self._parts[at] in fitting}
+        reached |= state & self._open
+        if blanks := reached & self._open:  # the last can take whatever an earlier part could
+            reached = {at for at in reached if at >= max(blanks)} | {max(blanks) + 1}
+        return frozenset(reached) or None
+
+    def accepts(self, state: frozenset[int]) -> bool:
+        return len(self._parts) in state
 
 
-class OneSentence(Factor):
+class OneSentence(Automaton):
     """A hard factor: the text ends with ".", "!" or "?", and by default has no other.
 
     Args:
@@ -76,7 +86,7 @@ class OneSentence(Factor):
     """
 
     name = "one_sentence"
-    cost = 0.0
+    start = (0, False)  # the marks so far, and whether the last word was one
 
     def __init__(self, inner_stops: int = 0) -> None:
         self._inner_stops = inner_stops
@@ -84,11 +94,11 @@ class OneSentence(Factor):
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return SENTENCE_ENDS[:1]
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        stops = lexicon.table(SENTENCE_ENDS.__contains__, bool)
-        return eqx.Partial(_one_sentence, stops, np.int32(self._inner_stops))
+    def symbol(self, item: str) -> bool:
+        return item in SENTENCE_ENDS
 
+    def step(self, state: tuple[int, bool], symbol: bool) -> tuple[int, bool] | None:
+        return (state[0] + symbol, symbol) if state[0] <= self._inner_stops else None
 
-def _one_sentence(stops: Array, inner_stops: Array, ids: Array) -> Array:
-    last = ids[xp.arange(len(ids)), (ids != NO_WORD).sum(-1) - 1]
-    return log_indicator(stops[last] & (stops[ids].sum(-1) <= inner_stops + 1))
+    def accepts(self, state: tuple[int, bool]) -> bool:
+        return state[1]

@@ -2,18 +2,24 @@
 
 import copy
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import equinox as eqx
 import numpy as np
 from jax import Array
 
 from cgmh.errors import InputError
-from cgmh.factors.factor import Factor
+from cgmh.factors.automaton import Automaton, implied, steering
+from cgmh.factors.factor import Factor, label_of
+from cgmh.factors.lookahead import Counts, Lookahead
+from cgmh.factors.products import Products, Room
+from cgmh.lm.adapter import scores_any_word
 from cgmh.lm.base import LanguageModel
+from cgmh.lm.units import WordUnits
 from cgmh.mcmc.arrays import floats, xp
 from cgmh.mcmc.host import call, invoke
 from cgmh.mcmc.kernel import LogDensity, Problem
@@ -56,7 +62,7 @@ class Target:
                 raise InputError(f"{factor!r} is not a factor; wrap a function in Require or Score")
             if not math.isfinite(factor.weight):
                 raise InputError(
-                    f"the weight of {_name(factor)} is {factor.weight}; give a finite number"
+                    f"the weight of {label_of(factor)} is {factor.weight}; give a finite number"
                 )
         self.lm = lm
         self.factors = factors
@@ -97,14 +103,22 @@ class Target:
 class BoundTarget(Problem):
     """A target on arrays: each row is a sentence, as numbers of `lexicon`, padded with 0."""
 
+    room = 32
+    """The width of the rows, for the lookahead. It is set before a kernel is bound."""
+    writer: Any = None
+    """What proposes whole sentences, once a kernel has made it."""
+
     def __init__(self, target: Target, lexicon: Lexicon) -> None:
+        self.adapted: Counts = {}
+        """What the lookahead has learnt, here or in the run that this goes on with."""
         self.target, self.lexicon, self.lm = target, lexicon, target.lm
         factors = target.factors
-        self._names = _numbered(["lm", *map(_name, factors)])
+        self._names = _numbered(["lm", *map(label_of, factors)])
         self._terms = [
             self.lm.bind(lexicon),
             *(factor.bind(lexicon, self.lm) for factor in factors),
         ]
+        lexicon.open &= all(map(scores_any_word, self._terms))
         self._weights = np.array([1, *(factor.weight for factor in factors)], np.float32)
         self._order = order = np.argsort(
             [_LM_COST, *(factor.cost for factor in factors)], kind="stable"
@@ -112,6 +126,24 @@ class BoundTarget(Problem):
         super().__init__(
             eqx.Partial(_product, [self._terms[i] for i in order], self._weights[order])
         )
+
+    def automata(self) -> dict[str, Sequence[Automaton]]:
+        """By their factors' names. One more stands for `room`, unless another ends sooner."""
+        own = (steering(factor, self.lm) for factor in self.target.factors)
+        found = {name: a for name, a in zip(self._names[1:], own, strict=True) if a}
+        limits = [a.longest() for each in found.values() for a in each if a.is_clock]
+        if not any(limit <= self.room for limit in limits if limit is not None):
+            found[f"max_length={self.room}"] = [Room(self.room)]
+        return found
+
+    @cached_property
+    def lookahead(self) -> Lookahead:
+        """Raises `InputError` if the factors clash, before the model is asked anything."""
+        units = (self.lexicon.open and self.lm.subwords()) or WordUnits(self.lm, self.lexicon)
+        products = Products(self.automata(), units, self.lm)
+        factors = zip(self._names[1:], self.target.factors, strict=True)
+        parts = products.parts({name: implied(factor, self.lm) for name, factor in factors})
+        return Lookahead(units, parts, products.named, self.adapted)
 
     def with_target(self, target: Target) -> "BoundTarget":
         if not isinstance(target, Target):
@@ -121,12 +153,16 @@ class BoundTarget(Problem):
                 word for word in factor.words(target.lm) if word not in self.lexicon.ids
             ]:
                 raise InputError(
-                    f"the surrogate's {_name(factor)} needs {missing[0]!r}, which the target lacks"
+                    f"the surrogate's {label_of(factor)} needs {missing[0]!r}, "
+                    "which the target lacks"
                 )
-        return BoundTarget(target, self.lexicon)
+        other = BoundTarget(target, self.lexicon)
+        other.room = self.room
+        return other
 
     def with_log_density(self, log_density: LogDensity) -> "BoundTarget":
         """For kernels to sample another density, with this one's words and proposals."""
+        self.lexicon.open = False
         other = copy.copy(self)
         other.log_density = log_density
         return other
@@ -187,10 +223,6 @@ def _product(terms: list[LogDensity], weights: Array, ids: Array) -> Array:
         score = _weighted(term, weight, xp.where(alive[:, None], ids, NO_WORD))
         total = xp.where(alive, total + score, -xp.inf)
     return floats(total)
-
-
-def _name(factor: Factor) -> str:
-    return factor.name or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(factor).__name__).lower()
 
 
 def _numbered(names: list[str]) -> list[str]:

@@ -6,13 +6,23 @@ from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.kernels.multiple_try import MultipleTry
 from cgmh.kernels.proposals import NextOrNamed, SeenWords
 from cgmh.kernels.rearrange import MoveSpan, SwapSpans
+from cgmh.kernels.redraw import Redraw
 from cgmh.kernels.regrow import Regrow
+from cgmh.kernels.single_word import InsertDelete, Replace
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
 
 
 def default_kernel(lm: LanguageModel) -> Kernel:
+    if lm.compiled:
+        return Mixture(Redraw(), MultipleTry(), weights=[1, 1])
+    proposal = NextOrNamed()
+    return Mixture(Redraw(), Replace(proposal), InsertDelete(proposal), weights=[4, 1, 1])
+
+
+def word_kernel(lm: LanguageModel) -> Kernel:
+    """Moves that need no lookahead."""
     if lm.compiled:
         moves = MultipleTry(), Regrow(SeenWords()), MoveSpan(), SwapSpans()
         return Mixture(*moves, weights=[12, 1, 4, 4])
@@ -29,4 +39,4 @@ def ranking_kernel(weights: Sequence[int] = (24, 1, 8, 8)) -> Kernel:
 
 def defaults(lm: LanguageModel) -> list[Kernel]:
     """What a saved run may have had for a default, today's first."""
-    return [default_kernel(lm), ranking_kernel(), ranking_kernel((6, 2, 1, 1))]
+    return [default_kernel(lm), word_kernel(lm), ranking_kernel(), ranking_kernel((6, 2, 1, 1))]

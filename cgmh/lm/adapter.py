@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, Protocol
 
 import equinox as eqx
+import jax
 import numpy as np
 from jax import Array
 from numpy.typing import ArrayLike
@@ -84,6 +85,12 @@ class WordTable(Module):
         values = take(self.table, ids * ~later)
         values[later] = [*map(self._later.run, ids[later].tolist())]
         return values
+
+
+def scores_any_word(term: Any) -> bool:
+    """Whether a bound factor can read words that the lexicon gains later."""
+    leaves = jax.tree.leaves(term, is_leaf=lambda node: isinstance(node, WordTable))
+    return isinstance(term, HostFunction) or any(isinstance(leaf, WordTable) for leaf in leaves)
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,8 @@ class LanguageModel(ABC):
     """Whether its scores are the same to the last bit on any number of threads."""
     compiled: bool = False
     """Whether `bind` gives JAX code, which scores every candidate and is not seen in `counts`."""
+    most_prefixes: int = 1 << 16
+    """How many sentences it can have under way, before its cache forgets their beginnings."""
 
     @property
     def identity(self) -> str:
@@ -132,6 +135,14 @@ class LanguageModel(ABC):
     @abstractmethod
     def next_words(self, lexicon: Lexicon) -> NextWords:
         """The function that ranks `lexicon` after a prefix."""
+
+    def likely_before(self, words: Sequence[str], count: int) -> list[str]:
+        """Words that often come just before any of these, if it can tell cheaply."""
+        return []
+
+    def subwords(self) -> Any:
+        """Its tokens as `Subwords`, if it may write words outside `words`; otherwise None."""
+        return None
 
     def bind(self, lexicon: Lexicon) -> LogDensity:
         """`log_probs` for kernels, on rows of word numbers."""

@@ -89,6 +89,7 @@ def check_kernel(
     if init is not None and not 0 < len(start) <= max_length:
         raise InputError(f"init must have 1 to {max_length} words, not {len(start)}")
     bound = bind(target, [*(target.lm.words if words is None else words), *start])
+    bound.room, bound.lexicon.open = max_length, False
     sentences = _enumerate(len(bound.lexicon), max_length)
     log_density = np.asarray(call(bound.log_density, sentences), float)
     if np.isfinite(log_density).sum() < 2:

@@ -34,6 +34,8 @@ class History:
     """The terms of log π, for the sentences that have been explained so far."""
     model_calls: int = 0
     interrupted: bool = False
+    adapted: dict[str, np.ndarray] = field(default_factory=dict)
+    """What the lookahead learnt before the first step."""
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -26,6 +26,8 @@ def bind_to_run(history: History, target: Target) -> BoundTarget:
     bound = bind(target, history.lexicon.words[1:])
     if unknown := bound.lexicon.words[len(history.lexicon) :]:
         raise _another_target(history, f"it has the word {unknown[0]!r}, which the run lacks")
+    bound.room, bound.adapted = history.draws.positions.shape[-1], history.adapted
+    bound.lexicon.add(history.lexicon.added)
     known = [*history.scores]
     sentences = known[:: -(-len(known) // _COMPARED)]
     for words, found in zip(sentences, bound.explain(sentences), strict=True):

@@ -117,6 +117,7 @@ class Run(Views):
         transition = kernel.bind(bound)
         history = replace(
             history,
+            lexicon=bound.lexicon,
             checkpoint=rescheduled(history.checkpoint, kernel, transition, steps),
             about=history.about | {"kernel": repr(kernel)},
             answers=(),

@@ -1,32 +1,38 @@
 """Chains on sentences."""
 
 import math
+import time
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from cgmh.errors import InputError, check_count
+from cgmh.factors.products import Impossible
+from cgmh.factors.tables import TooLarge
 from cgmh.factors.target import BoundTarget, Target, bind
-from cgmh.kernels.default import default_kernel
-from cgmh.mcmc.kernel import Kernel
+from cgmh.kernels.default import default_kernel, word_kernel
+from cgmh.mcmc.kernel import Kernel, Transition
 from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
+from cgmh.sampling.draws import adapt, find_starts
 from cgmh.sampling.history import History
+from cgmh.sampling.room import room_for
 from cgmh.sampling.run import Run, continue_run, warn_if_no_draws
-from cgmh.text.lexicon import padded
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
 
 MOST_CHAINS = 1024
-_MOST_SLOTS = 512
-_SPARE_SLOTS = 8  # for punctuation, and for a start to grow
+_PILOT_A_STEP, _LARGEST_PILOT = 4, 448  # particles, for each chain's step of warm-up and in all
+_PILOT_SHARE = 0.15  # of a time limit
 
 
 def sample(
     target: Target,
-    init: str | Sequence[str],
+    init: str | Sequence[str] | None = None,
     *,
     kernel: Kernel | None = None,
     chains: int | None = None,
@@ -45,18 +51,21 @@ def sample(
 
     Args:
         target: the distribution to draw from.
-        init: a sentence that the target allows, or several, which the chains take in turn.
+        init: a sentence that the target allows, or several, which the chains take in turn. By
+            default each chain finds a start of its own.
         kernel: how chains move. By default a mixture of moves that suits the model.
         chains: how many run, as one batch; up to 1,024. By default 4, or one for each start if
             `init` is a list.
         steps: steps for each chain after warm-up. Without a time limit, the chains may keep
             100,000,000 draws in all.
-        warmup: steps taken first and not kept. By default a quarter of `steps`.
+        warmup: steps taken first and not kept. By default a quarter of `steps`. Under a
+            transformer, a longer one also adapts the lookahead for longer, before the first step.
         thin: keep every `thin`-th step.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.
         anneal: the first and last temperature. It moves geometrically over warm-up and steps
             together, and the run is then a search, not a sample.
-        time_limit: seconds after which the run is cut short. Warm-up gets at most half.
+        time_limit: seconds after which the run is cut short. Warm-up gets at most half. It warns if
+            that left no draw.
         max_length: the most words and punctuation marks in a sentence, up to 512. The target is cut
             off there. By default at least 32, and 8 more than any start or `Length` limit.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
@@ -65,35 +74,66 @@ def sample(
         The run. Its `texts()` are the draws, and its `summary()` says whether the chains mixed.
 
     Raises:
-        InputError: a factor rules a start out, or an argument is out of range.
+        InputError: the constraints clash, a factor rules a start out, or an argument is out of
+            range.
 
     Examples:
         >>> import cgmh
         >>> lm = cgmh.load_lm("models/tiny.arpa")
         >>> target = cgmh.Target(lm, cgmh.Keywords(["storm"]))
-        >>> run = cgmh.sample(target, "A storm hit.", kernel=cgmh.Replace(), steps=50, seed=0)
+        >>> run = cgmh.sample(target, steps=50, seed=0)
         >>> run
         <Run: 4 chains of 50 draws>
-        >>> all("storm" in text for chain in run.texts() for text in chain)
+        >>> all("storm" in text.lower() for chain in run.texts() for text in chain)
         True
     """
-    bound, starts = bind_starts(target, init)
+    if not isinstance(target, Target):
+        raise InputError(f"sample draws from a Target, not {target!r:.60}")
+    if not isinstance(kernel, Kernel | None):
+        raise InputError(f"{kernel!r:.60} is not a kernel")
+    bound, starts = (
+        (bind(target, target.lm.words), []) if init is None else bind_starts(target, init)
+    )
     if chains is None:
-        chains = 4 if isinstance(init, str) else len(starts)
-    check_count("chains", chains, len(starts), MOST_CHAINS)
+        chains = 4 if init is None or isinstance(init, str) else len(starts)
+    check_count("chains", chains, max(len(starts), 1), MOST_CHAINS)
     schedule = checked_schedule(steps, warmup, thin, seed, anneal)
     check_size(chains, steps, time_limit, thin)
+    deadline = resolve_deadline(time_limit)
+    if starts:
+        encode_starts(bound, starts, max_length)
+    else:
+        bound.room = room_for(target, [], max_length)
+    kernel = kernel or _usable_default(bound, bool(starts))
+    transition: Transition | None = kernel.bind(bound)
+    rng, redraws = np.random.default_rng(schedule.seed), "redraw" in kernel.moves
+    if redraws:
+        now = time.monotonic()
+        pilot = min(_PILOT_A_STEP * chains * schedule.warmup, _LARGEST_PILOT)
+        adapt(bound, rng, pilot, now + _PILOT_SHARE * (deadline - now))
+    if not starts:
+        starts, room = find_starts(bound, rng, chains), bound.room
+        if not redraws:  # single-word moves need their start's words in the lexicon
+            bound = bind(target, chain(target.lm.words, *starts))
+            bound.room, transition = room, None
+    starts = [starts[index % len(starts)] for index in range(chains)]
     run = sample_from(
-        bound,
-        default_kernel(target.lm) if kernel is None else kernel,
-        [starts[index % len(starts)] for index in range(chains)],
-        schedule,
-        resolve_deadline(time_limit),
-        progress,
-        max_length,
+        bound, kernel, starts, schedule, deadline, progress, bound.room, transition=transition
     )
     warn_if_no_draws(run)
     return run
+
+
+def _usable_default(bound: BoundTarget, has_starts: bool) -> Kernel:
+    """A start shows that the target is possible, even if its lookahead cannot be made."""
+    try:
+        _ = bound.lookahead
+    except (TooLarge, Impossible) as error:
+        if not has_starts:
+            raise
+        warnings.warn(f"only moves on words are used, which mix slowly: {error}", stacklevel=3)
+        return word_kernel(bound.lm)
+    return default_kernel(bound.lm)
 
 
 def sample_from(
@@ -105,6 +145,7 @@ def sample_from(
     progress: bool | None,
     max_length: int | None = None,
     source: Words = (),
+    transition: Transition | None = None,
     **about: Any,
 ) -> Run:
     """`sample` for a target that is already bound, with one start for each chain.
@@ -112,7 +153,7 @@ def sample_from(
     A job gives the `source` that it edits, and adds `about` to the run's settings.
     """
     first = encode_starts(bound, starts, max_length)
-    transition = kernel.bind(bound)
+    transition = transition or kernel.bind(bound)
     start = first_checkpoint(kernel, transition, first, schedule)
     usual = {
         "mode": "best" if schedule.anneal else "sample",
@@ -122,6 +163,7 @@ def sample_from(
         "kernel": repr(kernel),
     }
     history = History(bound.lexicon, starts, start, empty_draws(start), usual | about, source)
+    history = replace(history, adapted=bound.adapted)
     return continue_run(history, bound, kernel, transition.step, deadline, progress)
 
 
@@ -140,19 +182,11 @@ def bind_starts(target: Target, init: str | Sequence[str]) -> tuple[BoundTarget,
 
 def encode_starts(bound: BoundTarget, starts: list[Words], max_length: int | None) -> np.ndarray:
     """The chains' first position. Each start must fit, and be allowed."""
-    longest = max(map(len, starts))
-    if longest > _MOST_SLOTS - _SPARE_SLOTS:
-        raise InputError(
-            f"a start has {longest} words; shorten it to {_MOST_SLOTS - _SPARE_SLOTS} or fewer"
-        )
-    if max_length is None:
-        limits = [factor.longest() or 0 for factor in bound.target.factors]
-        max_length = padded(max([longest, *limits]) + _SPARE_SLOTS, 32)
-    check_count("max_length", max_length, longest, _MOST_SLOTS)
+    bound.room = room_for(bound.target, starts, max_length)
     for words, value in zip(starts, bound.log_densities(starts), strict=True):
         if value == -math.inf:
             raise InputError(
                 f"the start {render(words)!r} is ruled out by {bound.ruled_out_by(words)}; "
                 "give a start that every hard factor allows"
             )
-    return bound.lexicon.encode(starts, max_length)
+    return bound.lexicon.encode(starts, bound.room)

@@ -1,6 +1,7 @@
 """Runs as NetCDF files. docs/diagnostics.md describes the format.
 
 Every format that was released must stay readable: change the layout only with a new `FORMAT`.
+Variables may be added, if a file that lacks them still means the same.
 """
 
 import json
@@ -23,12 +24,15 @@ from cgmh.text.lexicon import Lexicon
 
 FORMAT = 1
 _HDF5 = b"\x89HDF\r\n\x1a\n"
+_ADAPTED = "lookahead_"
 _OF_THE_SCHEDULE = ("chains", "steps", "warmup", "thin", "anneal", "max_length", "seed")
 
 
 def write_run(path: FilePath, history: History, record: Record, overwrite: bool) -> None:
     check_output(path, overwrite)
-    if not is_text("".join([*history.lexicon.words, *record.scores, *record.proposed])):
+    if not is_text(
+        "".join([*history.lexicon.words, *history.lexicon.added, *record.scores, *record.proposed])
+    ):
         raise InputError(f"cannot write {path}: a word or a name in the run is not valid text")
     settings = record.settings
     root = xr.Dataset(
@@ -76,8 +80,15 @@ def _own(history: History, record: Record) -> xr.Dataset:
     def by_kind(counts: Counts) -> tuple[Any, ...]:
         return ("chain", "kind"), np.stack([counts.get(move, zero) for move in record.proposed], -1)
 
+    optional: dict[str, Any] = {
+        _ADAPTED + name: ((f"{name}_row", f"{name}_column"), array)
+        for name, array in history.adapted.items()
+    }
+    if history.lexicon.added:
+        optional["added_words"] = "added_word", np.array(history.lexicon.added, object)
     return xr.Dataset(
         {
+            **optional,
             "lexicon": ("word", np.array(history.lexicon.words[1:], object)),
             "words": (("sentence", "place"), history.lexicon.encode(record.sentences, width)),
             "scores": (("sentence", "factor"), np.stack([*record.scores.values()], -1)),
@@ -118,6 +129,7 @@ def _history(tree: Any) -> History:
     own, stats = tree["cgmh"], tree["sample_stats"]
     settings, progress = json.loads(tree.attrs["settings"]), json.loads(own.attrs["progress"])
     lexicon = Lexicon(own["lexicon"].values.tolist())
+    lexicon.add(own["added_words"].values.tolist() if "added_words" in own else ())
     sentences = lexicon.decode(own["words"].values)
     factors = tree["posterior"]["factor"].values.tolist()
 
@@ -159,4 +171,9 @@ def _history(tree: Any) -> History:
         scores=dict(zip(sentences, rows, strict=True)),
         model_calls=progress["model_calls"],
         interrupted=progress["interrupted"],
+        adapted={
+            name.removeprefix(_ADAPTED): array.values
+            for name, array in own.data_vars.items()
+            if name.startswith(_ADAPTED)
+        },
     )

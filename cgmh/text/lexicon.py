@@ -23,6 +23,8 @@ class Lexicon:
     """Numbers distinct words from 1, in the order given.
 
     Tables over a lexicon have `size` entries, of which those from `len(lexicon)` on are unused.
+    While it is `open`, other words are `added` as they appear, with numbers from `size` on. No
+    table has those, and no proposal depends on them.
     """
 
     def __init__(self, words: Iterable[str]) -> None:
@@ -30,6 +32,9 @@ class Lexicon:
         self.ids = {word: number for number, word in enumerate(self.words)}
         count = len(self.words)
         self.size = padded(count, 8) if count <= 1024 else -(-count // 1024) * 1024
+        self.open = True
+        self.added: list[str] = []
+        self._added_ids: dict[str, int] = {}
 
     def __len__(self) -> int:
         return len(self.words)
@@ -47,10 +52,23 @@ class Lexicon:
         table[1 : len(self)] = [value(word) for word in self.words[1:]]
         return table
 
+    def number(self, word: str) -> int:
+        if (number := self.ids.get(word, self._added_ids.get(word))) is None:
+            if not self.open:
+                raise KeyError(word)
+            self.add([word])
+            return self._added_ids[word]
+        return number
+
+    def add(self, words: Iterable[str]) -> None:
+        for word in words:
+            self._added_ids[word] = self.size + len(self.added)
+            self.added.append(word)
+
     def encode(self, sentences: Sequence[Sequence[str]], width: int) -> np.ndarray:
         ids = np.full((len(sentences), width), NO_WORD, np.int32)
         for row, words in zip(ids, sentences, strict=True):
-            row[: len(words)] = [self.ids[word] for word in words]
+            row[: len(words)] = [*map(self.number, words)]
         return ids
 
     def encode_padded(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
@@ -59,7 +77,11 @@ class Lexicon:
         return self.encode(rows, padded(max(map(len, rows)), 32))
 
     def decode(self, ids: ArrayLike) -> list[Words]:
-        return [tuple(self.words[i] for i in row if i) for row in np.asarray(ids).tolist()]
+        words, added, size = self.words, self.added, self.size
+        return [
+            tuple([words[i] if i < size else added[i - size] for i in row if i])
+            for row in np.asarray(ids).tolist()
+        ]
 
     def texts(self, ids: ArrayLike) -> Any:
         """Each sentence on the last axis as text, in nested lists for the other axes."""

@@ -6,8 +6,15 @@ from cgmh.text.english.word_classes import CLITICS
 from cgmh.text.words import CLOSING_MARKS, OPENING_MARKS
 
 # `split` never makes a clitic a word, but n-gram models of treebank-style text hold them.
-_JOINS_LEFT = frozenset((*CLOSING_MARKS, *CLITICS))
-_JOINS_RIGHT = frozenset(OPENING_MARKS)
+_KINDS = (
+    dict.fromkeys((*CLOSING_MARKS, *CLITICS), "closes")
+    | dict.fromkeys(OPENING_MARKS, "opens")
+    | {'"': "quote"}
+)
+
+Spacing = tuple[bool, bool]
+"""Whether the next word joins the last, and whether a quotation is open."""
+START: Spacing = (True, False)
 
 
 def render(words: Sequence[str]) -> str:
@@ -21,9 +28,19 @@ def render(words: Sequence[str]) -> str:
 
 def spaces(words: Sequence[str]) -> Iterator[str]:
     """What `render` puts before each word."""
-    joined, quoting = True, False
+    spacing = START
     for word in words:
-        quoting ^= word == '"'
-        closes = word in _JOINS_LEFT or (word == '"' and not quoting)
-        yield "" if joined or closes else " "
-        joined = word in _JOINS_RIGHT or (word == '"' and quoting)
+        space, spacing = space_before(spacing, _KINDS.get(word, ""))
+        yield space
+
+
+def spacing_kind(word: str) -> str:
+    return _KINDS.get(word, "")
+
+
+def space_before(spacing: Spacing, kind: str) -> tuple[str, Spacing]:
+    """What comes before a word of that `spacing_kind`, and the spacing after it."""
+    joined, quoting = spacing
+    if kind == "quote":
+        kind, quoting = "closes" if quoting else "opens", not quoting
+    return "" if joined or kind == "closes" else " ", (kind == "opens", quoting)

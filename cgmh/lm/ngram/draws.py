@@ -16,12 +16,42 @@ _BITS = 30  # every list's weights sum to 2 ** _BITS
 _SHARES = (0.1, 0.6)  # the least and most of what is left that a context takes from shorter ones
 
 
+class WeightedLists(Module):
+    """Lists end to end, each a distribution over its own places."""
+
+    sums: Array
+    """Running sums of the weights, from 0. They wrap round, which differences do not mind."""
+
+    def __init__(self, offsets: np.ndarray, log_weights: np.ndarray) -> None:
+        weights = _integers(offsets, log_weights)
+        self.sums = jax.device_put(np.pad(weights.cumsum(dtype=np.uint32), (1, 0)))
+
+    def find(self, points: Array, low: Array, end: Array, longest: int) -> Array:
+        """From random bits, a place in each of the lists that run from `low` up to `end`."""
+        sums = xp.asarray(self.sums)
+        base, point = sums[low], points >> (32 - _BITS)
+
+        def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
+            low, high = bounds
+            middle = low + (high - low) // 2
+            after = sums[middle] - base <= point
+            return xp.where(after, middle, low), xp.where(after, high, middle)
+
+        return fori_loop(0, longest.bit_length(), halve, (low, end))[0]
+
+    def weights(self, places: Array) -> Array:
+        sums = xp.asarray(self.sums)
+        return sums[places + 1] - sums[places]
+
+    def probs(self, places: Array) -> Array:
+        return self.weights(places).astype(xp.float32) / 2.0**_BITS
+
+
 class NgramLists(Module):
     """All lists end to end: the levels', the predecessors', and last the vocabulary."""
 
     words: Array
-    sums: Array
-    """Running sums of the weights, from 0. They wrap round, which differences do not mind."""
+    weighted: WeightedLists
 
     def __init__(self, tables: NgramTables) -> None:
         tables = jax.tree.map(np.asarray, tables)
@@ -35,11 +65,14 @@ class NgramLists(Module):
         self.words = jax.device_put(
             np.concatenate([words for _, words, _ in parts], dtype=np.int32)
         )
-        weights = [_integers(offsets, values + marks[words]) for offsets, words, values in parts]
-        self.sums = jax.device_put(np.pad(np.concatenate(weights).cumsum(dtype=np.uint32), (1, 0)))
+        firsts = np.cumsum([0, *(len(words) for _, words, _ in parts)])
+        self.weighted = WeightedLists(
+            np.concatenate([first + part[0] for first, part in zip(firsts, parts, strict=False)]),
+            np.concatenate([values + marks[words] for _, words, values in parts]),
+        )
 
 
-def _integers(offsets: Array, log_weights: Array) -> np.ndarray:
+def _integers(offsets: np.ndarray, log_weights: np.ndarray) -> np.ndarray:
     sizes = np.diff(np.append(offsets, len(log_weights)))
     sizes = sizes[sizes > 0]
     firsts, weights = sizes.cumsum() - sizes, np.exp(np.asarray(log_weights, float).clip(-200))
@@ -88,21 +121,26 @@ class GapLists(Module):
 
     def draw(self, key: Key, count: int) -> Array:
         """Independent words, with the axes (gap, draw)."""
-        choices, points = bits(key, (2, len(self.shares), count))
+        return self.find(bits(key, (2, len(self.shares), count)))
+
+    def find(self, noise: Array) -> Array:
+        """`draw`, from two arrays of random bits."""
+        choices, points = noise
         levels = choices.astype(xp.float32) / 2.0**32
         chosen = (levels[..., None] >= self.shares.cumsum(-1)[:, None, :-1]).sum(-1)
         low, end = (xp.take_along_axis(a, chosen, 1) for a in (self.lows, self.ends))
-        sums = xp.asarray(self.lists.sums)
-        base, point = sums[low], points >> (32 - _BITS)
+        places = self.lists.weighted.find(points, low, end, len(self.tables.unigrams))
+        return take(self.lists.words, places)
 
-        def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-            low, high = bounds
-            middle = low + (high - low) // 2
-            after = sums[middle] - base <= point
-            return xp.where(after, middle, low), xp.where(after, high, middle)
-
-        low, _ = fori_loop(0, len(self.tables.unigrams).bit_length(), halve, (low, end))
-        return take(self.lists.words, low)
+    def model_log_probs(self, words: Array) -> Array:
+        """The model's own log p(word | the left), for one word in each gap."""
+        tables, score = self.tables, take(self.tables.unigrams, words)
+        for level, backoff, context in zip(
+            tables.levels, tables.backoffs, self.parents, strict=False
+        ):
+            node = level.find(context, words)
+            score = xp.where(node >= 0, take(level.values, node), score + take(backoff, context))
+        return score
 
     def probs(self, words: Array) -> Array:
         """The chance of each word, given with the axes (gap, word)."""
@@ -112,8 +150,7 @@ class GapLists(Module):
         ]
         found = xp.stack([*nodes, words], -1)
         at = found + np.array(self._firsts, np.int32)
-        sums = xp.asarray(self.lists.sums)
-        weights = xp.where(found >= 0, sums[at + 1] - sums[at], 0)
+        weights = xp.where(found >= 0, self.lists.weighted.weights(at), 0)
         return (weights * self.shares[:, None]).sum(-1) / 2.0**_BITS
 
     @property

@@ -15,7 +15,7 @@ from cgmh.lm.ngram.arpa import MARKS, UNKNOWN, corrupt, read_arpa
 from cgmh.lm.ngram.draws import GapLists, NgramLists
 from cgmh.lm.ngram.model import NgramLM
 from cgmh.lm.ngram.tables import NgramTables
-from cgmh.mcmc.arrays import Key, Module, pad, take, xp
+from cgmh.mcmc.arrays import Key, Module, in_numpy, pad, take, xp
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon
@@ -71,6 +71,19 @@ class TableLM(NgramLM):
         own[numbers] = first
         own[[self._ids[mark] for mark in MARKS]] = NO_WORD
         return eqx.Partial(_seen, view, self._lists, jax.device_put(own), backward)
+
+    def likely_before(self, words: Sequence[str], count: int) -> list[str]:
+        """Half of them anywhere, and half as a sentence's first word."""
+        tables, names = self._tables, [*self._ids]
+        known = [self._ids[self.respelled(word)] for word in words if self.knows(word)]
+        if not known:
+            return []
+        with in_numpy():
+            chances = np.exp(tables.preceding(xp.array(known)))
+            first = tables.following(xp.zeros((1, 1), np.int32), xp.zeros(1, int))[0]
+        shares = (chances * np.exp(prior) for prior in (np.asarray(tables.unigrams), first))
+        best = (np.argsort(-(s / s.sum(1, keepdims=True)).sum(0))[: count // 2] for s in shares)
+        return [names[number] for numbers in best for number in numbers]
 
     @cached_property
     def _lists(self) -> NgramLists:
@@ -132,6 +145,12 @@ class _Seen(Module):
         numbers = self.numbers[words]
         drawn = (take(self.own, numbers) == words) & (words != NO_WORD)
         return xp.log(xp.where(drawn, self.lists.probs(numbers), 0))
+
+    def find(self, noise: Array) -> Array:
+        return take(self.own, self.lists.find(noise))
+
+    def model_log_probs(self, words: Array) -> Array:
+        return self.lists.model_log_probs(self.numbers[words])
 
 
 def _seen(

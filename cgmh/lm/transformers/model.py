@@ -20,11 +20,13 @@ from cgmh.lm.transformers.conditioning import Conditioning, Opening
 from cgmh.lm.transformers.lora import unwrapped
 from cgmh.lm.transformers.network import Network, Scorer, Tokens
 from cgmh.lm.transformers.scorers import Scorers
+from cgmh.lm.transformers.subwords import TransformerSubwords
 from cgmh.lm.transformers.vocabulary import Vocabulary, rendered_after
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.words import Words, shared_length
 
 LONGEST_SENTENCE = 1024  # tokens
+_USUAL_TOKENS = 20  # of a sentence
 _CACHE_SHARE = 0.25  # of the weights' size
 
 
@@ -63,6 +65,8 @@ class TransformerModel(Model):
         self.cache = Cache(max(USUAL_BUDGET, _CACHE_SHARE * model.get_memory_footprint()))
         self.network = Network(model)
         self.scorers = Scorers(self.network)
+        self.shared: dict[str, Any] = {}
+        """What is made once, for the model under every prompt."""
         self._tokenizer = tokenizer
         self._vocabulary = Vocabulary(tokenizer, as_target=not self.continues)
         self._condition(context)
@@ -112,6 +116,18 @@ class TransformerModel(Model):
     def room_after(self, prompt: str) -> int:
         opening = Conditioning(self.network, self._tokenizer, self._vocabulary, prompt).of_sentences
         return int(min(opening.room, LONGEST_SENTENCE))
+
+    @property
+    def sentence_room(self) -> int:
+        return int(min(self._conditioning.of_sentences.room, LONGEST_SENTENCE))
+
+    @property
+    def most_prefixes(self) -> int:  # type: ignore[override]
+        fitting = self.cache.budget / (self.network.token_bytes * _USUAL_TOKENS)
+        return int(np.clip(fitting, 64, (1 << 25) // len(self._tokenizer)))
+
+    def subwords(self) -> TransformerSubwords | None:
+        return TransformerSubwords(self) if self.words == self._vocabulary.whole_words else None
 
     def knows(self, word: str) -> bool:
         return self._tokenizer.unk_token_id not in self._vocabulary.tokenize([word])[0]
@@ -174,7 +190,7 @@ class TransformerModel(Model):
         return [f[0] for f in found], [f[1] for f in found], [f[2] for f in found]
 
     def _with_fused_endings(
-        self, texts: Sequence[str], totals: np.ndarray, rows: np.ndarray
+        self, texts: Sequence[str], totals: np.ndarray, rows: np.ndarray, end: int = NO_WORD
     ) -> tuple[np.ndarray, np.ndarray]:
         """A prefix may also have been written by a token that has ended the sentence already."""
         owners, heads, finals = self._fused_endings(texts)
@@ -184,7 +200,7 @@ class TransformerModel(Model):
         np.logaddexp.at(fused, owners, self._scorer.log_probs(self._encode(heads), finals))
         either = np.logaddexp(totals, fused)
         rows += (totals - either)[:, None]
-        rows[:, NO_WORD] = np.logaddexp(rows[:, NO_WORD], fused - either)
+        rows[:, end] = np.logaddexp(rows[:, end], fused - either)
         return either, rows
 
     def _texts(self, sentences: Sequence[Words]) -> list[str]:
@@ -193,7 +209,7 @@ class TransformerModel(Model):
     def _encode(self, texts: Sequence[str]) -> list[Tokens]:
         opening = self._conditioning.of_sentences
         encoded = self._vocabulary.encode(self._conditioning.anchor, texts)
-        longest, room = max(map(len, encoded), default=0), min(opening.room, LONGEST_SENTENCE)
+        longest, room = max(map(len, encoded), default=0), self.sentence_room
         if longest > room:
             raise InputError(
                 f"{self.name} has room for {max(room, 0)} tokens after its prompt, "

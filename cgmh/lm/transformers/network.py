@@ -54,6 +54,15 @@ class Network:
     def device(self) -> torch.device:
         return self.model.device
 
+    @property
+    def token_bytes(self) -> int:
+        """About what a token's keys and values take."""
+        config = self.model.config.get_text_config(decoder=True)
+        heads = getattr(config, "num_attention_heads", 1)
+        shared = (getattr(config, "num_key_value_heads", None) or heads) / heads
+        numbers = getattr(config, "hidden_size", 1024) * getattr(config, "num_hidden_layers", 12)
+        return int(2 * numbers * shared * self.model.dtype.itemsize) + 1500
+
     def positions(self, prompt: int) -> float:
         """How many tokens a text may have, if its prompt has `prompt` of them.
 

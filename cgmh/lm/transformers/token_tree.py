@@ -17,6 +17,7 @@ from cgmh.lm.transformers.tree_pass import Stem, attend, flattened, read_stem
 
 _TOKENS_A_PASS = 128
 _NODES_A_PASS = 2048  # old and new: each new one has a masked logit for every one of them
+_ROWS_A_BLOCK = 4  # of logits, which then stay in the processor's cache
 _NODE_BYTES = 1000  # of its Python objects
 
 
@@ -122,7 +123,8 @@ class TokenTree:
         rows = [row for row, path in enumerate(new) if len(path) >= root]
         logits = self._network.logits(hidden[rows]).float()
         scored = [new[row][-1] for row in rows]
-        for node, log_z in zip(scored, logits.logsumexp(-1).tolist(), strict=True):
+        log_zs = torch.cat([block.logsumexp(-1) for block in logits.split(_ROWS_A_BLOCK)])
+        for node, log_z in zip(scored, log_zs.tolist(), strict=True):
             node.log_z = log_z
         if edges := [path[-2:] for path in new if len(path) > root]:
             weights, bias = self._output_weights([child.key[1] for _, child in edges])

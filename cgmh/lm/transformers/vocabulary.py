@@ -1,5 +1,6 @@
 """Sentences of words as a tokenizer's tokens, and the ways in which a sentence can end."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from cgmh.text.rendering import render
 from cgmh.text.words import SENTENCE_ENDS, Words, shared_length
 
 _PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
+_ODD_SPACE = re.compile(r"[^\S ]|  ")
 _ZIPF_OFFSET = 500
 _GOES_ON = 0.3  # a guess at the chance that a first token is only the start of a word
 
@@ -42,6 +44,30 @@ class Vocabulary:
         """The tokens of each text, as it follows `anchor`."""
         before, *encoded = self.tokenize([anchor, *(anchor + text for text in texts)])
         return [tuple(ids[shared_length(before, ids) :]) for ids in encoded]
+
+    def decode(self, sequences: Sequence[Tokens]) -> list[str]:
+        """As each reads after a word, since some tokenizers drop the space that opens a text."""
+        word = self.tokenize(["a"])[0]
+        start, *texts = self._tokenizer.batch_decode(
+            [word, *([*word, *tokens] for tokens in sequences)], clean_up_tokenization_spaces=False
+        )
+        return [text.removeprefix(start) for text in texts]
+
+    @cached_property
+    def inner_pieces(self) -> list[str]:
+        """Each token's text within a sentence, or "" if no sentence has it."""
+        pieces = self.decode([(token,) for token in range(len(self._tokenizer))])
+        added = self._tokenizer.added_tokens_decoder.items()
+        for token in {*self._tokenizer.all_special_ids, *(n for n, t in added if t.special)}:
+            pieces[token] = ""
+        return ["" if _ODD_SPACE.search(piece) else piece for piece in pieces]
+
+    @cached_property
+    def fused_tokens(self) -> dict[int, list[int]]:
+        """For a token such as ".", those that hold its text and a line break."""
+        tails = [tail for tail in self._by_tail if tail]
+        plain = zip(tails, self.encode("a", tails), strict=True)
+        return {tokens[0]: [*self._by_tail[tail]] for tail, tokens in plain if len(tokens) == 1}
 
     @cached_property
     def whole_words(self) -> Words:

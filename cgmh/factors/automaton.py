@@ -1,0 +1,172 @@
+"""Hard factors that read a sentence from left to right, and so can steer its proposals."""
+
+import math
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any, Literal
+
+import equinox as eqx
+import numpy as np
+from jax import Array
+
+from cgmh.factors.factor import Factor
+from cgmh.factors.spelling import word_table
+from cgmh.factors.tables import DEAD, Table, TooLarge
+from cgmh.lm.adapter import on_host
+from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.arrays import fori_loop, xp
+from cgmh.mcmc.kernel import LogDensity
+from cgmh.text.lexicon import NO_WORD, Lexicon, padded
+from cgmh.text.rendering import render
+from cgmh.text.words import Words
+
+
+class Constraint(Factor):
+    """A factor whose score is what its `automata` say."""
+
+    cost = 0.0
+    _usual_count = 1  # of automata, up to which a new request does not compile again
+
+    def automata(self, lm: LanguageModel) -> Sequence["Automaton"]:
+        raise NotImplementedError
+
+    def implied(self, lm: LanguageModel) -> Sequence["Automaton"]:
+        """Small automata that accept all that `automata` do together, to show a clash quickly."""
+        return ()
+
+    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
+        automata = self.automata(lm)
+        if lm.compiled:
+            try:
+                tables = [word_table(automaton, lexicon.words) for automaton in automata]
+                return eqx.Partial(_read, *_stacked(tables, lexicon.size, self._usual_count))
+            except TooLarge:
+                pass  # Python needs no table
+        return on_host(partial(_scores, automata), lexicon)
+
+
+class Automaton(Constraint):
+    """A hard factor written as a deterministic automaton, from which the lookahead steers.
+
+    A subclass gives `start`, `step` and `accepts`. Its score is derived from them. A state is any
+    hashable value but None, and there may be up to 20,000 of them.
+
+    Attributes:
+        start: the state before anything is read.
+        reads: "words", where a punctuation mark is a word of its own, or "characters".
+
+    Examples:
+        >>> import cgmh
+        >>> class Alliteration(cgmh.Automaton):
+        ...     start = ""
+        ...     def symbol(self, word):
+        ...         return word[0].lower() if word[0].isalpha() else ""
+        ...     def step(self, letter, initial):
+        ...         return None if letter and initial and letter != initial else letter or initial
+        ...     def accepts(self, letter):
+        ...         return True
+        >>> Alliteration().score_batch([("Dogs", "dig", "."), ("Dogs", "run", ".")])
+        [0.0, -inf]
+    """
+
+    start: Any = 0
+    reads: Literal["words", "characters"] = "words"
+    is_clock = False  # whether it limits a sentence to about `longest()` words
+
+    def symbol(self, item: str) -> Hashable:
+        """Keep of a word or character only what `step` needs. Few symbols make a quick table.
+
+        Args:
+            item: a word, or a character.
+
+        Returns:
+            What `step` gets in its place. By default the item itself.
+        """
+        return item
+
+    def step(self, state: Any, symbol: Any) -> Hashable | None:
+        """Read one word or character.
+
+        Args:
+            state: the state before it.
+            symbol: its `symbol`.
+
+        Returns:
+            The state after it, or None if no sentence that begins so is allowed.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define step")
+
+    def accepts(self, state: Any) -> bool:
+        """Say whether a sentence may end.
+
+        Args:
+            state: the state after its last word or character.
+
+        Returns:
+            True if it may.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define accepts")
+
+    def gain(self, state: Any, symbol: Any) -> float:
+        """Nats that a step adds to the score. They count in weights, and do not steer."""
+        return 0.0
+
+    def automata(self, lm: LanguageModel) -> Sequence["Automaton"]:
+        return [self]
+
+    def read(self, words: Words) -> float:
+        """The score of a sentence."""
+        state, total = self.start, 0.0
+        for symbol in map(self.symbol, words if self.reads == "words" else render(words)):
+            total += self.gain(state, symbol)
+            if (state := self.step(state, symbol)) is None:
+                return -math.inf
+        return total if self.accepts(state) else -math.inf
+
+
+def steering(factor: Factor, lm: LanguageModel) -> Sequence[Automaton]:
+    """A subclass with a `bind` of its own may allow what its parent's automata do not."""
+    own = isinstance(factor, Constraint) and type(factor).bind is Constraint.bind
+    return factor.automata(lm) if own else ()  # type: ignore[attr-defined]
+
+
+def implied(factor: Factor, lm: LanguageModel) -> Sequence[Automaton]:
+    return factor.implied(lm) if steering(factor, lm) else ()  # type: ignore[attr-defined]
+
+
+def _scores(automata: Sequence[Automaton], sentences: Sequence[Words]) -> list[float]:
+    return [sum(automaton.read(words) for automaton in automata) for words in sentences]
+
+
+def _stacked(tables: Sequence[Table], size: int, usual: int) -> tuple[np.ndarray, ...]:
+    """In one of a few shapes. The last state is dead, and "no word" is the last group."""
+    count = padded(len(tables), usual)
+    states = padded(max(len(table.states) for table in tables) + 1, 32)
+    groups = padded(max(table.next.shape[1] for table in tables) + 1, 16)
+    group = np.full((size, count), groups - 1, np.int32)
+    following = np.full((count, states, groups), states - 1, np.int32)
+    following[..., -1] = np.arange(states)
+    gains = np.zeros(following.shape, np.float32)
+    ends = np.full((count, states), -np.inf, np.float32)
+    ends[len(tables) :] = 0
+    for at, table in enumerate(tables):
+        rows, columns = table.next.shape
+        group[1 : len(table.group), at] = table.group[1:]
+        following[at, :rows, :columns] = np.where(table.next == DEAD, states - 1, table.next)
+        gains[at, :rows, :columns] = table.gains
+        ends[at, :rows][table.accepts] = 0
+    return group, following, gains, ends
+
+
+def _read(group: Array, following: Array, gains: Array, ends: Array, ids: Array) -> Array:
+    ids, each = xp.asarray(ids), np.arange(len(ends))
+    group, following, gains, ends = map(xp.asarray, (group, following, gains, ends))
+
+    def read(at: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        edges = each, carry[0], group[ids[:, at]]
+        return following[edges], carry[1] + gains[edges]
+
+    shape = len(ids), len(ends)
+    start = xp.zeros(shape, np.int32), xp.zeros(shape, np.float32)
+    states, total = fori_loop(0, (ids != NO_WORD).sum(-1).max(), read, start)
+    return (total + ends[each, states]).sum(-1)

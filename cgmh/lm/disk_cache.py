@@ -1,0 +1,58 @@
+"""Arrays that are made once for a model, and kept on disk for every process."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_dir
+
+from cgmh.errors import InputError, first_line
+from cgmh.files import drafted
+
+Arrays = dict[str, np.ndarray]
+
+
+def kept_on_disk(key: str, make: Callable[[], Arrays]) -> Arrays:
+    """A second process waits for the first one's. A file that cannot be read is made again."""
+    folder = Path(os.environ.get("CGMH_CACHE") or user_cache_dir("cgmh"))
+    path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
+    if arrays := _read(path, key):
+        return arrays
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(path.with_suffix(".lock")))
+        except OSError as error:
+            _warn(folder, error)
+            return make()
+        if arrays := _read(path, key):
+            return arrays
+        arrays = make()
+        try:
+            with drafted(path) as draft:
+                np.savez(draft, allow_pickle=False, key=np.array(key), **arrays)
+        except InputError as error:
+            _warn(folder, error)
+        return arrays
+
+
+def _read(path: Path, key: str) -> Arrays:
+    """The zip format has a checksum for each array."""
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            arrays = dict(stored)
+        return arrays if arrays.pop("key") == key else {}
+    except Exception:  # a damaged file can raise almost anything
+        return {}
+
+
+def _warn(folder: Path, error: Exception) -> None:
+    warnings.warn(
+        f"cannot keep the lookahead's table in {folder} ({first_line(error)}), so each process "
+        "makes it again; set CGMH_CACHE to a folder that can be written",
+        stacklevel=2,
+    )

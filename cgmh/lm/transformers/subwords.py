@@ -1,0 +1,107 @@
+"""A transformer writing token by token, which lets it spell any word."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+
+from cgmh.lm.bigram import ClassBigram, Step, estimate_bigram
+from cgmh.lm.disk_cache import Arrays, kept_on_disk
+from cgmh.lm.transformers.vocabulary import Vocabulary, rendered_after
+from cgmh.lm.units import Prefix, Subwords
+from cgmh.text.words import Words
+
+_TOKENS_A_WORD = 8  # on average over the longest sentence
+_CLASSES = 255, 128
+_TEXTS, _STEPS = 320, 24
+_RECIPE = f"class bigram 1 {_CLASSES} {_TEXTS} {_STEPS}"
+
+
+class TransformerSubwords(Subwords):
+    """A view of a `TransformerModel`. One of the tokens that end a sentence stands for all."""
+
+    def __init__(self, lm: Any) -> None:
+        self._lm, self._anchor = lm, lm._conditioning.anchor
+        self._vocabulary: Vocabulary = lm._vocabulary
+        self._finals = [*lm._finals]
+        self._width = lm.network.model.config.get_text_config(decoder=True).vocab_size
+        self.end = self._finals[0]
+        pieces = [*self._vocabulary.inner_pieces[: self._width]]
+        for token in self._finals:
+            pieces[token] = ""
+        self.pieces = pieces
+        self.most_prefixes = lm.most_prefixes
+        self.spaced_start = pieces[self.encode([("a",)])[0][0]].startswith(" ")
+        self._fused = self._vocabulary.fused_tokens
+
+    def rows(self, prefixes: Sequence[Prefix]) -> np.ndarray:
+        self._lm.counts["prefixes"] += len(prefixes)
+        totals, rows = self._lm._scorer.continuations(prefixes)
+        rows = self._folded(rows)
+        if self._fused:
+            texts = self._spelled(prefixes)
+            texts = [t.removeprefix(" ") if self._anchor != "a" else t for t in texts]
+            rows = self._lm._with_fused_endings(texts, totals, rows, self.end)[1]
+        return rows
+
+    def _folded(self, rows: np.ndarray) -> np.ndarray:
+        """All ends as one, and a token such as ".\\n" as its mark."""
+        ends = logsumexp(rows[:, self._finals], -1)
+        for mark, tokens in self._fused.items():
+            rows[:, mark] = logsumexp(rows[:, [mark, *tokens]], -1)
+            rows[:, tokens] = -np.inf
+        rows[:, self._finals] = -np.inf
+        rows[:, self.end] = ends
+        return rows[:, : len(self.pieces)]
+
+    def encode(self, sentences: Sequence[Words]) -> list[Prefix]:
+        texts = [rendered_after(self._anchor, words) for words in sentences]
+        return self._vocabulary.encode(self._anchor, texts)
+
+    def decode(self, prefixes: Sequence[Prefix]) -> list[Words]:
+        return [self._lm.split(text) for text in self.texts(prefixes)]
+
+    def texts(self, prefixes: Sequence[Prefix]) -> list[str]:
+        return [text.removeprefix(" ") for text in self._spelled(prefixes)]
+
+    def _spelled(self, prefixes: Sequence[Prefix]) -> list[str]:
+        """The tokenizer is slow, and needed only where tokens share a character's bytes."""
+        texts = ["".join([self.pieces[token] for token in prefix]) for prefix in prefixes]
+        pairs = zip(texts, prefixes, strict=True)
+        return [self._vocabulary.decode([own])[0] if "\ufffd" in t else t for t, own in pairs]
+
+    def spellings(self, word: str) -> set[Prefix]:
+        return {*self.encode([(word,)]), *self._vocabulary.encode("a", [f" {word}"])}
+
+    def room(self, words: int) -> int:
+        return min(_TOKENS_A_WORD * words, self._lm.sentence_room)
+
+    def bigram(self, named: Sequence[int]) -> ClassBigram:
+        lm = self._lm
+        if "bigram" not in lm.shared:
+            key = f"{_RECIPE} {lm.identity} {len(self.pieces)}"
+            arrays = kept_on_disk(key, self._estimate) if lm.revision else self._estimate()
+            lm.shared["bigram"] = ClassBigram(**arrays)
+        bigram = lm.shared["bigram"]
+        if (usual := int(np.argmin(bigram.classes))) != self.end:  # a chat has ends of its own
+            order = np.arange(len(self.pieces))
+            order[[usual, self.end]] = self.end, usual
+            bigram = ClassBigram(bigram.classes[order], bigram.shares[order], bigram.table)
+        return bigram.with_own_classes(named)
+
+    def _estimate(self) -> Arrays:
+        """With no prompt, so that it serves every prompt. An encoder must read something."""
+        lm = self._lm.with_prompt("" if self._lm.continues else "a")
+        plain = TransformerSubwords(lm)
+
+        def start() -> Step:
+            step = lm.start("")
+            return lambda texts: plain._folded(step(texts))
+
+        weights = lm.network.model.get_input_embeddings().weight[: len(self.pieces)]
+        embeddings = weights.detach().float().cpu().numpy()
+        steps = max(min(_STEPS, lm.sentence_room), 1)
+        return estimate_bigram(
+            start, plain.end, _CLASSES, _TEXTS, steps, None, embeddings
+        )._asdict()

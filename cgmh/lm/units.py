@@ -1,0 +1,108 @@
+"""A model seen as writing one unit at a time: a word of a lexicon, or a token."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from cgmh.lm.base import LanguageModel
+from cgmh.lm.bigram import ClassBigram, estimate_bigram
+from cgmh.mcmc.arrays import in_numpy
+from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.words import Words
+
+Prefix = tuple[int, ...]
+
+_OWN_CLASSES, _SHARED_CLASSES, _CLASSES_BEFORE = 90, 16, 120
+_TEXTS, _STEPS = 16, 12
+
+
+class Units(ABC):
+    pieces: Sequence[str]
+    """Each unit's text. It is empty for the end, and for a unit that no sentence has."""
+    end: int
+    most_prefixes: int = 1 << 16
+    """How many sentences the model can have under way."""
+
+    @abstractmethod
+    def rows(self, prefixes: Sequence[Prefix]) -> np.ndarray:
+        """For each, the log-probability of every unit after it. They may be estimates.
+
+        The caller may overwrite them.
+        """
+
+    @abstractmethod
+    def encode(self, sentences: Sequence[Words]) -> list[Prefix]:
+        """The canonical units of each."""
+
+    @abstractmethod
+    def decode(self, prefixes: Sequence[Prefix]) -> list[Words]: ...
+
+    @abstractmethod
+    def room(self, words: int) -> int:
+        """The most units in a sentence of that many words."""
+
+    @abstractmethod
+    def bigram(self, named: Sequence[int]) -> ClassBigram:
+        """In which each of the `named` units has a class to itself."""
+
+
+class Subwords(Units):
+    """Tokens. A piece has the space before it, if there is one."""
+
+    spaced_start: bool
+    """Whether a sentence's first token has a space too."""
+
+    @abstractmethod
+    def texts(self, prefixes: Sequence[Prefix]) -> list[str]: ...
+
+    @abstractmethod
+    def spellings(self, word: str) -> set[Prefix]:
+        """Its tokens at the start of a sentence, and after a space."""
+
+    def are_canonical(self, prefixes: Sequence[Prefix]) -> list[bool]:
+        """Whether each is the canonical spelling of its words, but for a space or a part of a
+        character at its end.
+        """
+        whole = []
+        for prefix in prefixes:
+            while prefix and self.pieces[prefix[-1]][-1:] in " \ufffd":
+                prefix = prefix[:-1]
+            whole.append(prefix)
+        return [a == b for a, b in zip(whole, self.encode(self.decode(whole)), strict=True)]
+
+
+class WordUnits(Units):
+    end = NO_WORD
+
+    def __init__(self, lm: LanguageModel, lexicon: Lexicon) -> None:
+        self._lm, self._lexicon, self.pieces = lm, lexicon, lexicon.words
+        self._rows = lm._proposal_rows(lexicon)
+        self.most_prefixes = min(lm.most_prefixes, (1 << 26) // len(lexicon))
+
+    def rows(self, prefixes: Sequence[Prefix]) -> np.ndarray:
+        self._lm.counts["prefixes"] += len(prefixes)
+        with in_numpy():  # a table model compiles nothing for these few
+            rows = self._rows(self.decode(prefixes))
+        return np.array(rows[:, : len(self.pieces)], np.float32)
+
+    def encode(self, sentences: Sequence[Words]) -> list[Prefix]:
+        return [tuple(self._lexicon.ids[word] for word in words) for words in sentences]
+
+    def decode(self, prefixes: Sequence[Prefix]) -> list[Words]:
+        return [tuple(self.pieces[unit] for unit in prefix) for prefix in prefixes]
+
+    def room(self, words: int) -> int:
+        return words
+
+    def bigram(self, named: Sequence[int]) -> ClassBigram:
+        """It takes a few hundred rows, so it is made for each lexicon and prompt."""
+
+        def step(texts: np.ndarray) -> np.ndarray:
+            ends = [np.flatnonzero(text == self.end).max(initial=-1) for text in texts]
+            return self.rows([tuple(t[e + 1 :].tolist()) for t, e in zip(texts, ends, strict=True)])
+
+        before = self._lm.likely_before([self.pieces[unit] for unit in named], _CLASSES_BEFORE)
+        named = [*named, *filter(None, map(self._lexicon.ids.get, before))]
+        sizes = _OWN_CLASSES, _SHARED_CLASSES
+        return estimate_bigram(lambda: step, self.end, sizes, _TEXTS, _STEPS, named)

@@ -1,0 +1,193 @@
+"""Sentences from nothing, by sequential Monte Carlo: weighted draws, and the starts of chains."""
+
+import copy
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from cgmh.errors import InputError, check_count
+from cgmh.factors.target import BoundTarget, Target, bind
+from cgmh.kernels.dense_writer import DenseWriter
+from cgmh.kernels.redraw import scored, writer_of
+from cgmh.mcmc.arrays import in_numpy, xp
+from cgmh.mcmc.schedule import resolve_seed
+from cgmh.sampling.room import room_for
+from cgmh.search.smc import sweep
+from cgmh.text.words import Words
+
+MOST_DRAWS = 100_000
+_LARGEST_GROUP = 256
+_PILOT_GROUP, _FIRST_PILOT = 16, 4
+_START_GROUP = 16
+_START_BUDGETS = 16_384, 512  # particles, under a quick model and a slow one
+_PREFIXES_A_PARTICLE = 10
+_MOST_PROBES = 256
+
+
+@dataclass(frozen=True)
+class WeightedDraws:
+    """What `smc` drew. Particles that a factor ruled out are left out.
+
+    Attributes:
+        texts: the sentences, which may repeat.
+        weights: one for each, summing to 1. A mean under them estimates a mean under the target.
+        log_z: the log of an unbiased estimate of Σ π(x). With only hard factors, that is the
+            chance that the model meets them by itself.
+        ess: the effective number of draws, 1 / Σ W², where each W is the total weight of the
+            particles with one first ancestor. Copies that resampling made do not raise it.
+        seed: the seed that repeats the draws.
+    """
+
+    texts: list[str]
+    weights: np.ndarray
+    log_z: float
+    ess: float
+    seed: int
+
+
+def smc(
+    target: Target, particles: int = 64, *, seed: int | None = None, max_length: int | None = None
+) -> WeightedDraws:
+    """Draw weighted sentences from a target, and estimate its normaliser.
+
+    Args:
+        target: the distribution to draw from.
+        particles: how many sentences to write, up to 100,000.
+        seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.
+        max_length: the most words and punctuation marks in a sentence, as in `sample`.
+
+    Returns:
+        The texts and their weights, their effective number, and the log of the normaliser.
+
+    Raises:
+        InputError: the constraints clash, no particle met them, or an argument is out of range.
+
+    Examples:
+        >>> import cgmh
+        >>> lm = cgmh.load_lm("models/tiny.arpa")
+        >>> draws = cgmh.smc(cgmh.Target(lm, cgmh.Keywords(["storm"])), particles=64, seed=0)
+        >>> all("storm" in text.lower() for text in draws.texts), round(float(draws.weights.sum()))
+        (True, 1)
+    """
+    if not isinstance(target, Target):
+        raise InputError(f"smc draws from a Target, not {target!r:.60}")
+    check_count("particles", particles, 1, MOST_DRAWS)
+    rng = np.random.default_rng(seed := resolve_seed(seed))
+    bound = bind(target, target.lm.words)
+    bound.room = room_for(target, [], max_length)
+    adapt(bound, rng, max(particles // 4, _FIRST_PILOT * _PILOT_GROUP))
+    return weighted_draws(bound, rng, particles, seed)
+
+
+def weighted_draws(
+    bound: BoundTarget, rng: np.random.Generator, particles: int, seed: int
+) -> WeightedDraws:
+    groups = -(-particles // min(_LARGEST_GROUP, writer_of(bound).most_particles))
+    size, larger = divmod(particles, groups)
+    parts = [_draw(bound, rng, larger, size + 1), _draw(bound, rng, groups - larger, size)]
+    ids = np.concatenate([part.ids.reshape(-1, bound.room) for part in parts])
+    log_weights = np.concatenate([part.log_weights.ravel() for part in parts])
+    if not (allowed := log_weights > -np.inf).any():
+        raise _none_found(bound, ids, "use more particles")
+    weights = softmax(log_weights[allowed])
+    log_z = float(logsumexp(log_weights) - np.log(particles))
+    texts = bound.lexicon.texts(ids[allowed])
+    founders = np.append(parts[0].founders, parts[1].founders + parts[0].founders.size)
+    families = np.bincount(founders[allowed], weights)
+    return WeightedDraws(texts, weights, log_z, float(1 / (families**2).sum()), seed)
+
+
+def adapt(
+    bound: BoundTarget, rng: np.random.Generator, particles: int, deadline: float = np.inf
+) -> None:
+    """Fit the lookahead to the request's own distributions, in rounds of growing size.
+
+    An n-gram model has no prompt, and its bigrams are its own already.
+    """
+    lookahead = bound.lookahead
+    if not (bound.lm.slow and particles):
+        return
+    writer, groups = writer_of(bound), _FIRST_PILOT
+    writer.learning, bound.adapted = True, lookahead.counts
+    try:
+        # No particle might spell a named word unless the lookahead knew how readily it goes on.
+        openings = {tokens[:n] for tokens in lookahead.named for n in range(1, len(tokens))}
+        if probes := sorted(openings)[:_MOST_PROBES]:
+            with in_numpy():
+                writer.read(probes, lookahead.no_interest)
+            lookahead.fit()
+        while particles > 0 and time.monotonic() < deadline:
+            asked, count = bound.lm.counts["prefixes"], groups * _PILOT_GROUP
+            _draw(bound, rng, groups, _PILOT_GROUP, score=False)
+            lookahead.fit()
+            # Particles that share their prefixes cost little, and so count for less.
+            distinct = (bound.lm.counts["prefixes"] - asked) // _PREFIXES_A_PARTICLE
+            particles -= int(np.clip(distinct, count // 3, count))
+            groups = min(2 * groups, 4 * _FIRST_PILOT, max(particles // _PILOT_GROUP, 1))
+    finally:
+        writer.learning = False
+
+
+def find_starts(bound: BoundTarget, rng: np.random.Generator, chains: int) -> list[Words]:
+    """Each from a run of SMC of its own, unless too few of those succeed."""
+    starts: list[Words] = []
+    groups, left = chains, _START_BUDGETS[bound.lm.slow]
+    while len(starts) < chains and left > 0:
+        drawn = _draw(bound, rng, groups, _START_GROUP)
+        picks = (drawn.log_weights + rng.gumbel(size=drawn.log_weights.shape)).argmax(1)
+        found = np.flatnonzero((drawn.log_weights > -np.inf).any(1))
+        starts += bound.lexicon.decode(drawn.ids[found, picks[found]])
+        left -= groups * _START_GROUP
+        groups = min(2 * groups, max(left // _START_GROUP, 1))
+    if not starts:
+        raise _none_found(bound, drawn.ids.reshape(-1, bound.room), "give a start as init")
+    return [starts[chain % len(starts)] for chain in range(chains)]
+
+
+class _Drawn(NamedTuple):
+    """With the axes (group, particle, ...)."""
+
+    ids: np.ndarray
+    log_weights: np.ndarray
+    founders: np.ndarray
+
+
+def _draw(
+    bound: BoundTarget, rng: np.random.Generator, groups: int, size: int, score: bool = True
+) -> _Drawn:
+    writer, room = copy.copy(writer_of(bound)), bound.room
+    if isinstance(writer, DenseWriter):
+        writer.stratified = True
+    shape = groups, size
+    drawn = _Drawn(
+        np.zeros((*shape, room), np.int32), np.full(shape, -np.inf), np.zeros(shape, int)
+    )
+    at_once = max(writer.most_particles // size, 1)
+    with in_numpy():
+        for first in range(0, groups, at_once):
+            own = slice(first, first + at_once)
+            empty = xp.full((len(drawn.ids[own]), bound.lookahead.units.room(room) + 1), writer.end)
+            particles = sweep(writer, rng, empty, xp.zeros(len(empty), int), size, False)
+            drawn.founders[own] = particles.founders + first * size
+            if score:
+                drawn.ids[own], values = scored(writer, bound.log_density, particles, room)
+                log_weights = particles.log_weights - particles.log_p + values
+                drawn.log_weights[own] = np.where(values > -np.inf, log_weights, -np.inf)
+    return drawn
+
+
+def _none_found(bound: BoundTarget, ids: np.ndarray, advice: str) -> InputError:
+    if sentences := [*filter(None, bound.lexicon.decode(ids))][:16]:
+        ((name, _),) = Counter(map(bound.ruled_out_by, sentences)).most_common(1)
+        return InputError(
+            f"{name} ruled out every sentence that was tried; "
+            f"{advice}, or write it as a Regex or an Automaton, which steers the search"
+        )
+    return InputError(
+        f"no sentence that was tried met {' and '.join(bound.automata())} together, "
+        f"so they may clash; loosen one, or {advice}"
+    )

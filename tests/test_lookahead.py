@@ -1,0 +1,346 @@
+"""Whole-sentence moves, `smc` and starts, against enumeration."""
+
+import itertools
+import math
+import re
+import threading
+from collections import Counter
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from conftest import broken
+from scipy.special import logsumexp, softmax
+
+import cgmh
+from cgmh.factors import products
+from cgmh.factors.target import bind
+from cgmh.kernels import dense_writer, redraw
+from cgmh.lm.disk_cache import kept_on_disk
+from cgmh.mcmc.kernel import Problem
+from cgmh.sampling.draws import adapt
+from cgmh.sampling.exactness import _p_value
+from cgmh.search import smc
+from cgmh.text.rendering import render
+from cgmh.text.words import split
+
+STRINGS = ("".join(text) for n in range(1, 6) for text in itertools.product('ab1." ', repeat=n))
+SHORT = [split(text) for text in STRINGS if render(split(text)) == text]
+OPEN = {
+    "characters": lambda: [cgmh.Characters(1, 3)],
+    "a keyword of two tokens": lambda: [cgmh.Characters(1, 5), cgmh.Keywords(["b1"])],
+    "a ban, and a score": lambda: [
+        cgmh.Regex("[ab1. ]{1,4}"),
+        cgmh.Banned(["ab"]),
+        cgmh.Length(1, 2),
+        cgmh.Score(len, weight=1.5),
+    ],
+}
+
+
+@pytest.fixture
+def often_cut(monkeypatch):
+    """A fault in how the cut is chosen shows only where most cuts are within the sentence."""
+    monkeypatch.setattr(redraw, "_WHOLE", 0.2)
+
+
+def enumerated(target, sentences):
+    """The sentences that it allows, and their log π."""
+    values = bind(target, itertools.chain(*sentences)).log_densities(sentences).astype(float)
+    return [*itertools.compress(sentences, values > -np.inf)], values[values > -np.inf]
+
+
+def p_value(sentences, values, draws):
+    counts = Counter(draws)
+    observed = np.array([counts.pop(words, 0) for words in sentences] + [counts.total()])
+    return _p_value(observed, len(draws) * np.append(softmax(values), 0))
+
+
+def after_redraws(kernel, target, chains=2000, steps=4):
+    """Chains over tokens, from exact draws: the test's p, and the share that moved."""
+    sentences, values = enumerated(target, SHORT)
+    rng, bound = np.random.default_rng(0), bind(target, target.lm.words)
+    bound.room = 5
+    adapt(bound, rng, 64)
+    first = bound.lexicon.encode(
+        [sentences[i] for i in rng.choice(len(values), chains, p=softmax(values))], 5
+    )
+    trace = cgmh.run_chains(bound, kernel, first, steps=steps, warmup=0, thin=steps, seed=0)
+    last = trace.positions[:, -1]
+    return p_value(sentences, values, bound.lexicon.decode(last)), (last != first).any(-1).mean()
+
+
+@pytest.fixture(scope="module")
+def speller(speller_folder):
+    return cgmh.load_lm(speller_folder)
+
+
+@pytest.mark.parametrize("prompt", ["", "b"])
+@pytest.mark.parametrize("name", OPEN)
+def test_redraws_of_tokens_leave_the_target_invariant(name, prompt, speller, often_cut):
+    target = cgmh.Target(speller.with_prompt(prompt), *OPEN[name]())
+    p, moved = after_redraws(cgmh.Redraw(4), target)
+    assert p > 1e-4
+    assert moved > 0.2
+
+
+def test_single_word_moves_keep_the_words_that_they_cannot_propose(speller):
+    kernel = cgmh.Cycle(cgmh.Redraw(2), cgmh.Replace(), cgmh.InsertDelete(), cgmh.GumbelGibbs())
+    p, _ = after_redraws(kernel, cgmh.Target(speller, *OPEN["a ban, and a score"]()), steps=3)
+    assert p > 1e-4
+
+
+def with_sweep(right, wrong):
+    twin = broken(redraw, "conditional=True", "conditional=True")
+    twin.sweep = broken(smc, right, wrong).sweep
+    return twin
+
+
+TWINS = {
+    "without the cut's chance": lambda: broken(
+        redraw, "    log_weights += _log_cut(cuts[:, None], particles.lengths)\n", ""
+    ),
+    "without the kept particle": lambda: broken(redraw, "conditional=True", "conditional=False"),
+    "that always accepts": lambda: broken(redraw, " - logsumexp(outside(other))", " + 1e9"),
+    "without q": lambda: with_sweep("log_p - log_q", "log_p"),
+    "that forgets the twist": lambda: with_sweep("mean - twists", "mean"),
+}
+
+
+@pytest.mark.long_run
+@pytest.mark.parametrize(
+    ("name", "backend"), [("without q", "jax"), *((name, "kenlm") for name in TWINS)]
+)
+def test_a_broken_redraw_fails(name, backend, toy_arpa):
+    target = cgmh.Target(cgmh.load_lm(toy_arpa, backend=backend), cgmh.Keywords(["d"]))
+    twin = TWINS[name]()
+    twin._WHOLE = 0.2
+    assert cgmh.check_kernel(twin.Redraw(4), target, steps=10).p_value < 1e-8
+
+
+@pytest.mark.long_run
+@pytest.mark.parametrize("backend", ["jax", "kenlm"])
+def test_the_true_redraw_passes_where_its_twins_fail(backend, toy_arpa):
+    target = cgmh.Target(cgmh.load_lm(toy_arpa, backend=backend), cgmh.Keywords(["d"]))
+    true = broken(redraw, "_WHOLE = 0.9", "_WHOLE = 0.2")
+    assert cgmh.check_kernel(true.Redraw(4), target, steps=10)
+
+
+def test_a_redraw_that_counts_every_spelling_fails(speller, monkeypatch):
+    monkeypatch.setattr(
+        redraw, "DenseWriter", broken(dense_writer, "own == usual", "True").DenseWriter
+    )
+    target = cgmh.Target(speller, cgmh.Regex("[ab]{1,2}( a)?"))
+    assert after_redraws(cgmh.Redraw(4), target, chains=20_000)[0] < 1e-8
+
+
+@pytest.mark.long_run
+@pytest.mark.parametrize("backend", ["jax", "kenlm"])
+def test_a_lookahead_in_parts_is_exact_too(backend, toy_arpa, monkeypatch):
+    monkeypatch.setattr(products, "_WORTH_TRYING", 12)
+    monkeypatch.setattr(products, "_STATES_A_PART", 12)
+    lm = cgmh.load_lm(toy_arpa, backend=backend)
+    target = cgmh.Target(lm, cgmh.Keywords(["a", "d"]), cgmh.Length(2, 4))
+    assert [part.power for part in bind(target, lm.words).lookahead.parts] == [1, 1, -1]
+    assert cgmh.check_kernel(cgmh.Redraw(4), target, steps=5)
+
+
+@pytest.mark.long_run
+def test_a_redraw_is_exact_when_heated(toy):
+    kernel = cgmh.ReplicaExchange(cgmh.Redraw(4), (1, 3))
+    target = cgmh.Target(toy, cgmh.Keywords(["b"]))
+    assert cgmh.check_kernel(kernel, target, init="d d b d", steps=40, chains=3000)
+
+
+def check_smc(target, sentences, particles, tolerance):
+    sentences, values = enumerated(target, sentences)
+    draws = cgmh.smc(target, particles, seed=0, max_length=max(map(len, sentences)))
+    assert draws.log_z == pytest.approx(logsumexp(values), abs=tolerance)
+    found = Counter()
+    for text, weight in zip(draws.texts, draws.weights, strict=True):
+        found[text] += weight
+    exact = dict(zip(map(render, sentences), softmax(values), strict=True))
+    assert found.keys() <= exact.keys()
+    noise = sum(math.sqrt(p / draws.ess) for p in exact.values()) / 2
+    assert sum(abs(found[text] - p) for text, p in exact.items()) / 2 < 1.5 * noise < 0.9
+    assert 1 <= draws.ess <= 1 / (draws.weights**2).sum() + 1e-6
+
+
+@pytest.mark.parametrize("backend", ["jax", "kenlm"])
+def test_smc_on_words(backend, toy_arpa):
+    lm = cgmh.load_lm(toy_arpa, backend=backend)
+    target = cgmh.Target(
+        lm, cgmh.Keywords(["d"]), cgmh.Length(2, 4, bonus=0.3), cgmh.Regex("[^c].*")
+    )
+    sentences = [words for n in (2, 3, 4) for words in itertools.product("abcd", repeat=n)]
+    check_smc(target, sentences, 4001, 0.1)
+
+
+@pytest.mark.parametrize("name", OPEN)
+def test_smc_on_tokens(name, speller):
+    check_smc(cgmh.Target(speller, *OPEN[name]()), SHORT, 12_000, 0.15)
+
+
+def test_smc_under_an_encoder_decoder(translator_folder):
+    lm = cgmh.load_lm(translator_folder, prompt="so")
+    sentences = [(a, b) for a in ("x", "yz") for b in ("be", "12", "7")]
+    check_smc(cgmh.Target(lm, cgmh.Regex("(x|yz) (be|12|7)")), sentences, 100, 0.3)
+
+
+@pytest.mark.pretrained
+def test_the_real_model_on_a_pattern(pretrained):
+    parts = ["I", "We", "Okonkwo"], ["saw", "photographed"], ["2", "17", "many"], ["dogs", "zebras"]
+    pattern = " ".join(f"({'|'.join(options)})" for options in parts) + r"\."
+    sentences = [(*words, ".") for words in itertools.product(*parts)]
+    check_smc(cgmh.Target(pretrained, cgmh.Regex(pattern)), sentences, 512, 0.3)
+
+
+def test_smc_repeats_with_its_seed(tiny):
+    target = cgmh.Target(tiny, cgmh.Keywords(["storm"]))
+    first = cgmh.smc(target)
+    assert cgmh.smc(target, seed=first.seed).texts == first.texts != cgmh.smc(target).texts
+
+
+@pytest.mark.parametrize("kernel", [None, cgmh.Replace()])
+def test_chains_find_their_own_starts(kernel, transformer_folder):
+    pattern = r"Room \d{3} is [a-z]{2,4}\."
+    target = cgmh.Target(cgmh.load_lm(transformer_folder), cgmh.Regex(pattern))
+    run = cgmh.sample(target, kernel=kernel, steps=4, seed=0)
+    assert len({*run.starts}) == 4
+    assert all(re.fullmatch(pattern, text) for text in itertools.chain(*run.texts()))
+
+
+def test_many_keywords_and_a_count_of_characters(tiny):
+    keywords = [word for word in tiny.words if word.islower()][:12]
+    target = cgmh.Target(tiny, cgmh.Keywords(keywords), cgmh.Characters(100, 120))
+    for text in cgmh.smc(target, 256, seed=0).texts:
+        assert 100 <= len(text) <= 120
+        assert {*keywords} <= {*split(text.lower())}
+
+
+MANY = [f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
+
+
+@pytest.mark.parametrize("model", ["tiny", "transformer"])
+@pytest.mark.parametrize(
+    ("factors", "message"),
+    [
+        (
+            [cgmh.Keywords(["dog"]), cgmh.Length(2, 9), cgmh.Banned(["dog"]), cgmh.OneSentence()],
+            "meets keywords and banned together",
+        ),
+        ([cgmh.Keywords(["the"]), cgmh.Regex("[^e]*")], "meets keywords and regex together"),
+        ([cgmh.Length(6, 9), cgmh.Characters(1, 10)], "meets length and characters together"),
+        ([cgmh.Template("_ _."), cgmh.Length(3), cgmh.Banned(["x"])], "template and length tog"),
+        ([cgmh.Keywords(MANY), cgmh.Length(1, 20)], "meets keywords and length together"),
+        ([cgmh.Regex("a\nb")], "can write meets regex"),
+    ],
+)
+def test_a_clash_is_named_before_the_model_is_asked(
+    factors, message, model, tiny, transformer_folder
+):
+    lm = tiny if model == "tiny" else cgmh.load_lm(transformer_folder)
+    asked = lm.counts.total()
+    for draw in (cgmh.sample, cgmh.smc):
+        with pytest.raises(cgmh.InputError, match=message):
+            draw(cgmh.Target(lm, *factors))
+    assert lm.counts.total() == asked
+
+
+def test_a_factor_that_cannot_steer_is_named_when_nothing_passes_it(tiny):
+    target = cgmh.Target(tiny, cgmh.Length(2, 4), cgmh.Require(lambda text: False, name="never"))
+    for draw in (cgmh.sample, cgmh.smc):
+        with pytest.raises(cgmh.InputError, match="never ruled out every sentence"):
+            draw(target)
+
+
+def test_a_saved_run_keeps_its_new_words_and_what_it_adapted(speller, tmp_path):
+    target = cgmh.Target(speller, cgmh.Keywords(["b1"]), cgmh.Length(2, 3))
+    whole, half = (cgmh.sample(target, steps=n, warmup=8, seed=0) for n in (16, 8))
+    half.save(tmp_path / "run.nc")
+    loaded = cgmh.load_run(tmp_path / "run.nc")
+    assert loaded.texts() == half.texts()
+    assert {*itertools.chain(*itertools.chain(*half.words()))} - {*speller.words, "b1"}
+    assert loaded.resume(target, steps=8).texts() == half.resume(steps=8).texts() == whole.texts()
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CGMH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_a_model_s_classes_are_made_once(speller_folder, folder):
+    def forwarded():
+        lm = cgmh.load_lm(speller_folder)
+        draws = cgmh.smc(cgmh.Target(lm, cgmh.Length(1, 2)), seed=0)
+        return lm.network.tokens_forwarded, draws.texts
+
+    (first, texts), (second, again) = forwarded(), forwarded()
+    assert second < first - 500
+    assert texts == again
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "flipped"])
+def test_a_damaged_cache_is_made_again(damage, folder):
+    arrays = {"a": np.arange(1000.0)}
+    kept_on_disk("key", lambda: arrays)
+    (path,) = folder.glob("*.npz")
+    good = path.read_bytes()
+    bad = {"empty": b"", "cut": good[:-100], "flipped": good[:5000] + b"\xff" + good[5001:]}
+    path.write_bytes(bad[damage])
+    np.testing.assert_array_equal(kept_on_disk("key", lambda: arrays)["a"], arrays["a"])
+    np.testing.assert_array_equal(kept_on_disk("key", pytest.fail)["a"], arrays["a"])
+
+
+def test_a_second_user_of_the_cache_waits_for_the_first(folder):
+    found = []
+    second = threading.Thread(target=lambda: found.append(kept_on_disk("key", lambda: {"a": 2})))
+
+    def make():
+        second.start()
+        second.join(0.3)
+        return {"a": np.array(1)}
+
+    kept_on_disk("key", make)
+    second.join()
+    assert found == [{"a": 1}]
+
+
+def test_a_cache_that_cannot_be_written_is_only_slower(folder):
+    folder.write_text("a file")
+    with pytest.warns(UserWarning, match="set CGMH_CACHE"):
+        assert kept_on_disk("key", lambda: {"a": np.array(1)}) == {"a": 1}
+
+
+@pytest.mark.parametrize("backend", ["jax", "kenlm"])
+def test_a_redraw_within_a_block_sees_each_chain_s_other_parts(backend, toy_arpa, monkeypatch):
+    """Half of the chains want short sentences, and half long ones."""
+    monkeypatch.setattr(cgmh.LanguageModel, "most_prefixes", 64)
+    lm = cgmh.load_lm(toy_arpa, backend=backend)
+    bound = bind(cgmh.Target(lm), lm.words)
+    bound.room = 4
+
+    class Joint(Problem):
+        def part(self, name, log_density):
+            return bound.with_log_density(log_density)
+
+    def log_density(parts):
+        return parts["sign"] * 5.0 * (parts["sentence"] > 0).sum(-1) + jnp.where(
+            parts["sentence"][:, 0] > 0, 0, -jnp.inf
+        )
+
+    signs = np.repeat([-1.0, 1.0], 10)
+    init = {"sentence": bound.lexicon.encode([("a", "b")] * 20, 4), "sign": signs}
+    kernel = cgmh.Block("sentence", cgmh.Redraw(8))
+    trace = cgmh.run_chains(Joint(log_density), kernel, init, steps=40, seed=0)
+    lengths = (trace.positions["sentence"] > 0).sum(-1).mean(-1)
+    assert lengths[:10].max() < 2 < 3 < lengths[10:].min()
+
+
+def test_stratified_points_are_uniform_and_spread():
+    rng, rows = np.random.default_rng(0), np.array([2, 0, 2, 2, 0, 5, 2])
+    points = np.array([dense_writer._stratified(rng, rows) for _ in range(2000)])
+    assert (np.sort((4 * points[:, rows == 2]).astype(int)) == np.arange(4)).all()
+    np.testing.assert_allclose(points.mean(0), 0.5, atol=0.03)
+    np.testing.assert_allclose(points.std(0), 12**-0.5, atol=0.02)
