@@ -13,7 +13,7 @@ from experiment import parser_for, print_table, run_all, trained
 import cgmh
 from cgmh import GumbelGibbs, InsertDelete, Mixture, Replace
 from cgmh.diagnostics.mixing import mixing
-from cgmh.kernels.default import ranking_kernel
+from cgmh.kernels.default import ranking_kernel, word_kernel
 from cgmh.sampling.run import record_of
 from cgmh.tasks.write.job import paper_kernel
 
@@ -31,6 +31,7 @@ KERNELS: dict[str, Callable[[Callable[[], cgmh.Target]], cgmh.Kernel | None]] = 
     "the paper's moves": lambda _: paper_kernel(),
     "DelayedAcceptance": lambda surrogate: cgmh.DelayedAcceptance(GumbelGibbs(), surrogate()),
     "mixture 24:1:8:8": lambda _: ranking_kernel(),
+    "mixture 12:1:4:4": lambda surrogate: word_kernel(surrogate().lm),
     "default": lambda _: None,
 }
 """Each is given a function that makes the target under the 4-gram."""
@@ -56,6 +57,7 @@ TABLES = {
             "Replace and InsertDelete, SeenWords",
             "the paper's moves",
             "mixture 24:1:8:8",
+            "mixture 12:1:4:4",
             "default",
         ),
     ),
@@ -70,7 +72,7 @@ TABLES = {
             "My dog left town.",
             "In town, a dog.",
         ],
-        kernels=("MultipleTry", "mixture 24:1:8:8", "default"),
+        kernels=("MultipleTry", "mixture 24:1:8:8", "mixture 12:1:4:4", "default"),
         statistics={"order": lambda text: text.lower().find("dog") < text.lower().find("town")},
     ),
 }

@@ -79,3 +79,10 @@ CONSTRAINTS: dict[str, tuple[str, str]] = {
         with_keywords(["dog", "town"], 6, 12),
     ),
 }
+
+
+def intersected(name: str) -> list[str]:
+    """Patterns that together match the same texts, for a sampler that takes several."""
+    if (pattern := CONSTRAINTS[name][1]) != with_keywords(["dog", "town"], 6, 12):
+        return [pattern]
+    return [words(6, 12), *(f"(?:.* )?{given(word)}(?: .*)?" for word in ("dog", "town"))]
