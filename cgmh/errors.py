@@ -23,6 +23,15 @@ def check_count(name: str, value: object, least: int = 1, most: int | None = Non
         raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")
 
 
+def check_limits(unit: str, least: int, most: int | None, highest: int) -> None:
+    """For the arguments `min_<unit>` and `max_<unit>`, of which the second may be None."""
+    check_count(f"min_{unit}", least, 0, highest)
+    if most is not None:
+        check_count(f"max_{unit}", most, 1, highest)
+        if least > most:
+            raise InputError(f"min_{unit} is {least} but max_{unit} is {most}; change one of them")
+
+
 def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit in one of ours."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -7,7 +7,7 @@ import equinox as eqx
 import numpy as np
 from jax import Array
 
-from cgmh.errors import InputError, check_count
+from cgmh.errors import InputError, check_limits
 from cgmh.factors.automaton import Automaton
 from cgmh.factors.factor import Factor
 from cgmh.lm.adapter import WordTable
@@ -36,13 +36,7 @@ class Length(Automaton):
     def __init__(
         self, min_words: int = 1, max_words: int | None = None, *, bonus: float = 0.0
     ) -> None:
-        check_count("min_words", min_words, 0, MOST_WORDS)
-        if max_words is not None:
-            check_count("max_words", max_words, 1, MOST_WORDS)
-            if min_words > max_words:
-                raise InputError(
-                    f"min_words is {min_words} but max_words is {max_words}; change one of them"
-                )
+        check_limits("words", min_words, max_words, MOST_WORDS)
         self.min_words, self.max_words, self.bonus = min_words, max_words, bonus
 
     @property

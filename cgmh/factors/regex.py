@@ -7,7 +7,7 @@ import sys
 from functools import lru_cache
 from typing import Any
 
-from cgmh.errors import InputError, check_count
+from cgmh.errors import InputError, check_limits
 from cgmh.factors.automaton import Automaton
 
 MOST_CHARACTERS = 1000
@@ -124,13 +124,7 @@ class Characters(Automaton):
     reads = "characters"
 
     def __init__(self, min_chars: int = 1, max_chars: int | None = None) -> None:
-        check_count("min_chars", min_chars, 0, MOST_CHARACTERS)
-        if max_chars is not None:
-            check_count("max_chars", max_chars, 1, MOST_CHARACTERS)
-            if min_chars > max_chars:
-                raise InputError(
-                    f"min_chars is {min_chars} but max_chars is {max_chars}; change one of them"
-                )
+        check_limits("chars", min_chars, max_chars, MOST_CHARACTERS)
         self.min_chars, self.max_chars = min_chars, max_chars
         self.is_clock = max_chars is not None
 
