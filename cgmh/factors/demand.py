@@ -1,8 +1,6 @@
 """Which rare units an automaton still waits for, such as a keyword."""
 
 import numpy as np
-from scipy.sparse import csc_array, eye_array
-from scipy.sparse.linalg import splu
 
 from cgmh.factors.tables import Table
 
@@ -17,6 +15,9 @@ def demands(table: Table, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     `chances` has each column's probability in each state, and last the end's. The count is
     ∂ log h / ∂ log chance, and only uses that were unlikely count. Its last row is for `DEAD`.
     """
+    from scipy.sparse import csc_array, eye_array  # slow to import, and no job needs it
+    from scipy.sparse.linalg import splu
+
     count = len(table.states)
     sources, columns = np.nonzero(table.live[table.next])
     targets, weights = table.next[sources, columns], chances[sources, columns]

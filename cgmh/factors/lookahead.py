@@ -15,7 +15,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from cgmh.factors.demand import demands
 from cgmh.factors.products import Part
@@ -182,6 +181,8 @@ class Lookahead:
 
 def _levels(table: Table) -> Iterator[tuple[np.ndarray, bool]]:
     """The live states in batches that lead only to earlier ones, and whether to their own too."""
+    from scipy.sparse.csgraph import connected_components  # slow to import, and no job needs it
+
     count, labels = connected_components(table.graph, connection="strong")
     live = table.live[:-1]
     sources, targets = table.graph.nonzero()

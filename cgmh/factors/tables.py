@@ -6,8 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order
 
 from cgmh.errors import InputError
 
@@ -37,7 +35,9 @@ class Table:
         return {state: number for number, state in enumerate(self.states)}
 
     @cached_property
-    def graph(self) -> csr_array:
+    def graph(self) -> Any:
+        from scipy.sparse import csr_array  # every job imports this module, and few call this
+
         sources, columns = np.nonzero(self.next != DEAD)
         edges = sources, self.next[sources, columns]
         return csr_array((np.ones(len(sources), bool), edges), (len(self.states),) * 2)
@@ -45,6 +45,9 @@ class Table:
     @cached_property
     def live(self) -> np.ndarray:
         """Whether an accepting state can be reached from each state, and last from `DEAD`."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import breadth_first_order
+
         count, (sources, targets) = len(self.states), self.graph.nonzero()
         ends = np.flatnonzero(self.accepts)
         edges = np.append(targets, np.full_like(ends, count)), np.append(sources, ends)

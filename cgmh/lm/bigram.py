@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
 from scipy.special import softmax
 
 Step = Callable[[np.ndarray], np.ndarray]
@@ -108,6 +107,8 @@ def _classes(
         sums = unigram[rest].cumsum()
         labels = (sums / (sums[-1:] + 1e-30) * (sizes[1] - 1)).astype(int)
     else:
+        from scipy.cluster.vq import kmeans2  # every job imports this module, and few call this
+
         points = embeddings[rest] - embeddings[rest].mean(0)
         points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
         # The commoner units seed the clusters, so that they are told apart most finely.
