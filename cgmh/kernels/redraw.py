@@ -61,14 +61,19 @@ def writer_of(bound: BoundTarget) -> Any:
 
 
 def scored(
-    writer: Any, log_density: LogDensity, particles: Particles, width: int
-) -> tuple[Array, Array]:
-    """Each particle as a sentence, and its log π. One with no weight is not scored."""
+    writer: Any, log_density: LogDensity, particles: Particles, width: int, beta: Any = 1
+) -> tuple[Array, Array, Array]:
+    """Each particle as a sentence, its log π, and its log weight for the target π^β.
+
+    One that has no weight already is not scored.
+    """
     shape = particles.log_weights.shape
     units = xp.where((particles.log_weights > -xp.inf)[..., None], particles.units, writer.end)
     ids = writer.to_ids(units.reshape(-1, units.shape[-1]), width)
     values = xp.where(ids[:, 0] == NO_WORD, -xp.inf, floats(invoke(log_density, ids)))
-    return ids.reshape(*shape, width), values.reshape(shape)
+    values = values.reshape(shape)
+    log_weights = particles.log_weights - particles.log_p + beta * values
+    return ids.reshape(*shape, width), values, xp.where(values > -xp.inf, log_weights, -xp.inf)
 
 
 def _in_batches(
@@ -125,10 +130,8 @@ def _redraw(
     cuts = 1 + randint_below(cut_key, xp.maximum(lengths, 1))
     cuts = xp.where(bernoulli(whole_key, _WHOLE, (chains,)) | ~writable, 0, cuts)
     particles = sweep(writer, sweep_key, texts, cuts, count, conditional=True)
-    ids, values = scored(writer, log_density, particles, width)
-    log_weights = particles.log_weights - particles.log_p + state.beta[:, None] * values
+    ids, values, log_weights = scored(writer, log_density, particles, width, state.beta[:, None])
     log_weights += _log_cut(cuts[:, None], particles.lengths)
-    log_weights = xp.where(values > -xp.inf, log_weights, -xp.inf)
 
     chosen, rows = _pick(pick_key, log_weights, particles.founders), xp.arange(chains)
     moves = (chosen > 0) & writable

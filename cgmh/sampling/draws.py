@@ -174,9 +174,8 @@ def _draw(
             particles = sweep(writer, rng, empty, xp.zeros(len(empty), int), size, False)
             drawn.founders[own] = particles.founders + first * size
             if score:
-                drawn.ids[own], values = scored(writer, bound.log_density, particles, room)
-                log_weights = particles.log_weights - particles.log_p + values
-                drawn.log_weights[own] = np.where(values > -np.inf, log_weights, -np.inf)
+                ids, _, log_weights = scored(writer, bound.log_density, particles, room)
+                drawn.ids[own], drawn.log_weights[own] = ids, log_weights
     return drawn
 
 
