@@ -125,7 +125,7 @@ def ngram(data: Path, short: Short, seconds: float) -> dict[str, Figures]:
         "one draw, compiled": ours(
             lm, short, seconds, 100, kernel=one_draw, chains=64, max_length=8
         ),
-        "default, compiled": ours(lm, short, seconds, 4),
+        "default, compiled": ours(lm, short, seconds, 2),
     }
 
 

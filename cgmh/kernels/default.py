@@ -16,7 +16,7 @@ from cgmh.mcmc.kernel import Kernel
 
 def default_kernel(lm: LanguageModel) -> Kernel:
     if lm.compiled:
-        return Mixture(Redraw(), MultipleTry(), weights=[1, 1])
+        return Mixture(Redraw(8), MultipleTry(), weights=[1, 1])
     proposal = NextOrNamed()
     return Mixture(Redraw(), Replace(proposal), InsertDelete(proposal), weights=[4, 1, 1])
 

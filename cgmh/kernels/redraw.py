@@ -53,7 +53,7 @@ def writer_of(bound: BoundTarget) -> Any:
     if bound.writer is None:
         lm: Any = bound.lm
         bound.writer = (
-            SparseWriter(bound.lookahead, bound.lexicon, lm.bind_seen(bound.lexicon, 0.0))
+            SparseWriter(bound.lookahead, bound.lexicon, lm)
             if lm.compiled
             else DenseWriter(bound.lookahead, bound.lexicon)
         )

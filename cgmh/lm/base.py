@@ -136,9 +136,12 @@ class LanguageModel(ABC):
     def next_words(self, lexicon: Lexicon) -> NextWords:
         """The function that ranks `lexicon` after a prefix."""
 
-    def likely_before(self, words: Sequence[str], count: int) -> list[str]:
-        """Words that often come just before any of these, if it can tell cheaply."""
-        return []
+    def leads(self, words: Sequence[str], count: int) -> dict[tuple[str, str], float]:
+        """Pairs of a word and one of `words` that often follows it soon, if it can tell cheaply.
+
+        Each has the chance that it follows after a gap, which a bigram cannot see.
+        """
+        return {}
 
     def subwords(self) -> Any:
         """Its tokens as `Subwords`, if it may write words outside `words`; otherwise None."""

@@ -13,7 +13,7 @@ from cgmh.text.words import Words
 
 Prefix = tuple[int, ...]
 
-_OWN_CLASSES, _SHARED_CLASSES, _CLASSES_BEFORE = 90, 16, 120
+_OWN_CLASSES, _SHARED_CLASSES, _LEADS = 90, 16, 160
 _TEXTS, _STEPS = 16, 12
 
 
@@ -102,7 +102,12 @@ class WordUnits(Units):
             ends = [np.flatnonzero(text == self.end).max(initial=-1) for text in texts]
             return self.rows([tuple(t[e + 1 :].tolist()) for t, e in zip(texts, ends, strict=True)])
 
-        before = self._lm.likely_before([self.pieces[unit] for unit in named], _CLASSES_BEFORE)
-        named = [*named, *filter(None, map(self._lexicon.ids.get, before))]
+        ids = self._lexicon.ids
+        leads = self._lm.leads([self.pieces[unit] for unit in named], _LEADS)
+        chances = {(ids[a], ids[b]): chance for (a, b), chance in leads.items() if a in ids}
+        named = [*named, *(lead for lead, _ in chances)]
         sizes = _OWN_CLASSES, _SHARED_CLASSES
-        return estimate_bigram(lambda: step, self.end, sizes, _TEXTS, _STEPS, named)
+        bigram = estimate_bigram(lambda: step, self.end, sizes, _TEXTS, _STEPS, named)
+        for pair, chance in chances.items():  # as if there were no gap
+            bigram.table[tuple(bigram.classes[[*pair]])] += chance
+        return bigram._replace(table=bigram.table / bigram.table.sum(1, keepdims=True))

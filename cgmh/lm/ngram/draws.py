@@ -43,9 +43,6 @@ class WeightedLists(Module):
         sums = xp.asarray(self.sums)
         return sums[places + 1] - sums[places]
 
-    def probs(self, places: Array) -> Array:
-        return self.weights(places).astype(xp.float32) / 2.0**_BITS
-
 
 class NgramLists(Module):
     """All lists end to end: the levels', the predecessors', and last the vocabulary."""
@@ -121,26 +118,12 @@ class GapLists(Module):
 
     def draw(self, key: Key, count: int) -> Array:
         """Independent words, with the axes (gap, draw)."""
-        return self.find(bits(key, (2, len(self.shares), count)))
-
-    def find(self, noise: Array) -> Array:
-        """`draw`, from two arrays of random bits."""
-        choices, points = noise
+        choices, points = bits(key, (2, len(self.shares), count))
         levels = choices.astype(xp.float32) / 2.0**32
         chosen = (levels[..., None] >= self.shares.cumsum(-1)[:, None, :-1]).sum(-1)
         low, end = (xp.take_along_axis(a, chosen, 1) for a in (self.lows, self.ends))
         places = self.lists.weighted.find(points, low, end, len(self.tables.unigrams))
         return take(self.lists.words, places)
-
-    def model_log_probs(self, words: Array) -> Array:
-        """The model's own log p(word | the left), for one word in each gap."""
-        tables, score = self.tables, take(self.tables.unigrams, words)
-        for level, backoff, context in zip(
-            tables.levels, tables.backoffs, self.parents, strict=False
-        ):
-            node = level.find(context, words)
-            score = xp.where(node >= 0, take(level.values, node), score + take(backoff, context))
-        return score
 
     def probs(self, words: Array) -> Array:
         """The chance of each word, given with the axes (gap, word)."""

@@ -13,9 +13,11 @@ from cgmh.lm.adapter import Gaps, SlotLogits, WordTable
 from cgmh.lm.base import NextWords
 from cgmh.lm.ngram.arpa import MARKS, UNKNOWN, corrupt, read_arpa
 from cgmh.lm.ngram.draws import GapLists, NgramLists
+from cgmh.lm.ngram.leads import leading
 from cgmh.lm.ngram.model import NgramLM
 from cgmh.lm.ngram.tables import NgramTables
-from cgmh.mcmc.arrays import Key, Module, in_numpy, pad, take, xp
+from cgmh.lm.ngram.tilted import TiltedLists, surpluses
+from cgmh.mcmc.arrays import Key, Module, pad, take, xp
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import NO_WORD, Lexicon
@@ -63,31 +65,51 @@ class TableLM(NgramLM):
     def bind_seen(self, lexicon: Lexicon, backward: float) -> Callable[[Array, Array], Gaps]:
         """The words seen on either side of each gap, with no pass over the vocabulary."""
         view = self._view(lexicon)
-        own = np.zeros(len(self._ids), np.int32)
-        # Of a word's spellings, only the first in the lexicon is drawn.
-        numbers, first = np.unique(
-            np.asarray(view.numbers.table)[: len(lexicon)], return_index=True
-        )
-        own[numbers] = first
-        own[[self._ids[mark] for mark in MARKS]] = NO_WORD
+        own = np.maximum(self._own(view, lexicon), NO_WORD)
         return eqx.Partial(_seen, view, self._lists, jax.device_put(own), backward)
 
-    def likely_before(self, words: Sequence[str], count: int) -> list[str]:
+    def tilted_lists(self, lexicon: Lexicon, cells: np.ndarray, count: int) -> TiltedLists:
+        """For drawing the next word, with a tilt for each of `count` cells."""
+        tables, view = self._tables, self._view(lexicon)
+        unigrams = np.asarray(tables.unigrams)[np.asarray(view.numbers.table)] + view.shares
+        own = self._own(view, lexicon)
+        return TiltedLists(
+            tables, self._surpluses, view.numbers, own, np.asarray(unigrams), cells, count
+        )
+
+    def leads(self, words: Sequence[str], count: int) -> dict[tuple[str, str], float]:
         """Half of them anywhere, and half as a sentence's first word."""
-        tables, names = self._tables, [*self._ids]
-        known = [self._ids[self.respelled(word)] for word in words if self.knows(word)]
+        names, known = [*self._ids], [word for word in words if self.knows(word)]
         if not known:
-            return []
-        with in_numpy():
-            chances = np.exp(tables.preceding(xp.array(known)))
-            first = tables.following(xp.zeros((1, 1), np.int32), xp.zeros(1, int))[0]
-        shares = (chances * np.exp(prior) for prior in (np.asarray(tables.unigrams), first))
-        best = (np.argsort(-(s / s.sum(1, keepdims=True)).sum(0))[: count // 2] for s in shares)
-        return [names[number] for numbers in best for number in numbers]
+            return {}
+        numbers = np.array([self._ids[self.respelled(word)] for word in known])
+        found: dict[tuple[str, str], float] = {}
+        for priors, soon, later in leading(self._tables, numbers):
+            # A lead that goes unseen adds this much to the variance of the weights.
+            stakes = priors * soon**2 / ((soon @ priors)[:, None] ** 2 + 1e-300)
+            stakes[:, [self._ids[mark] for mark in MARKS]] = 0
+            for flat in np.argsort(-stakes, None)[: min(count // 2, (stakes > 0).sum())]:
+                row, lead = divmod(flat, len(names))
+                pair = names[lead], known[row]
+                found[pair] = max(found.get(pair, 0), later[row, lead])
+        return found
 
     @cached_property
     def _lists(self) -> NgramLists:
         return NgramLists(self._tables)
+
+    @cached_property
+    def _surpluses(self) -> list[Array]:
+        return surpluses(self._tables)
+
+    def _own(self, view: "_View", lexicon: Lexicon) -> np.ndarray:
+        """For each of the model's words, its first spelling in the lexicon, or −1."""
+        own = np.full(len(self._ids), -1, np.int32)
+        table = np.asarray(view.numbers.table)[: len(lexicon)]
+        numbers, first = np.unique(table, return_index=True)
+        own[numbers] = first
+        own[self._ids[UNKNOWN]] = -1
+        return own
 
     def _view(self, lexicon: Lexicon) -> "_View":
         unknown = self._ids[UNKNOWN]
@@ -145,12 +167,6 @@ class _Seen(Module):
         numbers = self.numbers[words]
         drawn = (take(self.own, numbers) == words) & (words != NO_WORD)
         return xp.log(xp.where(drawn, self.lists.probs(numbers), 0))
-
-    def find(self, noise: Array) -> Array:
-        return take(self.own, self.lists.find(noise))
-
-    def model_log_probs(self, words: Array) -> Array:
-        return self.lists.model_log_probs(self.numbers[words])
 
 
 def _seen(
