@@ -12,7 +12,7 @@ the model's recent interest in the rare units that are still needed.
 
 import warnings
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class Lookahead:
         """The model's probabilities of the cells, in these states (one for each part)."""
         np.add.at(self.counts["rows"], classes, masses)
         for at, own in enumerate(states.T):
-            moves = masses @ self._members(at)
+            moves = masses @ self._members[at]
             np.add.at(self.counts[f"moves_{at}"], own, moves)
             self.counts[f"logs_{at}"] += np.log(moves + _FLOOR).sum(0)
             np.add.at(self.counts[f"visits_{at}"], (own, classes), 1)
@@ -113,10 +113,10 @@ class Lookahead:
         """There are none until something has been observed."""
         self._demands, members, logs = [], [np.zeros((len(masses), 0))], [np.zeros(0)]
         for at, part in enumerate(self.parts if masses.any() else ()):
-            chances = self._scales[at] * (masses @ self._members(at))
+            chances = self._scales[at] * (masses @ self._members[at])
             wanted, counts = demands(part.table, chances / chances.sum(1, keepdims=True))
             self._demands.append(part.power * counts)
-            members.append(self._members(at)[:, wanted])
+            members.append(self._members[at][:, wanted])
             logs.append(self.counts[f"logs_{at}"][0, wanted] / self.counts[f"visits_{at}"].sum())
         self._needed, self._usual_logs = np.hstack(members), np.concatenate(logs)
         self.no_interest = np.full(len(self._usual_logs), _INTEREST_OFFSET)
@@ -144,9 +144,11 @@ class Lookahead:
         """Each cell's column in a part's table. The end has one more."""
         return np.append(self.parts[at].table.next.shape[1], self.groups[at][1:])
 
-    def _members(self, at: int) -> np.ndarray:
-        columns = self._columns(at)
-        return (columns[:, None] == np.arange(columns[0] + 1)).astype(np.float32)
+    @cached_property
+    def _members(self) -> list[np.ndarray]:
+        """For each part, whether each cell is in each column."""
+        each = map(self._columns, range(len(self.parts)))
+        return [(own[:, None] == np.arange(own[0] + 1)).astype(np.float32) for own in each]
 
     def _rescaling(self, at: int) -> np.ndarray:
         """How much likelier each column is in each state than B says, by proportional fitting."""
@@ -154,7 +156,7 @@ class Lookahead:
         scales = np.ones(moves.shape)
         if not visits.any():
             return scales
-        expected = visits @ (self.bigram @ self._members(at))
+        expected = visits @ (self.bigram @ self._members[at])
         prior = _STATE_PRIOR * expected.sum(0) / visits.sum() + _FLOOR
         for feature in self.parts[at].features * _FITS:
             sums = np.zeros((2, feature.max() + 1, len(prior)))
