@@ -36,7 +36,7 @@ class SparseWriter(Module):
     def __init__(self, lookahead: Lookahead, lexicon: Lexicon, lm: Any) -> None:
         parts, (classes, cells) = lookahead.parts, lookahead.bigram.shape
         states = padded(max(len(part.table.states) for part in parts) + 1, 128)
-        by_class, by_cell = (states, padded(classes, 256)), (states, padded(cells + 1, 256))
+        by_class, by_cell = (states, padded(classes, 256)), (states, padded(cells + 1, 16))
 
         def stacked(arrays: list[np.ndarray], shape: tuple[int, ...], fill: float) -> Array:
             return jax.device_put(np.stack([_grown(array, shape, fill) for array in arrays]))
@@ -63,7 +63,7 @@ class SparseWriter(Module):
     def to_ids(self, units: Array, width: int) -> Array:
         return units[:, :width]
 
-    def start(self, units: Array, lengths: Array) -> Array:
+    def start(self, units: Array, lengths: Array, conditional: bool) -> Array:
         """The carry is the state in each part."""
 
         def read(at: Array, states: Array) -> Array:

@@ -17,13 +17,13 @@ def leading(tables: NgramTables, words: np.ndarray) -> Iterator[tuple[np.ndarray
     distinct, rows = np.unique(words, return_inverse=True)
     chances = np.zeros((2, 2, len(distinct), len(tables.unigrams)))  # by opening, and by gap
     for order, level in enumerate(tables.levels, 2):
-        nodes = np.flatnonzero(np.isin(np.asarray(level.words)[: level.offsets[-1]], distinct))
+        nodes = np.flatnonzero(np.isin(np.asarray(level.words)[: -level.widest], distinct))
         grams: list[np.ndarray] = []
         steps: list[np.ndarray] = []
         for own in tables.levels[: order - 1][::-1]:
             grams.insert(0, np.asarray(own.words)[nodes])
             steps.insert(0, np.asarray(own.values)[nodes])
-            nodes = np.searchsorted(own.offsets, nodes, "right") - 1
+            nodes = np.searchsorted(np.asarray(own.offsets), nodes, "right") - 1
         opens = nodes == tables.start
         leads, gaps = np.where(opens, grams[0], nodes), order - 2 - opens
         values = np.exp(np.sum(steps, 0) - opens * steps[0]) * (gaps >= 0)

@@ -71,11 +71,9 @@ class TableLM(NgramLM):
     def tilted_lists(self, lexicon: Lexicon, cells: np.ndarray, count: int) -> TiltedLists:
         """For drawing the next word, with a tilt for each of `count` cells."""
         tables, view = self._tables, self._view(lexicon)
-        unigrams = np.asarray(tables.unigrams)[np.asarray(view.numbers.table)] + view.shares
-        own = self._own(view, lexicon)
-        return TiltedLists(
-            tables, self._surpluses, view.numbers, own, np.asarray(unigrams), cells, count
-        )
+        numbers, shares = np.asarray(view.numbers.table), np.asarray(view.shares)
+        unigrams, own = np.asarray(tables.unigrams)[numbers] + shares, self._own(view, lexicon)
+        return TiltedLists(tables, self._surpluses, view.numbers, own, unigrams, cells, count)
 
     def leads(self, words: Sequence[str], count: int) -> dict[tuple[str, str], float]:
         """Half of them anywhere, and half as a sentence's first word."""
