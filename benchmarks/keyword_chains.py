@@ -59,11 +59,14 @@ def measure(
     rows = {name: mixing(each, seconds) for name, each in statistics(run, keywords).items()}
     details = (f"{name} {row.r_hat:.3f}/{row.ess:.0f}" for name, row in rows.items())
     print(*keywords, *details, run.acceptance_rate, sep="; ", file=sys.stderr)
+    others = [row for name, row in rows.items() if not name.startswith("place")]
     return {
         "s": seconds,
         "draws": run.log_density.size,
         "R-hat": max(row.r_hat for row in rows.values()),
         "ESS": min(row.ess for row in rows.values()),
+        "R-hat without the places": max(row.r_hat for row in others),
+        "ESS without the places": min(row.ess for row in others),
     }
 
 
