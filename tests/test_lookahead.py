@@ -90,8 +90,8 @@ def test_single_word_moves_keep_the_words_that_they_cannot_propose(speller):
     assert p > 1e-4
 
 
-def with_sweep(right, wrong):
-    twin = broken(redraw, "conditional=True", "conditional=True")
+def with_sweep(right, wrong, conditional=True):
+    twin = broken(redraw, "conditional=True", f"conditional={conditional}")
     twin.sweep = broken(smc, right, wrong).sweep
     return twin
 
@@ -100,7 +100,9 @@ TWINS = {
     "without the cut's chance": lambda: broken(
         redraw, "    log_weights += _log_cut(cuts[:, None], particles.lengths)\n", ""
     ),
-    "without the kept particle": lambda: broken(redraw, "conditional=True", "conditional=False"),
+    "without the kept particle": lambda: with_sweep(
+        "lengths, conditional)", "lengths, True)", False
+    ),
     "that always accepts": lambda: broken(redraw, " - logsumexp(outside(other))", " + 1e9"),
     "without q": lambda: with_sweep("log_p - log_q", "log_p"),
     "that forgets the twist": lambda: with_sweep("mean - twists", "mean"),
@@ -127,11 +129,17 @@ def test_the_true_redraw_passes_where_its_twins_fail(backend, toy_arpa):
 
 
 def test_a_redraw_that_counts_every_spelling_fails(speller, monkeypatch):
-    monkeypatch.setattr(
-        redraw, "DenseWriter", broken(dense_writer, "own == usual", "True").DenseWriter
-    )
+    twin = broken(dense_writer, "own == usual", "True")
+    twin._LOST_COST = 0.0  # or resampling would hide the other spellings
+    monkeypatch.setattr(redraw, "DenseWriter", twin.DenseWriter)
     target = cgmh.Target(speller, cgmh.Regex("[ab]{1,2}( a)?"))
     assert after_redraws(cgmh.Redraw(4), target, chains=20_000)[0] < 1e-8
+
+
+def test_a_redraw_is_exact_if_other_spellings_cost_nothing(speller, monkeypatch):
+    monkeypatch.setattr(dense_writer, "_LOST_COST", 0.0)
+    target = cgmh.Target(speller, cgmh.Regex("[ab]{1,2}( a)?"))
+    assert after_redraws(cgmh.Redraw(4), target, chains=20_000)[0] > 1e-4
 
 
 @pytest.mark.long_run
@@ -179,6 +187,12 @@ def test_smc_on_words(backend, toy_arpa):
 @pytest.mark.parametrize("name", OPEN)
 def test_smc_on_tokens(name, speller):
     check_smc(cgmh.Target(speller, *OPEN[name]()), SHORT, 12_000, 0.15)
+
+
+def test_a_particle_that_ends_too_soon_does_not_displace_the_rest(speller, monkeypatch):
+    monkeypatch.setattr(dense_writer, "_UNMASKED", 0.3)  # so that many do
+    target = cgmh.Target(speller, cgmh.Regex("[ab]{4}1{5}"))
+    assert len(cgmh.smc(target, 256, seed=0).texts) > 64
 
 
 def test_smc_under_an_encoder_decoder(translator_folder):

@@ -44,8 +44,6 @@ class DenseWriter:
         self.lookahead, self._lexicon, self._units = lookahead, lexicon, lookahead.units
         self.end, self.most_particles = self._units.end, self._units.most_prefixes
         self.learning = False
-        self.stratified = False
-        """Whether particles with one prefix spread their draws. Not for conditional SMC."""
         self._order = np.argsort(lookahead.cells, kind="stable")
         self._bounds = np.searchsorted(
             lookahead.cells[self._order], np.arange(len(lookahead.usable) + 1)
@@ -78,8 +76,8 @@ class DenseWriter:
         ]
         return self._lexicon.encode(valid, width)[index]
 
-    def start(self, units: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        self._interests = self.lookahead.no_interest[None]
+    def start(self, units: np.ndarray, lengths: np.ndarray, conditional: bool) -> np.ndarray:
+        self._interests, self._independent = self.lookahead.no_interest[None], conditional
         return np.zeros(len(units), int)
 
     def look(
@@ -119,7 +117,7 @@ class DenseWriter:
         log_h = np.where(allowed, 0.0, -np.inf)
         for row in np.flatnonzero(found).tolist():
             log_h[row] += lookahead.log_twists(places[row].states, self._interests[row])
-        top = log_h.max(1)
+        top, may_end = log_h.max(1), found & (log_h[:, 0] > -np.inf)
         stuck = top == -np.inf
         log_h[stuck] = np.where(allowed[stuck], 0.0, -np.inf)
         steered = np.exp(log_h - np.where(stuck, 0, top)[:, None])
@@ -131,10 +129,12 @@ class DenseWriter:
         twists = np.log((masses * steered).sum(1)) + top
         for row in np.flatnonzero((~found | stuck) & bool(unmasked)).tolist():
             twists[row] = self._lost_twist(prefixes[row])
+        doubts = _LOST_COST * np.array([not place.canonical for place in places])
         self._costs = np.array([place.cost for place in places])
-        return (
-            twists - self._costs - _LOST_COST * np.array([not place.canonical for place in places])
-        )
+        # A finished particle has no ψ, so one that is most likely ruled out must pay as it ends.
+        # Otherwise it would outweigh all that still have a rare word to come.
+        self._end_costs = doubts + np.where(may_end, 0, _LOST_COST * found - twists.clip(-500, 0))
+        return twists - self._costs - doubts
 
     def _cell_masses(self, rows: np.ndarray) -> np.ndarray:
         """It turns the rows into probabilities in place, in the order of the cells."""
@@ -158,7 +158,7 @@ class DenseWriter:
             return carry, forced, np.zeros(len(carry)), np.zeros(len(carry))
         free = np.flatnonzero(forced == FREE)
         rows, points = carry[free], key.random((2, len(free)))
-        if self.stratified:
+        if not self._independent:
             points[0] = _stratified(key, rows)
         sums = (self._masses * self._tilts).cumsum(1)[rows]
         cells = (sums[:, :-1] <= points[0, :, None] * sums[:, -1:]).sum(1)
@@ -170,7 +170,8 @@ class DenseWriter:
         unit[free] = self._order[ranks]
         log_p = np.log(self._probs[carry, self._ranks[unit]], dtype=float)
         log_q = log_p + np.log(self._tilts[carry, self.lookahead.cells[unit]])
-        return carry, unit, log_p - self._costs[carry], log_q
+        costs = self._costs[carry] + (unit == self.end) * self._end_costs[carry]
+        return carry, unit, log_p - costs, log_q
 
     def _lost_twist(self, prefix: Prefix) -> float:
         """Outside the tables, a prefix is taken to be less promising than its last place within."""

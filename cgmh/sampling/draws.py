@@ -1,6 +1,5 @@
 """Sentences from nothing, by sequential Monte Carlo: weighted draws, and the starts of chains."""
 
-import copy
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from scipy.special import logsumexp, softmax
 
 from cgmh.errors import InputError, check_count
 from cgmh.factors.target import BoundTarget, Target, bind
-from cgmh.kernels.dense_writer import DenseWriter
 from cgmh.kernels.redraw import scored, writer_of
 from cgmh.mcmc.arrays import in_numpy, xp
 from cgmh.mcmc.schedule import resolve_seed
@@ -159,9 +157,7 @@ class _Drawn(NamedTuple):
 def _draw(
     bound: BoundTarget, rng: np.random.Generator, groups: int, size: int, score: bool = True
 ) -> _Drawn:
-    writer, room = copy.copy(writer_of(bound)), bound.room
-    if isinstance(writer, DenseWriter):
-        writer.stratified = True
+    writer, room = writer_of(bound), bound.room
     shape = groups, size
     drawn = _Drawn(
         np.zeros((*shape, room), np.int32), np.full(shape, -np.inf), np.zeros(shape, int)

@@ -23,7 +23,8 @@ class Writer(Protocol):
     @property
     def end(self) -> int: ...
 
-    def start(self, units: Array, lengths: Array) -> Any: ...
+    def start(self, units: Array, lengths: Array, conditional: bool) -> Any:
+        """Unless the sweep is `conditional`, particles' draws need not be independent."""
 
     def look(self, carry: Any, units: Array, lengths: Array, active: Array) -> tuple[Any, Array]:
         """The carry, and log ψ."""
@@ -100,7 +101,7 @@ def sweep(
         )
         return turn + 1, carry, after
 
-    start = xp.int32(0), writer.start(units, lengths), first
+    start = xp.int32(0), writer.start(units, lengths, conditional), first
     _, _, last = while_loop(lambda loop: ~loop[2].done.all(), advance, start)
     return Particles(*(a.reshape(groups, count, *a.shape[1:]) for a in last))
 
