@@ -113,12 +113,10 @@ class TiltedLists(Module):
         """
         tables, batch, tilts = self.tables, xp.arange(len(ids)), xp.exp(log_tilts)
         contexts = tables.contexts(self.numbers[ids], lengths)
-        shares = [xp.ones(len(ids), np.float32)]
-        for backoffs, context in zip(tables.backoffs[::-1], contexts[::-1], strict=True):
-            log_backoff = xp.maximum(take(backoffs, context), _LEAST_LOG_BACKOFF)
-            shares.insert(0, shares[0] * xp.exp(log_backoff))
+        shares = self._shares(contexts, len(ids))
         rows = [xp.ones(len(ids), np.int32), *map(take, self.rows, contexts)]
 
+        # The options are the cells of all the long lists together, and each word of a short one.
         by_cell = sum(
             take(self.sums, row) * s[:, None] for row, s in zip(rows, shares, strict=True)
         )
@@ -134,19 +132,33 @@ class TiltedLists(Module):
         option, total = _drawn_in_blocks(xp.concatenate(options, 1), chances)
         count = tilts.shape[1]
         cell = xp.minimum(option, count - 1)
-        lists = xp.stack(rows, 1)
-        weights = take(self.sums, (lists, cell[:, None])) * xp.stack(shares, 1)
-        place = lists[batch, _drawn(weights, chances[2])] * count + cell
-        low, end = take(self.starts, place), take(self.starts, place + 1)
-        longest = max(len(self.unigrams), len(tables.unigrams))
-        rank = xp.minimum(self.within_cells.find(noise[3], low, end, longest), end - 1)
+        from_long = self._within(cell, xp.stack(rows, 1), xp.stack(shares, 1), chances[2], noise[3])
         from_short = xp.concatenate(listed, 1)[batch, xp.maximum(option - count + 1, 0)]
-        word = xp.maximum(xp.where(option < count, take(self.words, rank), from_short), 0)
+        word = xp.maximum(xp.where(option < count, from_long, from_short), 0)
         word = xp.where(forced < 0, word, forced)
 
         log_p, weight = self._scores(contexts, shares, word)
         log_tilt = log_tilts[batch, take(self.cells, word)]
         return word, log_p, xp.log(weight) + log_tilt - xp.log(total)
+
+    def _shares(self, contexts: list[Array], size: int) -> list[Array]:
+        """Of each list, from the unigrams up: the product of the longer contexts' back-offs."""
+        shares = [xp.ones(size, np.float32)]
+        for backoffs, context in zip(self.tables.backoffs[::-1], contexts[::-1], strict=True):
+            log_backoff = xp.maximum(take(backoffs, context), _LEAST_LOG_BACKOFF)
+            shares.insert(0, shares[0] * xp.exp(log_backoff))
+        return shares
+
+    def _within(
+        self, cell: Array, rows: Array, shares: Array, chance: Array, noise: Array
+    ) -> Array:
+        """A word of each cell: first one of the long lists, and then a place in it."""
+        chosen = _drawn(take(self.sums, (rows, cell[:, None])) * shares, chance)
+        place = rows[xp.arange(len(rows)), chosen] * self.sums.shape[1] + cell
+        low, end = take(self.starts, place), take(self.starts, place + 1)
+        longest = max(len(self.unigrams), len(self.tables.unigrams))
+        rank = self.within_cells.find(noise, low, end, longest)
+        return take(self.words, xp.minimum(rank, end - 1))
 
     def _short_list(self, level: Branches, surplus: Array, context: Array) -> tuple[Array, Array]:
         """Its words and their weights, which are all 0 if it is long."""
