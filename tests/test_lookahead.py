@@ -268,6 +268,16 @@ def test_a_factor_that_cannot_steer_is_named_when_nothing_passes_it(tiny):
             draw(target)
 
 
+def test_a_word_that_never_ends_does_not_hold_up_the_pilot(transformer_folder, monkeypatch):
+    """Under random weights a space is rare, so nearly every particle stays within one word."""
+    bound = bind(cgmh.Target(cgmh.load_lm(transformer_folder), cgmh.Length(6, 12)), ())
+    units, lengths = bound.lookahead.units, []
+    rows = units.rows
+    monkeypatch.setattr(units, "rows", lambda own: lengths.extend(map(len, own)) or rows(own))
+    adapt(bound, np.random.default_rng(0), 64)
+    assert bound.room < max(lengths) <= 2 * bound.room < units.room(bound.room)
+
+
 def test_a_saved_run_keeps_its_new_words_and_what_it_adapted(speller, tmp_path):
     target = cgmh.Target(speller, cgmh.Keywords(["b1"]), cgmh.Length(2, 3))
     whole, half = (cgmh.sample(target, steps=n, warmup=8, seed=0) for n in (16, 8))

@@ -20,6 +20,7 @@ from cgmh.text.words import Words
 MOST_DRAWS = 100_000
 _LARGEST_GROUP = 256
 _PILOT_GROUP, _FIRST_PILOT = 16, 4
+_PILOT_UNITS = 1.5  # for each word of room, or one endless address would hold up a whole round
 _START_GROUP = 16
 _START_BUDGETS = 16_384, 512  # particles, under a quick model and a slow one
 _PREFIXES_A_PARTICLE = 10
@@ -120,7 +121,7 @@ def adapt(
             lookahead.fit()
         while particles > 0 and time.monotonic() < deadline:
             asked, count = bound.lm.counts["prefixes"], groups * _PILOT_GROUP
-            _draw(bound, rng, groups, _PILOT_GROUP, score=False)
+            _draw(bound, rng, groups, _PILOT_GROUP, pilot=True)
             lookahead.fit()
             # Particles that share their prefixes cost little, and so count for less.
             distinct = (bound.lm.counts["prefixes"] - asked) // _PREFIXES_A_PARTICLE
@@ -155,9 +156,12 @@ class _Drawn(NamedTuple):
 
 
 def _draw(
-    bound: BoundTarget, rng: np.random.Generator, groups: int, size: int, score: bool = True
+    bound: BoundTarget, rng: np.random.Generator, groups: int, size: int, pilot: bool = False
 ) -> _Drawn:
+    """A `pilot` is only for the writer to observe, so it may be cut short, and is not scored."""
     writer, room = writer_of(bound), bound.room
+    units = bound.lookahead.units.room(room)
+    units = min(units, int(_PILOT_UNITS * room)) if pilot else units
     shape = groups, size
     drawn = _Drawn(
         np.zeros((*shape, room), np.int32), np.full(shape, -np.inf), np.zeros(shape, int)
@@ -166,10 +170,10 @@ def _draw(
     with in_numpy():
         for first in range(0, groups, at_once):
             own = slice(first, first + at_once)
-            empty = xp.full((len(drawn.ids[own]), bound.lookahead.units.room(room) + 1), writer.end)
+            empty = xp.full((len(drawn.ids[own]), units + 1), writer.end)
             particles = sweep(writer, rng, empty, xp.zeros(len(empty), int), size, False)
             drawn.founders[own] = particles.founders + first * size
-            if score:
+            if not pilot:
                 ids, _, log_weights = scored(writer, bound.log_density, particles, room)
                 drawn.ids[own], drawn.log_weights[own] = ids, log_weights
     return drawn
