@@ -15,7 +15,7 @@ from cgmh import GumbelGibbs, InsertDelete, Mixture, Replace
 from cgmh.diagnostics.mixing import mixing
 from cgmh.kernels.default import ranking_kernel, word_kernel
 from cgmh.sampling.run import record_of
-from cgmh.tasks.write.job import paper_kernel
+from cgmh.tasks.write.plan import paper_kernel
 
 MOST_STEPS = 1_000_000
 SHORT = (cgmh.Keywords(["dog"]), cgmh.Length(2, 4))

@@ -11,12 +11,12 @@ from statistics import median
 
 from experiment import print_table
 
-from cgmh.lm.load import DEFAULT_MODEL
+from cgmh.lm.options import SMALL_MODEL
 
 LOADING = f"""
 import os, torch, transformers
-transformers.AutoModelForCausalLM.from_pretrained({DEFAULT_MODEL!r}, dtype=torch.float32, local_files_only=True)
-transformers.AutoTokenizer.from_pretrained({DEFAULT_MODEL!r}, local_files_only=True)
+transformers.AutoModelForCausalLM.from_pretrained({SMALL_MODEL!r}, dtype=torch.float32, local_files_only=True)
+transformers.AutoTokenizer.from_pretrained({SMALL_MODEL!r}, local_files_only=True)
 os._exit(0)
 """  # noqa: E501
 KEYWORDS = ["keywords", "lottery", "scholarships", "--seed", "0"]

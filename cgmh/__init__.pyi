@@ -24,6 +24,9 @@ from .factors.meaning import Entailment as Entailment
 from .factors.meaning import Similarity as Similarity
 from .factors.regex import Characters as Characters
 from .factors.regex import Regex as Regex
+from .factors.regex import WordLength as WordLength
+from .factors.repetition import Repetition as Repetition
+from .factors.sentences import Sentences as Sentences
 from .factors.shape import OneSentence as OneSentence
 from .factors.shape import Template as Template
 from .factors.target import Target as Target
@@ -81,15 +84,16 @@ from .sampling.exactness import check_kernel as check_kernel
 from .sampling.run import Run as Run
 from .sampling.run import load_run as load_run
 from .sampling.sample import sample as sample
-from .search.decode import decode as decode
 from .search.decoded import Decoded as Decoded
 from .search.decoded import Hypothesis as Hypothesis
 from .tasks.correct.job import correct as correct
+from .tasks.decode.job import decode as decode
 from .tasks.paraphrase.job import paraphrase as paraphrase
 from .tasks.result import Result as Result
 from .tasks.result import Sentence as Sentence
 from .tasks.revision import Revision as Revision
 from .tasks.summarize.job import summarize as summarize
 from .tasks.write.job import keywords_to_sentence as keywords_to_sentence
+from .tasks.write.job import write as write
 from .text.rewrites import Rewrite as Rewrite
 from .text.rewrites import TextEdit as TextEdit

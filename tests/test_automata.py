@@ -55,6 +55,10 @@ FACTORS = {
     "one sentence": cgmh.OneSentence,
     "regex": lambda: cgmh.Regex(r'(a|b1?)( "?[ab]+"?)*\.?'),
     "characters": lambda: cgmh.Characters(4, 6),
+    "a template of one sentence": lambda: cgmh.Template("a ___.", stops=False),
+    "sentences": lambda: cgmh.Sentences(2, capitals=False, final_stop=False),
+    "sentences of a length": lambda: cgmh.Sentences(max_words=2, capitals=False, phrases=["b. a"]),
+    "word length": lambda: cgmh.WordLength(1),
     "words of one's own": Rising,
     "characters of one's own": EvenSpaces,
 }

@@ -13,7 +13,8 @@ from scipy.special import log_softmax
 from scipy.stats import chisquare
 
 import cgmh
-from cgmh.search import decode, stochastic
+from cgmh.search import stochastic
+from cgmh.tasks.decode import job as decode
 
 END = 0
 LONGEST = 3

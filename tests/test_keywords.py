@@ -2,18 +2,17 @@
 
 import random
 import re
-from collections import Counter
 
 import numpy as np
 import pytest
 from conftest import TINY
 
 import cgmh
+from cgmh.factors.target import bind
+from cgmh.sampling.modes import Beam, find_modes
 from cgmh.tasks.result import diverse
-from cgmh.tasks.write.job import paper_kernel, recombining_kernel
-from cgmh.tasks.write.keyword_beam import Goal, beam_search
-from cgmh.tasks.write.lattice import Lattice, NextWordRecorder
-from cgmh.text.lexicon import Lexicon
+from cgmh.tasks.write.plan import paper_kernel, writing_kernel
+from cgmh.text.words import split
 
 
 def write(keywords, lm, **settings):
@@ -124,6 +123,12 @@ def test_the_user_s_own_prompt_is_kept(transformer_folder):
     assert write(["cab"], lm, max_words=6, steps=2).target.lm.prompt == "News:"
 
 
+def test_a_prompt_reaches_the_model(transformer_folder):
+    result = write(["cab"], transformer_folder, prompt="a warning", max_words=6, steps=2)
+    assert "a warning" in result.target.lm.prompt
+    assert has(result.text, "cab")
+
+
 def test_near_copies_give_way_to_other_sentences():
     ranked = [
         tuple(text.split()) for text in ["A b c d e .", "a b c d e !", "A b c d f .", "X y z ."]
@@ -132,58 +137,24 @@ def test_near_copies_give_way_to_other_sentences():
     assert diverse(ranked, 9) == [ranked[0], ranked[3], ranked[2]]
 
 
-def searched(lm, phrases, width, ordered=False):
-    lexicon = Lexicon(lm.words)
-    goal = Goal(phrases, ordered, 1, 4, np.zeros(lexicon.size), lambda words: True, 1.0, ())
-    explored = NextWordRecorder(lm.next_words(lexicon), lexicon, goal)
-    return (
-        beam_search(explored, lexicon, goal, width, 0.0, np.random.default_rng(0)),
-        explored,
-        goal,
-    )
-
-
 def test_a_wide_beam_finds_the_best_sentence(toy):
-    target = cgmh.Target(toy, cgmh.Keywords(["d", "a"], repeat_cost=1))
+    target = cgmh.Target(toy, cgmh.Keywords(["d", "a"], repeat_cost=1), cgmh.Length(1, 4))
     everything = [
         tuple(toy.words[i] for i in row) for n in range(1, 5) for row in np.ndindex(*[4] * n)
     ]
-    found, _, _ = searched(toy, [[("d",)], [("a",)]], 100)
-    assert found[0] == max(everything, key=lambda words: target.log_density(" ".join(words)))
+    bound = bind(target, toy.words)
+    found = find_modes(bound, Beam(100, rescored=1, noise=0), np.random.default_rng(0))
+    assert found == bound.ranked(everything)[:1]
 
 
-@pytest.mark.parametrize("best", [True, False])
+@pytest.mark.parametrize("long", [True, False])
 @pytest.mark.parametrize("keywords", [["b", "c"], ["a b|d"]])
-@pytest.mark.long_run
-def test_the_job_s_own_mixture_is_exact(best, keywords, toy):
-    factor = cgmh.Keywords(keywords, ordered=best, repeat_cost=1)
-    _, explored, goal = searched(toy, factor.forms(toy), 3, ordered=best)
-    result = cgmh.check_kernel(
-        recombining_kernel(explored, goal, best), cgmh.Target(toy, factor), chains=3000, steps=10
-    )
+def test_the_job_s_own_kernel_is_exact(long, keywords, toy_arpa):
+    factor = cgmh.Keywords(keywords, ordered=long, repeat_cost=1)
+    target = cgmh.Target(cgmh.load_lm(toy_arpa, backend="kenlm"), factor)
+    found = {words: -len(words) for words in map(split, ["b c", "a b c", "d b c", "d", "a b"])}
+    result = cgmh.check_kernel(writing_kernel(found, long), target, chains=3000, steps=10)
     assert result.passed, result
-
-
-@pytest.mark.long_run
-def test_recombination_without_its_ratio_fails(toy):
-    _, explored, goal = searched(toy, [[("b",)]], 3)
-    lattice = Lattice(explored.edges, goal, 3.0)
-    kernel = cgmh.Edit(lambda rng, words: (lattice.regrow(rng, words)[0], 0.0))
-    assert (
-        cgmh.check_kernel(
-            kernel, cgmh.Target(toy, cgmh.Keywords(["b"])), chains=3000, steps=10
-        ).p_value
-        < 1e-8
-    )
-
-
-@pytest.mark.long_run
-def test_recombination_meets_the_keywords_in_sentences_the_search_never_saw(toy):
-    found, explored, goal = searched(toy, [[("b",)], [("d",)]], 4)
-    lattice, rng = Lattice(explored.edges, goal, 1.0), np.random.default_rng(0)
-    proposed = Counter(lattice.regrow(rng, found[0])[0] for _ in range(300))
-    assert all({"b", "d"} <= set(words) for words in proposed)
-    assert proposed.keys() - explored.edges.keys()
 
 
 @pytest.mark.long_run
@@ -199,6 +170,9 @@ def test_the_paper_s_mixture_is_exact(toy):
         ("storm", {}, "must be a list"),
         (["Storm"], {"ban": ["storm"]}, "'Storm' is also banned"),
         (["ice cream"], {"ban": ["cream"]}, "also banned"),
+        (["dogs"], {"ban": ["dog"], "inflect": True}, "'dogs' is also banned"),
+        (["a"], {"prompt": 3}, "one text"),
+        (["a"], {"quality": "good"}, "'fast' or 'best'"),
         (["a", "ice cream"], {"max_words": 2}, "take 3 words"),
         (["a"] * 33, {}, "at most 32"),
         (["a" * 5000], {}, "too long"),
@@ -208,7 +182,7 @@ def test_the_paper_s_mixture_is_exact(toy):
         (["a"], {"mode": "fast"}, "'best' or 'sample'"),
         (["a"], {"min_words": 9, "max_words": 3}, "min_words is 9"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_wrong_request_fails_before_a_model_is_read(keywords, settings, message):
     with pytest.raises(cgmh.InputError, match=message):
@@ -220,7 +194,7 @@ def test_a_banned_alternative_leaves_the_other(tiny):
 
 
 def test_an_impossible_request_says_so(toy):
-    with pytest.raises(cgmh.InputError, match="found no sentence"):
+    with pytest.raises(cgmh.InputError, match="no sentence meets banned and length"):
         write(["a b"], toy, ban=["c", "d", "a a", "b a", "b b"], min_words=3)
 
 

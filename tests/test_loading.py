@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import types
 import warnings
 
 import numpy as np
@@ -278,3 +279,19 @@ def test_the_end_of_a_long_source_counts():
     assert about > other + 0.2
     with pytest.raises(cgmh.InputError, match="reads 2048 tokens"):
         cgmh.Entailment(opening * 7).score(sentence)
+
+
+@pytest.mark.parametrize(("size", "said"), [(3_422_777_952, "3.4 GB"), (90_000_000, "")])
+def test_a_large_download_is_announced_first(size, said, monkeypatch, capsys):
+    from cgmh.lm.transformers import hub
+
+    def read(local):
+        if local:
+            raise OSError("not in the cache")
+        return capsys.readouterr().err
+
+    files = [types.SimpleNamespace(file_size=size, will_download=new) for new in (True, False)]
+    monkeypatch.setattr(hub, "_check_hub", lambda name: None)
+    monkeypatch.setattr(hub.huggingface_hub, "snapshot_download", lambda *_, **__: files)
+    expected = said and f"cgmh: downloading a/model, which is {said}\n"
+    assert hub.fetch("a/model", read, "a model") == expected

@@ -84,6 +84,21 @@ def test_redraws_of_tokens_leave_the_target_invariant(name, prompt, speller, oft
     assert moved > 0.2
 
 
+def test_a_cooled_redraw_sharpens_its_proposal_and_is_exact(speller, often_cut):
+    target, beta = cgmh.Target(speller, cgmh.Characters(4, 4)), 2.0
+    sentences, values = enumerated(target, SHORT)
+    rng, bound = np.random.default_rng(0), bind(target, speller.words)
+    bound.room = 5
+    picks = rng.choice(len(values), 2000, p=softmax(beta * values))
+    first = bound.lexicon.encode([sentences[i] for i in picks], 5)
+    cooled = {"steps": 4, "warmup": 0, "thin": 4, "anneal": (1 / beta, 1 / beta), "seed": 0}
+    last = cgmh.run_chains(bound, cgmh.Redraw(4), first, **cooled).positions[:, -1]
+    assert bound.writer.sharpness == beta
+    assert (last != first).any(-1).mean() > 0.2
+    assert p_value(sentences, beta * values, bound.lexicon.decode(last)) > 1e-4
+    assert p_value(sentences, values, bound.lexicon.decode(last)) < 1e-8
+
+
 def test_single_word_moves_keep_the_words_that_they_cannot_propose(speller):
     kernel = cgmh.Cycle(cgmh.Redraw(2), cgmh.Replace(), cgmh.InsertDelete(), cgmh.GumbelGibbs())
     p, _ = after_redraws(kernel, cgmh.Target(speller, *OPEN["a ban, and a score"]()), steps=3)

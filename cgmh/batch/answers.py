@@ -12,8 +12,8 @@ from cgmh.records.record import Record, Row
 from cgmh.tasks.jobs import prepared
 from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.revision import Passage
-from cgmh.tasks.settings import Settings
-from cgmh.tasks.write.request import KeywordSettings
+from cgmh.tasks.settings import JobOptions
+from cgmh.tasks.write.settings import KeywordSettings
 from cgmh.text.phrases import read_keywords
 from cgmh.text.words import straightened
 
@@ -22,7 +22,7 @@ class Answer(NamedTuple):
     record: Record
     request: Any
     """The text, or the keywords as a list."""
-    settings: Settings
+    settings: JobOptions
     """With the row's own options."""
     result: Row
 
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Answerer:
-    settings: Settings
+    settings: JobOptions
     row_options: bool
     unit: str
     """What an error calls the record's number."""
@@ -41,7 +41,7 @@ class Answerer:
     def options(self, record: Record) -> Row:
         return options_in(record, type(self.settings)) if self.row_options else {}
 
-    def settings_for(self, record: Record) -> Settings:
+    def settings_for(self, record: Record) -> JobOptions:
         return with_options(self.settings, self.options(record))
 
     def answers(self, records: Iterable[Record], workers: Workers) -> Iterator[Answer]:
@@ -77,11 +77,14 @@ class Answerer:
 
         return finish
 
-    def _request(self, record: Record, settings: Settings) -> Any:
+    def _request(self, record: Record, settings: JobOptions) -> Any:
         if isinstance(settings, KeywordSettings):
             if isinstance(record.value, str):
                 return read_keywords(record.value)
             return _straight(record.value)
+        if not settings.needs_request:
+            value = record.fields.get(record.key)  # pandas has NaN for an empty cell
+            return None if isinstance(value, float) and value != value else value
         # The job's terms to keep hold where a row has them. A row's own must be there.
         shared = len(getattr(self.settings, "keep", ()))
         if isinstance(settings, KeepingJob) and (own := settings.keep[shared:]):

@@ -11,7 +11,7 @@ from cgmh.batch.workers import started
 from cgmh.batch.writing import BatchCount, Output, progress_bar, write_answers
 from cgmh.files import FilePath, check_output
 from cgmh.lm.base import LanguageModel
-from cgmh.lm.options import LoadOptions
+from cgmh.lm.options import Quality
 from cgmh.records.formats import format_of
 from cgmh.records.read import Reading
 from cgmh.records.record import Row
@@ -30,6 +30,7 @@ def run_batch(
     encoding: str = "utf-8",
     row_options: bool = True,
     progress: bool | None = None,
+    quality: Quality = "fast",
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
@@ -38,17 +39,19 @@ def run_batch(
     """Run a job on many requests, with one load of the model.
 
     Args:
-        job: "keywords", "correct", "paraphrase" or "summarize", or that job's function.
+        job: "write", "keywords", "correct", "paraphrase", "summarize" or "decode", or that job's
+            function.
         requests: a file's path, or any iterable of texts, lists of keywords, or dicts.
         lm: a model from `load_lm`, or a name or path for it. With `workers` or a `scheduler`, it
             must be a name or a path.
         workers: how many Dask workers to start on this machine.
         scheduler: instead, the address of a Dask scheduler.
-        column: the field that has the request; by default "keywords" or "source".
+        column: the field that has the request; by default "prompt", "keywords" or "source".
         input_format: "text", "jsonl", "csv" or "tsv", where the file's name does not tell.
         encoding: the file's text encoding.
         row_options: whether a field named after an option sets it for its row.
         progress: whether to show a progress bar; by default, on a terminal.
+        quality: "fast" or "best", which chooses the model if `lm` is not given.
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.
@@ -63,7 +66,9 @@ def run_batch(
         ModelError: the model cannot be loaded; this comes with the first row.
     """
     settings = job_settings(job, options)
-    where = Where(lm, workers, scheduler, LoadOptions(device, dtype, trust_remote_code))
+    where = Where(
+        lm, workers, scheduler, settings.loading(quality, device, dtype, trust_remote_code)
+    )
     source = Requests(requests, type(settings), Reading(column, input_format, encoding))
     for _ in source.survey() if source.on_disk else ():
         pass
@@ -95,6 +100,7 @@ def write_batch(
     encoding: str = "utf-8",
     row_options: bool = True,
     progress: bool | None = None,
+    quality: Quality = "fast",
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
@@ -103,7 +109,8 @@ def write_batch(
     """Write the rows of `run_batch` to a file as they come, as the command does.
 
     Args:
-        job: "keywords", "correct", "paraphrase" or "summarize", or that job's function.
+        job: "write", "keywords", "correct", "paraphrase", "summarize" or "decode", or that job's
+            function.
         requests: a file's path, or any iterable of texts, lists of keywords, or dicts.
         output: the file to write.
         resume: go on with an output that was begun with the same requests and settings.
@@ -113,11 +120,12 @@ def write_batch(
             must be a name or a path.
         workers: how many Dask workers to start on this machine.
         scheduler: instead, the address of a Dask scheduler.
-        column: the field that has the request; by default "keywords" or "source".
+        column: the field that has the request; by default "prompt", "keywords" or "source".
         input_format: "text", "jsonl", "csv" or "tsv", where the file's name does not tell.
         encoding: the file's text encoding.
         row_options: whether a field named after an option sets it for its row.
         progress: whether to show a progress bar; by default, on a terminal.
+        quality: "fast" or "best", which chooses the model if `lm` is not given.
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.
@@ -132,7 +140,9 @@ def write_batch(
         ModelError: the model cannot be loaded.
     """
     settings = job_settings(job, options)
-    where = Where(lm, workers, scheduler, LoadOptions(device, dtype, trust_remote_code))
+    where = Where(
+        lm, workers, scheduler, settings.loading(quality, device, dtype, trust_remote_code)
+    )
     source = Requests(requests, type(settings), Reading(column, input_format, encoding))
     check_output(output, overwrite, source.path or getattr(requests, "name", None), resume)
     return write_answers(

@@ -23,7 +23,7 @@ from cgmh.batch.remote import ModelSource, Task, identity, mismatch
 from cgmh.batch.where import Where
 from cgmh.errors import CgmhError, InputError, first_line
 from cgmh.records.record import Row
-from cgmh.tasks.settings import Settings
+from cgmh.tasks.settings import JobOptions
 
 _LOOPBACK = "127.0.0.1"
 _THREAD_VARIABLES = (
@@ -106,7 +106,7 @@ class _Cluster:
                 self._size, self._counted = len(self._client.nthreads()), time.monotonic()
         return _ROWS_PER_WORKER * max(self._size, 1)
 
-    def submit(self, settings: Settings, request: Any) -> Callable[[], Row]:
+    def submit(self, settings: JobOptions, request: Any) -> Callable[[], Row]:
         with_runs = self._sampled is not None
         task = Task(
             self._model, self._identity, settings.name, asdict(settings), request, with_runs

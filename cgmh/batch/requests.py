@@ -14,8 +14,8 @@ from cgmh.errors import InputError
 from cgmh.files import FilePath, writing
 from cgmh.records.read import Reading, read_records
 from cgmh.records.record import Record, with_fields
-from cgmh.tasks.jobs import request_field, result_fields
-from cgmh.tasks.settings import Settings
+from cgmh.tasks.jobs import option_names, result_fields
+from cgmh.tasks.settings import JobOptions, Settings
 
 
 class Requests:
@@ -29,7 +29,7 @@ class Requests:
     """
 
     def __init__(
-        self, source: FilePath | Iterable[Any], kind: type[Settings], reading: Reading
+        self, source: FilePath | Iterable[Any], kind: type[JobOptions], reading: Reading
     ) -> None:
         self.path = source if isinstance(source, str | os.PathLike) else None
         if self.path is None and (
@@ -42,9 +42,13 @@ class Requests:
                 'for a data frame, pass its to_dict("records")'
             )
         self._source: Any = source
+        if reading.column is None and not kind.needs_request:
+            shared = option_names(Settings)
+            own = tuple(name for name in option_names(kind) if name not in shared)
+            reading = reading._replace(instead=own)
         self._kind, self._reading = kind, reading
         self._spool: IO[bytes] | None = None
-        self.column = reading.column or request_field(kind)
+        self.column = reading.column or kind.request_field
         self.count = len(source) if isinstance(source, Sized) and self.path is None else None
         self.digest = ""
 
@@ -78,7 +82,7 @@ class Requests:
         """Reads as far as the first record, so that an unreadable file is refused at once."""
         if self._spool:
             return self._spooled(self._spool)
-        field = request_field(self._kind)
+        field = self._kind.request_field
         if self.path is None:
             records: Iterator[Record] = (
                 self._item(number, item, field) for number, item in enumerate(self._source, 1)
@@ -98,7 +102,7 @@ class Requests:
 
     def _item(self, number: int, item: Any, field: str) -> Record:
         if isinstance(item, Mapping):
-            return with_fields(number, dict(item), self.column)
+            return with_fields(number, dict(item), self.column, self._reading.instead)
         if isinstance(item, str):  # perhaps a line of an open file
             return Record(number, {field: item.removesuffix("\n")}, field, plain=True)
         return Record(number, {field: item}, field)
@@ -110,7 +114,10 @@ class Requests:
         if not ("text" in row and (failed or isinstance(row.get("sentences"), list))):
             return record
         old = {*result_fields(self._kind)} - {record.key}
-        return record._replace(fields={key: row[key] for key in row if key not in old})
+        # An option with the name of a result's field was moved aside for it.
+        moved = {f"input_{name}": name for name in old & {*option_names(self._kind)} - {"seed"}}
+        fields = {moved.get(key, key): row[key] for key in row if key not in old}
+        return record._replace(fields=fields)
 
 
 def fingerprint(record: Record) -> bytes:

@@ -10,11 +10,11 @@ from typing import Any
 from cgmh.errors import InputError
 from cgmh.records.record import Record, Row, folded
 from cgmh.tasks.jobs import option_names
-from cgmh.tasks.settings import Settings
+from cgmh.tasks.settings import JobOptions
 from cgmh.text.phrases import listed, read_keywords
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_LISTS = ("ban", "keep")
+_LISTS = ("keywords", "ban", "keep")
 _BUDGETS = ("max_words", "ratio")
 
 
@@ -44,14 +44,18 @@ def _terms(name: str, value: Any) -> Any:
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("n", "chains", "steps", "seed", "min_words", "max_words"), _whole),
+    **dict.fromkeys(("sentences", "min_chars", "max_chars", "max_word_chars"), _whole),
+    **dict.fromkeys(("max_tokens", "groups"), _whole),
     **dict.fromkeys(("time_limit", "caution", "distance", "ratio"), _number),
+    **dict.fromkeys(("temperature", "diversity", "length_penalty"), _number),
+    **dict.fromkeys(("prompt", "template", "regex", "stop"), lambda value: value),
     **dict.fromkeys(("mode", "method"), lambda value: str(value).lower()),
-    **{name: partial(_truth, name) for name in ("inflect", "ordered")},
+    **{name: partial(_truth, name) for name in ("inflect", "ordered", "chat")},
     **{name: partial(_terms, name) for name in _LISTS},
 }
 
 
-def options_in(record: Record, kind: type[Settings]) -> Row:
+def options_in(record: Record, kind: type[JobOptions]) -> Row:
     """Each option that the row sets, as it is written. An empty cell, null or NaN sets none."""
     names, found = option_names(kind), {}
     for key, value in record.fields.items():
@@ -62,8 +66,8 @@ def options_in(record: Record, kind: type[Settings]) -> Row:
     return found
 
 
-def with_options(settings: Settings, written: Row) -> Settings:
-    """A row's options replace the job's, except that its terms to ban or keep are added."""
+def with_options(settings: JobOptions, written: Row) -> JobOptions:
+    """A row's options replace the job's, except that its keywords, bans and terms are added."""
     own = {name: _READERS[name](value) for name, value in written.items()}
     for name in own.keys() & _LISTS:
         own[name] = [*getattr(settings, name), *own[name]]

@@ -8,7 +8,7 @@ from cgmh.batch.where import Where
 from cgmh.lm.load import resolve_lm
 from cgmh.records.record import Row
 from cgmh.tasks.jobs import prepared
-from cgmh.tasks.settings import Settings
+from cgmh.tasks.settings import JobOptions
 
 
 class Workers(Protocol):
@@ -19,7 +19,7 @@ class Workers(Protocol):
     def window(self) -> int:
         """How many rows to keep submitted."""
 
-    def submit(self, settings: Settings, request: Any) -> Callable[[], Row]:
+    def submit(self, settings: JobOptions, request: Any) -> Callable[[], Row]:
         """Gives the function that waits for the result."""
 
 
@@ -43,5 +43,5 @@ class _Here:
     def window(self) -> int:
         return 1
 
-    def submit(self, settings: Settings, request: Any) -> Callable[[], Row]:
+    def submit(self, settings: JobOptions, request: Any) -> Callable[[], Row]:
         return lambda: prepared(settings, request)(self._lm, self._sampled)

@@ -7,7 +7,11 @@ import math
 import sys
 from typing import Any
 
-from cgmh.cli.model_options import add_model_options, load_options
+from cgmh.cli.job import has_input, loading, run_job, stated_settings
+from cgmh.cli.job_options import add_file_options
+from cgmh.cli.model_options import add_model_options
+from cgmh.cli.rules import add_text_rules, unlisted
+from cgmh.errors import InputError
 from cgmh.files import print_lines
 from cgmh.lm.prompts import checked_prompt
 from cgmh.search.settings import METHODS, DecodeSettings
@@ -37,30 +41,31 @@ def add_parser(commands: Any) -> None:
         help=r"also end at this text, such as . or \n for a line break; may be repeated",
     )
     add("--seed", type=int, help="repeats a run (default: a new one each time)")
-    add("--json", action="store_true", help="one JSON object, with tokens and log-probabilities")
+    add_text_rules(parser.add_argument_group("constraints").add_argument, "what is written")
     add_model_options(parser)
     add = parser.add_argument_group("beam and diverse").add_argument
     add("--length-penalty", type=float, metavar="A", help="rank by log p / length^A (default: 0)")
     add("--groups", type=int, metavar="G", help="diverse only (default: one for each beam)")
     add("--diversity", type=float, metavar="NATS", help="diverse only (default: 1)")
-    parser.set_defaults(run=run)
+    add_file_options(parser, "prompt")
+    parser.set_defaults(run=run, save_run=None, report=None)
 
 
 def run(options: argparse.Namespace) -> int:
     options.stop = [stop.replace(r"\n", "\n") for stop in options.stop]
-    settings = {f.name: getattr(options, f.name) for f in dataclasses.fields(DecodeSettings)}
-    DecodeSettings(**settings)
+    options.keywords, options.ban = unlisted(options.keywords), unlisted(options.ban)
+    DecodeSettings(**{f.name: getattr(options, f.name) for f in dataclasses.fields(DecodeSettings)})
     checked_prompt(prompt := " ".join(options.words))
+    if has_input(options) and prompt:
+        raise InputError("there are both a prompt and --input; give one or the other")
+    if options.input or options.output or options.output_format not in (None, "jsonl"):
+        return run_job("decode", options, prompt, _on_one_line)
 
-    from cgmh.lm.load import load_token_model
-    from cgmh.mcmc.schedule import resolve_seed
-    from cgmh.search.decode import decode
+    from cgmh.lm.load import resolve_lm
 
-    seed = resolve_seed(options.seed)
-    lm = load_token_model(options.lm, **dataclasses.asdict(load_options(options)))
-    asked = [{"role": "user", "content": prompt}] if options.chat else prompt
-    found = decode(asked, lm=lm, seed=seed, **settings)
-    if options.json:
+    job: Any = stated_settings("decode", options)
+    found = job.decoded(prompt, resolve_lm(options.lm, loading(job, options)))
+    if options.output_format:
         row = {"prompt": prompt, "text": found.text} | dataclasses.asdict(found)
         if found.threshold == -math.inf:  # JSON has no infinities
             row["threshold"] = None
@@ -72,3 +77,7 @@ def run(options: argparse.Namespace) -> int:
         cause = "raise --diversity" if options.method == "diverse" else "the model has no more"
         print(f"cgmh: found only {len(found)} distinct; {cause}", file=sys.stderr)
     return 0
+
+
+def _on_one_line(prompt: str, sequence: dict[str, Any]) -> str:
+    return " ".join(sequence["text"].split())

@@ -1,4 +1,4 @@
-"""Running any of the four jobs, on one request or on a file of them."""
+"""Running any of the jobs, on one request or on a file of them."""
 
 import argparse
 import sys
@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from cgmh.batch.where import Where
-from cgmh.cli.model_options import load_options
 from cgmh.cli.reading import reading
 from cgmh.cli.runs import Keeper, check_run_files
 from cgmh.errors import InputError
 from cgmh.files import check_output
+from cgmh.lm.options import LoadOptions
 from cgmh.records.formats import format_of
 from cgmh.records.record import Record
 
@@ -20,53 +20,69 @@ if TYPE_CHECKING:
     from cgmh.batch.answers import Answer
     from cgmh.batch.layouts import Show
     from cgmh.batch.writing import Output
-    from cgmh.tasks.settings import Settings
+    from cgmh.tasks.settings import JobOptions
 
 _ONLY_FOR_INPUT = ("column", "input_format", "resume", "workers", "scheduler")
 
 
 def run_job(job: str, options: argparse.Namespace, request: Any, show: "Show | None" = None) -> int:
     """Gives the exit status. `show` takes the place of a sentence's text, except in JSON."""
-    many = options.input is not None
-    if not many and (given := [name for name in _ONLY_FOR_INPUT if getattr(options, name)]):
-        raise InputError(f"--{given[0].replace('_', '-')} is for a file of requests; add --input")
+    many = has_input(options)
     path = None if options.output == "-" else options.output
     form = format_of(path or "", options.output_format) or "text"
     if path is not None:
         check_output(path, options.overwrite, options.input, options.resume if many else None)
     check_run_files(options)
-    where = Where(options.lm, options.workers, options.scheduler, load_options(options))
+    where = Where(options.lm, options.workers, options.scheduler)
 
     from cgmh.batch.layouts import plainly
     from cgmh.batch.writing import Output
-    from cgmh.tasks.jobs import job_kind, job_settings, option_names
 
-    stated = {name: getattr(options, name) for name in option_names(job_kind(job))}
-    settings = job_settings(job, {name: v for name, v in stated.items() if v is not None})
+    settings = stated_settings(job, options)
+    where = replace(where, loading=loading(settings, options))
     output = Output(path, form, show or plainly)
     if many:
         return _run_many(settings, where, output, options)
     return _run_one(replace(settings, progress=options.progress), request, output, options)
 
 
+def has_input(options: argparse.Namespace) -> bool:
+    given = [name for name in _ONLY_FOR_INPUT if getattr(options, name)]
+    if given and options.input is None:
+        raise InputError(f"--{given[0].replace('_', '-')} is for a file of requests; add --input")
+    return options.input is not None
+
+
+def stated_settings(job: str, options: argparse.Namespace) -> "JobOptions":
+    from cgmh.tasks.jobs import job_kind, job_settings, option_names
+
+    stated = {name: getattr(options, name) for name in option_names(job_kind(job))}
+    return job_settings(job, {name: v for name, v in stated.items() if v is not None})
+
+
+def loading(settings: "JobOptions", options: argparse.Namespace) -> LoadOptions:
+    chosen = options.quality, options.device, options.dtype, options.trust_remote_code
+    return settings.loading(*chosen)
+
+
 def _run_one(
-    settings: "Settings", request: Any, output: "Output", options: argparse.Namespace
+    settings: "JobOptions", request: Any, output: "Output", options: argparse.Namespace
 ) -> int:
     from cgmh.batch.answers import Answer, Answerer
     from cgmh.lm.load import resolve_lm
-    from cgmh.tasks.jobs import prepared, request_field
+    from cgmh.tasks.jobs import prepared
     from cgmh.tasks.revision import Job, Passage
 
     work, several = prepared(settings, request), False
     if isinstance(settings, Job):
         settings.check(passage := Passage(request))
         several = len(passage.sources) > 1
-    field = request_field(type(settings))
+    field = settings.request_field
     record = Record(1, {field: request}, field)
     layout = output.layout(iter([record]), Answerer(settings, row_options=False, unit="line"))
     keeper = Keeper(options, several)
     with keeper.keeping():
-        lm = resolve_lm(options.lm, load_options(options))
+        lm = resolve_lm(options.lm, loading(settings, options))
         answer = Answer(record, request, settings, work(lm, keeper.add))
         with output.streaming() as write:
             write(layout.heading(), None, False)
@@ -76,7 +92,7 @@ def _run_one(
 
 
 def _run_many(
-    settings: "Settings", where: Where, output: "Output", options: argparse.Namespace
+    settings: "JobOptions", where: Where, output: "Output", options: argparse.Namespace
 ) -> int:
     from cgmh.batch.answers import Answerer
     from cgmh.batch.requests import Requests
@@ -122,7 +138,8 @@ def _remark_on(answer: "Answer", place: str) -> None:
         if sentences[0]["scores"]:  # or there was no sentence to reword
             _say(f"{place}found no other wording for {answer.request!r:.60}")
     elif 0 < len(sentences) < answer.settings.n:
-        _say(f"{place}found only {len(sentences)} distinct; allow more words or steps")
+        advice = "" if answer.settings.name == "decode" else "; allow more words or steps"
+        _say(f"{place}found only {len(sentences)} distinct{advice}")
 
 
 def _say(message: str) -> None:

@@ -1,6 +1,8 @@
 """The options that all jobs share."""
 
 import argparse
+from collections.abc import Callable
+from typing import Any
 
 from cgmh.cli.model_options import add_model_options
 from cgmh.cli.reading import add_reading_options
@@ -8,7 +10,10 @@ from cgmh.records.formats import FORMATS
 
 
 def add_shared_options(
-    parser: argparse.ArgumentParser, field: str, usual_seed: str = "a new one each time"
+    parser: argparse.ArgumentParser,
+    field: str,
+    usual_seed: str = "a new one each time",
+    fast_model: str = "SmolLM2-135M",
 ) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add("-n", type=int, default=1, help="how many distinct sentences, best first (default: 1)")
@@ -28,9 +33,19 @@ def add_shared_options(
         help="for each request, once the model is loaded",
     )
 
-    add_model_options(parser)
+    add_model_options(parser, fast_model)
+    add = add_file_options(parser, field)
+    add(
+        "--save-run",
+        metavar="FILE",
+        help="save the chains as NetCDF, also on Ctrl-C; several sentences get numbered files",
+    )
+    add("--report", metavar="FILE", help="write an HTML page on what the chains did")
 
-    add = parser.add_argument_group("output").add_argument
+
+def add_file_options(parser: argparse.ArgumentParser, field: str) -> Callable[..., Any]:
+    """Gives the function that adds to the options of output."""
+    add = add_output = parser.add_argument_group("output").add_argument
     add("--output", metavar="FILE", help="write here; .jsonl, .csv and .tsv set the format")
     add("--output-format", choices=FORMATS, help="where the file's name does not tell")
     add(
@@ -40,12 +55,6 @@ def add_shared_options(
         dest="output_format",
         help="one JSON object for each request, with its scores",
     )
-    add(
-        "--save-run",
-        metavar="FILE",
-        help="save the chains as NetCDF, also on Ctrl-C; several sentences get numbered files",
-    )
-    add("--report", metavar="FILE", help="write an HTML page on what the chains did")
     add("--overwrite", action="store_true", help="replace any of these files that exists")
 
     add = parser.add_argument_group("many requests").add_argument
@@ -70,3 +79,4 @@ def add_shared_options(
         default=None,
         help="show the progress bar even if standard error is not a terminal",
     )
+    return add_output

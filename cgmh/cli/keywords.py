@@ -1,11 +1,11 @@
 """`cgmh keywords`."""
 
 import argparse
-import re
 from typing import Any
 
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
+from cgmh.cli.rules import add_word_rules, unlisted
 from cgmh.errors import InputError
 
 
@@ -16,17 +16,8 @@ def add_parser(commands: Any) -> None:
         "words", nargs="*", metavar="KEYWORD", help='a word, a "quoted phrase", or "either|or"'
     )
     add = parser.add_argument_group("the sentence").add_argument
-    add("--inflect", action="store_true", help="accept any English inflection of a keyword")
-    add("--ordered", action="store_true", help="keep the keywords in the order given")
-    add(
-        "--ban",
-        action="append",
-        default=[],
-        metavar="WORD",
-        help="a word or phrase to leave out; may be repeated",
-    )
-    add("--min-words", type=int, metavar="N", help="punctuation does not count")
-    add("--max-words", type=int, metavar="N")
+    add("--prompt", metavar="TEXT", help='its topic or tone, such as "a cheerful weather forecast"')
+    add_word_rules(add, "the sentence")
     add(
         "--method",
         choices=["guided", "paper"],
@@ -38,18 +29,12 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    keywords = _unlisted(options.words)
+    keywords = unlisted(options.words)
     if not keywords and options.input is None:
         raise InputError(
             "there are no keywords; give some, as in `cgmh keywords storm town`, or use --input"
         )
     if keywords and options.input is not None:
         raise InputError("there are both keywords and --input; give one or the other")
-    options.ban = _unlisted(options.ban)
+    options.ban = unlisted(options.ban)
     return run_job("keywords", options, keywords)
-
-
-def _unlisted(arguments: list[str]) -> list[str]:
-    """People type `have, trip` and `a,an`. A comma in a quoted phrase or in a number stays."""
-    parts = ([a.rstrip(",")] if " " in a else re.split(r"(?<!\d),|,(?!\d)", a) for a in arguments)
-    return [word for part in parts for word in part if word]

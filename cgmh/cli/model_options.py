@@ -2,16 +2,21 @@
 
 import argparse
 
-from cgmh.lm.options import DTYPES, LoadOptions
+from cgmh.lm.options import DTYPES, QUALITIES
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser, fast_model: str = "SmolLM2-135M") -> None:
     add = parser.add_argument_group("the model").add_argument
+    add(
+        "--quality",
+        choices=QUALITIES,
+        default="fast",
+        help=f"fast (default): {fast_model}; best: SmolLM2-1.7B-Instruct, a download of 3.4 GB",
+    )
     add(
         "--lm",
         metavar="MODEL",
-        help="a hub name, a model's or LoRA adapter's folder, or an ARPA or KenLM file "
-        "(default: SmolLM2-135M)",
+        help="instead, a hub name, a model's or LoRA adapter's folder, or an ARPA or KenLM file",
     )
     add("--device", help="such as cpu, cuda:1 or mps (default: CUDA if there is one, or else cpu)")
     add("--dtype", choices=DTYPES, help="of the weights; auto is as published (default: float32)")
@@ -20,7 +25,3 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run the Python code that comes with a model, if it needs that",
     )
-
-
-def load_options(options: argparse.Namespace) -> LoadOptions:
-    return LoadOptions(options.device, options.dtype, options.trust_remote_code)

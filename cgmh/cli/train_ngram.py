@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from cgmh.cli.reading import add_reading_options, reading
+from cgmh.cli.reading import add_reading_options
 
 
 def add_parser(commands: Any) -> None:
@@ -26,5 +26,6 @@ def run(options: argparse.Namespace) -> int:
     from cgmh.lm.ngram.kneser_ney import train_ngram
 
     writing = {"order": options.order, "overwrite": options.overwrite}
-    train_ngram(options.corpus, options.output, **writing, **reading(options)._asdict())
+    read = {name: getattr(options, name) for name in ("column", "input_format", "encoding")}
+    train_ngram(options.corpus, options.output, **writing, **read)
     return 0

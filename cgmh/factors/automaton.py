@@ -72,6 +72,7 @@ class Automaton(Constraint):
     start: Any = 0
     reads: Literal["words", "characters"] = "words"
     is_clock = False  # whether it limits a sentence to about `longest()` words
+    _only_words: frozenset[str] | None = None  # if it treats all words but these alike
 
     def symbol(self, item: str) -> Hashable:
         """Keep of a word or character only what `step` needs. Few symbols make a quick table.
@@ -122,6 +123,18 @@ class Automaton(Constraint):
             if (state := self.step(state, symbol)) is None:
                 return -math.inf
         return total if self.accepts(state) else -math.inf
+
+
+class Preference(Automaton):
+    """A soft factor: the sum of its gains. It is never tabulated, so its states are not limited."""
+
+    cost = 1.0
+
+    def accepts(self, state: Any) -> bool:
+        return True
+
+    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
+        return on_host(partial(_scores, [self]), lexicon)
 
 
 def steering(factor: Factor, lm: LanguageModel) -> Sequence[Automaton]:

@@ -1,13 +1,14 @@
 """Words that a sentence must not have."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
 from cgmh.factors.automaton import Automaton
 from cgmh.factors.matching import Begun, Phrases
 from cgmh.text.phrases import Keyword, alternatives, listed, spellings
-from cgmh.text.words import Words, split
+from cgmh.text.words import Words, split, straightened
 
 
 class Banned(Automaton):
@@ -38,7 +39,7 @@ class Banned(Automaton):
         }
         self._phrases = sorted(form for form in forms if len(form) > 1)
         singles = "|".join(re.escape(form[0]) for form in forms if len(form) == 1)
-        self._pattern = re.compile(rf"(?<!\w)(?:{singles or '(?!)'})(?!\w)")
+        self._pattern = re.compile(rf"(?<![^\W_])(?:{singles or '(?!)'})(?![^\W_])")
 
     @cached_property
     def _matcher(self) -> Phrases:
@@ -49,7 +50,7 @@ class Banned(Automaton):
 
     def symbol(self, item: str) -> str | None:
         """None for a word that is banned by itself, and "" for one that is in no phrase."""
-        if self._pattern.search(word := item.casefold()):
+        if self._pattern.search(word := _plain(item)):
             return None
         return word if word in self._matcher.words else ""
 
@@ -64,4 +65,11 @@ class Banned(Automaton):
 
 
 def _folded(words: Words) -> Words:
-    return tuple(word.casefold() for word in words)
+    return tuple(map(_plain, words))
+
+
+def _plain(word: str) -> str:
+    """Without case, curled apostrophes, and look-alikes such as ligatures."""
+    return (
+        word if word.isascii() else straightened(unicodedata.normalize("NFKC", word))
+    ).casefold()

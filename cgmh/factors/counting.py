@@ -77,12 +77,12 @@ class WordScore(Factor):
         self.name = name
 
     def table(self, lexicon: Lexicon) -> np.ndarray:
-        return lexicon.table(self._usable, np.float32)
+        return lexicon.table(self.of_word, np.float32)
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        return eqx.Partial(_sum, WordTable(self.table(lexicon), self._usable, lexicon))
+        return eqx.Partial(_sum, WordTable(self.table(lexicon), self.of_word, lexicon))
 
-    def _usable(self, word: str) -> np.float32:
+    def of_word(self, word: str) -> np.float32:
         if not (score := np.float32(self._function(word))) < math.inf:
             raise InputError(
                 f"{self.name} gave no usable score for {word!r}; return a number or -inf"

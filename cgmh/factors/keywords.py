@@ -92,6 +92,7 @@ class _Matcher(Automaton):
     def __init__(self, keywords: Sequence[frozenset[Words]]) -> None:
         self._keywords = [*map(Phrases, keywords)]
         self._words = frozenset(word for phrases in self._keywords for word in phrases.words)
+        self._only_words = self._words
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return sorted(self._words)

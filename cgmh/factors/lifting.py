@@ -6,6 +6,7 @@ words that the automata name are followed token by token. `locate` corrects the 
 """
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from cgmh.factors.spelling import item_table, text_table
 from cgmh.factors.tables import DEAD, Table, joint_groups, numbered, tabulate
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.units import Prefix, Subwords
-from cgmh.text.words import CLOSING_MARKS, OPENING_MARKS, Words, split
+from cgmh.text.words import BROKEN_CHARACTER, CLOSING_MARKS, OPENING_MARKS, Words, split
 
 LOST = -2
 """In no state of the table, though the sentence may still be allowed."""
@@ -24,7 +25,6 @@ LOST = -2
 _MORE = "xq"  # makes a word into one that no automaton names
 _MARKS = CLOSING_MARKS + '"'
 _OPENERS = OPENING_MARKS + '"'
-_UNFINISHED = "\ufffd"  # how the first bytes of a character are decoded
 
 Numbers = tuple[int, ...]
 States = tuple[Hashable, ...] | None
@@ -47,31 +47,59 @@ def _shape(text: str) -> str:
     return "quotes" if opens and closes else "opens" if opens else "closes" if closes else "letters"
 
 
+class _Shapes:
+    """What each token is as text. It is made once for a vocabulary."""
+
+    def __init__(self, pieces: Sequence[str]) -> None:
+        self.numbers = numbers = {"a": 0}
+
+        def number(words: Words) -> Numbers:
+            return tuple([numbers.setdefault(word, len(numbers)) for word in words])
+
+        self.each: list[tuple[bool, str, Numbers, Numbers, Numbers]] = []
+        """Whether a space opens it, its shape, its words by themselves and with more after them,
+        and the marks that it ends with."""
+        summaries = []
+        for token, piece in enumerate(pieces):
+            bare, spaced = piece.strip(), piece[:1] == " "
+            marks = () if spaced else tuple(bare[len(bare.rstrip(_MARKS)) :])
+            alone, more = number(_paired(bare)), number(_paired(bare + _MORE))
+            self.each.append((spaced, _shape(bare) if piece else "", alone, more, number(marks)))
+            summaries.append((spaced, *alone, *more) if bare.isalnum() else (2 + token, 0, 0))
+        self.kind, self.alone, self.more = np.array(summaries).T
+        """For letters: whether a space opens them, and their two words. Any other token is a kind
+        of its own."""
+
+
 class TokenWords:
     """The words that a model's tokens make, alone and with more after them."""
 
     def __init__(self, units: Subwords, named: Sequence[str]) -> None:
         self.units = units
-        numbers = {word: number for number, word in enumerate(dict.fromkeys(("a", *named)))}
-
-        def number(words: Words) -> tuple[int, ...]:
-            return tuple([numbers.setdefault(word, len(numbers)) for word in words])
-
-        self.shapes: list[tuple[bool, str, Numbers, Numbers, Numbers]] = []
-        """Of each token: whether a space opens it, its shape, its words by themselves and with
-        more after them, and the marks that it ends with."""
-        for piece in units.pieces:
-            bare, spaced = piece.strip(), piece[:1] == " "
-            marks = () if spaced else tuple(bare[len(bare.rstrip(_MARKS)) :])
-            words = map(number, (_paired(bare), _paired(bare + _MORE), marks))
-            self.shapes.append((spaced, _shape(bare) if piece else "", *words))  # type: ignore[arg-type]
-        self.words = [*numbers]
+        if "shapes" not in units.kept:
+            units.kept["shapes"] = _Shapes(units.pieces)
+        self.shapes: _Shapes = units.kept["shapes"]
+        known = self.shapes.numbers
+        self.words = [*known, *(word for word in named if word not in known)]
         self._tables: dict[int, Table] = {}
 
     def table(self, automaton: Automaton) -> Table:
         if id(automaton) not in self._tables:
-            self._tables[id(automaton)] = item_table(automaton, self.words)
+            self._tables[id(automaton)] = self._table(automaton)
         return self._tables[id(automaton)]
+
+    def _table(self, automaton: Automaton) -> Table:
+        if automaton._only_words is None:
+            return item_table(automaton, self.words)
+        own = sorted(automaton._only_words)
+        table = item_table(automaton, [max(own, key=len) + _MORE, *own])
+        group = np.full(len(self.words), table.group[0])
+        group[[self._number(word) for word in own]] = table.group[1:]
+        return replace(table, group=group)
+
+    def _number(self, word: str) -> int:
+        known = self.shapes.numbers
+        return known[word] if word in known else self.words.index(word, len(known))
 
 
 class _State(NamedTuple):
@@ -106,31 +134,31 @@ class WordsOverTokens:
         self._texts = dict(zip(known, units.texts(known), strict=True))
         spaced = _State(self._first, None)
         start = spaced if units.spaced_start else _State(None, None, self._first)
-        self.table = tabulate(name, start, self._step, self._ends, self._symbols(), most=most)
+        symbols, kinds = self._symbols()
+        table = tabulate(name, start, self._step, self._ends, symbols, most=most)
+        self.table = replace(table, group=table.group[kinds])
 
-    def _symbols(self) -> list[tuple[Any, ...]]:
-        """Of each token. One word stands for all that move the automata alike."""
-        words = self._tokens.words
+    def _symbols(self) -> tuple[list[tuple[Any, ...]], np.ndarray]:
+        """Some symbols, and each token's. One word stands for all that move the automata alike."""
+        words, shapes = self._tokens.words, self._tokens.shapes
         groups = [self._tokens.table(automaton).group for automaton in self._automata]
-        first, kinds = joint_groups([np.zeros(len(words), int), *groups])
-        alike = [words[number] for number in first[kinds].tolist()]
-        followed = {token for tokens in self._texts for token in tokens}
+        first, alike = joint_groups([np.zeros(len(words), int), *groups])
+        followed = np.full(len(shapes.each), -1)
+        for tokens in self._texts:
+            followed[[*tokens]] = tokens
+        stand_ins, kinds = joint_groups(
+            [alike[shapes.alone], alike[shapes.more], shapes.kind, followed + 1]
+        )
 
         @cache
-        def like(numbers: tuple[int, ...]) -> Words:
-            return tuple(alike[number] for number in numbers)
+        def like(numbers: Numbers) -> Words:
+            return tuple(words[first[alike[number]]] for number in numbers)
 
-        return [
-            (
-                spaced,
-                shape,
-                like(alone),
-                like(more),
-                like(marks),
-                token if token in followed else -1,
-            )
-            for token, (spaced, shape, alone, more, marks) in enumerate(self._tokens.shapes)
-        ]
+        def symbol(token: int) -> tuple[Any, ...]:
+            spaced, shape, *own = shapes.each[token]
+            return spaced, shape, *map(like, own), followed.item(token)
+
+        return [*map(symbol, stand_ins.tolist())], kinds
 
     def features(self) -> list[np.ndarray]:
         """What each state has in common with others: an automaton's state, or a place in a word."""
@@ -223,7 +251,7 @@ class CharactersOverTokens:
 
     def locate(self, prefix: Prefix, text: str) -> int:
         automaton, state = self._automaton, self._automaton.start
-        for character in text.rstrip(_UNFINISHED):
+        for character in text.rstrip(BROKEN_CHARACTER):
             if (state := automaton.step(state, automaton.symbol(character))) is None:
                 return DEAD
         return self.table.numbers.get((not prefix, state), LOST)

@@ -28,6 +28,7 @@ _SETTLED = 0.02
 _MOST_ROUNDS = 200
 _CLASS_PRIOR, _STATE_PRIOR = 8.0, 4.0  # in rows of the model
 _FITS = 2
+_FEW_CLASSES = 96
 _MEMORY = 0.6  # of interest, from one unit to the next
 _INTEREST_RANGE = -3.0, 6.0  # nats about the mean
 _INTEREST_POWER, _INTEREST_OFFSET = 0.55, 0.5  # the offset keeps the scale's mean near 1
@@ -37,12 +38,19 @@ class Lookahead:
     """Cell 0 is the end. `counts` holds all that it has learnt of the request's own model."""
 
     def __init__(
-        self, units: Units, parts: Sequence[Part], named: Sequence[str], counts: Counts
+        self,
+        units: Units,
+        parts: Sequence[Part],
+        named: Sequence[str],
+        counts: Counts,
+        few_classes: bool = False,
     ) -> None:
         self.units, self.parts = units, parts
         self.named = [*_spellings(units, named)]
         own = sorted({tokens[at] for tokens in self.named for at in (0, -1)} - {units.end})
-        classes, self.shares, table = units.bigram(own[:256])
+        bigram = units.bigram(own := own[:256])
+        coarse = few_classes and isinstance(units, Subwords)
+        classes, self.shares, table = bigram.coarsened(_FEW_CLASSES, own) if coarse else bigram
         self.classes = classes
         usable = np.array([bool(piece) for piece in units.pieces])
         usable[units.end] = True
@@ -168,9 +176,10 @@ class Lookahead:
     def _backward(self, at: int) -> np.ndarray:
         table, scales, columns = self.parts[at].table, self._scales[at], self._columns(at)
         values = np.zeros((len(table.states) + 1, len(self.bigram)))
+        rescaled = (scales != 1).any()
         for states, loops in _levels(table):
             scale = scales[states][:, columns]
-            totals = scale @ self.bigram.T
+            totals = scale @ self.bigram.T if rescaled else 1
             values[states] = _FLOOR
             for _ in range(min(_MOST_ROUNDS, 30 + len(states)) if loops else 1):
                 old = values[states]

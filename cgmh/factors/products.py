@@ -21,6 +21,7 @@ from cgmh.lm.units import Prefix, Subwords, Units
 MOST_JOINT_STATES = 6000
 _STATES_A_PART = 1500  # the product of the automata's own numbers of states
 _WORTH_TRYING = 50_000
+_QUICK_STATES = 160  # of automata of words, which are slow to lift to tokens
 
 
 class Impossible(InputError):
@@ -86,12 +87,17 @@ class Part:
 
 
 class Products:
-    """`factors` has each factor's automata by its name."""
+    """`factors` has each factor's automata by its name. `quick` makes more and smaller parts."""
 
     def __init__(
-        self, factors: dict[str, Sequence[Automaton]], units: Units, lm: LanguageModel
+        self,
+        factors: dict[str, Sequence[Automaton]],
+        units: Units,
+        lm: LanguageModel,
+        quick: bool = False,
     ) -> None:
         self._units, self._lm = units, lm
+        self._quick = quick and isinstance(units, Subwords)
         self._names = {id(a): name for name, automata in factors.items() for a in automata}
         self._automata = [a for automata in factors.values() for a in automata]
         self.named = [*dict.fromkeys(word for a in self._automata for word in a.words(lm))]
@@ -116,7 +122,7 @@ class Products:
         clocks = [] if clock is None else [clock]
         bundles: list[list[Automaton]] = [[]]
         for automaton in (a for a in automata if a is not clock):
-            if bundles[-1] and self._size([*clocks, *bundles[-1], automaton]) > _STATES_A_PART:
+            if bundles[-1] and not self._fits([*clocks, *bundles[-1], automaton], _STATES_A_PART):
                 bundles.append([])
             bundles[-1].append(automaton)
         parts, timed = [], 0
@@ -164,7 +170,7 @@ class Products:
         return [*dict.fromkeys(self._names[id(automaton)] for automaton in automata)]
 
     def _whole(self, automata: Sequence[Automaton]) -> Part | None:
-        if self._size(automata) > _WORTH_TRYING:
+        if not self._fits(automata, _WORTH_TRYING):
             return None
         try:
             return self._part(automata, MOST_JOINT_STATES)
@@ -180,6 +186,18 @@ class Products:
             components.append(WordsOverTokens(name, of_words, self._tokens, self._lm, most))
         components += map(self._component, apart)
         return Part(product(name, [c.table for c in components], most), components)
+
+    def _fits(self, automata: Sequence[Automaton], most: int) -> bool:
+        """Over tokens, each named word that takes several has states of its own in every state."""
+        slow = [a for a in automata if self._quick and a.reads == "words"]
+        long = {word for a in slow for word in a.words(self._lm)} & self._long_words
+        return self._size(automata) <= most and self._size(slow) * (1 + len(long)) <= _QUICK_STATES
+
+    @cached_property
+    def _long_words(self) -> set[str]:
+        units: Any = self._units
+        named = self.named if self._quick else ()
+        return {word for word in named if max(map(len, units.spellings(word))) > 1}
 
     def _size(self, automata: Sequence[Automaton]) -> int:
         return math.prod(map(self._states, automata))

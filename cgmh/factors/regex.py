@@ -7,10 +7,11 @@ import sys
 from functools import lru_cache
 from typing import Any
 
-from cgmh.errors import InputError, check_limits
+from cgmh.errors import InputError, check_count, check_limits
 from cgmh.factors.automaton import Automaton
 
 MOST_CHARACTERS = 1000
+_LONGEST_WORD = 100
 _MOST_STATES = 5000
 _MOST_SECONDS = 4
 _CONVERT = """
@@ -64,6 +65,19 @@ class Regex(Automaton):
 
     def accepts(self, state: int) -> bool:
         return state in self._finals
+
+    def may_hold(self, text: str) -> bool:
+        """Whether some text that matches has `text` within it."""
+        states = {self.start, *self._steps}
+        for symbol in map(self.symbol, text):
+            states = {self.step(state, symbol) for state in states} - {None}
+        frontier = states
+        while frontier and not states & self._finals:
+            frontier = {
+                new for old in frontier for new in self._steps.get(old, {}).values()
+            } - states
+            states |= frontier
+        return bool(states & self._finals)
 
     def longest(self) -> int | None:
         """Room for its shortest text."""
@@ -146,3 +160,32 @@ class Characters(Automaton):
 def _room(characters: int) -> int:
     """A word and its space take two characters or more."""
     return min(characters, MOST_CHARACTERS) // 2
+
+
+class WordLength(Automaton):
+    """A hard factor on the length of every word. The marks around a word do not count.
+
+    Args:
+        max_chars: the most characters in a word, from 1 to 100.
+
+    Raises:
+        InputError: it is out of range.
+    """
+
+    name = "word_length"
+    reads = "characters"
+
+    def __init__(self, max_chars: int) -> None:
+        check_count("max_word_chars", max_chars, 1, _LONGEST_WORD)
+        self.max_chars = max_chars
+
+    def symbol(self, item: str) -> str:
+        return "letter" if item.isalnum() or item == "_" else "space" if item.isspace() else "mark"
+
+    def step(self, state: int, symbol: str) -> int | None:
+        if symbol == "letter":
+            return state + 1 if state < self.max_chars else None
+        return min(state + 1, self.max_chars) if symbol == "mark" and state else 0
+
+    def accepts(self, state: int) -> bool:
+        return True

@@ -16,29 +16,31 @@ class Template(Constraint):
     Args:
         template: text in which `_` is a blank for one word, and `___` (two or more underscores) for
             one word or more, as in "The _ sat ___."
+        stops: whether `___` may hold ".", "!" or "?", and so run over the end of a sentence.
 
     Raises:
         InputError: the template has no blank.
     """
 
     name = "template"
+    _stops = True  # for one that an earlier release pickled
 
-    def __init__(self, template: str) -> None:
-        if not any(map(_is_blank, split(template))):
+    def __init__(self, template: str, *, stops: bool = True) -> None:
+        if not any(map(is_blank, split(template))):
             raise InputError(f"the template {template!r} has no blank; mark one with _ or ___")
-        self._template = template
+        self._template, self._stops = template, stops
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
-        return (part for part in lm.split(self._template) if not _is_blank(part))
+        return (part for part in lm.split(self._template) if not is_blank(part))
 
     def longest(self) -> int | None:
         return len(split(self._template))
 
     def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
-        return [_Pattern(lm.split(self._template))]
+        return [_Pattern(lm.split(self._template), self._stops)]
 
 
-def _is_blank(part: str) -> bool:
+def is_blank(part: str) -> bool:
     return not part.strip("_")
 
 
@@ -48,11 +50,12 @@ class _Pattern(Automaton):
     name = "template"
     start = frozenset([0])
 
-    def __init__(self, template: Words) -> None:
+    def __init__(self, template: Words, stops: bool) -> None:
+        self._barred = () if stops else SENTENCE_ENDS
         self._parts: list[str] = []
         for part in template:
-            self._parts += [_ONE_WORD, _ANY_MORE] if _is_blank(part) and part != "_" else [part]
-        self._words = dict.fromkeys(part for part in template if not _is_blank(part))
+            self._parts += [_ONE_WORD, _ANY_MORE] if is_blank(part) and part != "_" else [part]
+        self._words = dict.fromkeys(part for part in template if not is_blank(part))
         self._open = {at for at, part in enumerate(self._parts) if part == _ANY_MORE}
         self.is_clock = not self._open
 
@@ -63,13 +66,14 @@ class _Pattern(Automaton):
         return len(self._parts)
 
     def symbol(self, item: str) -> tuple[str, bool]:
-        return item if item in self._words else "", not is_punctuation(item)
+        return item if item in self._words or item in self._barred else "", not is_punctuation(item)
 
     def step(self, state: frozenset[int], symbol: tuple[str, bool]) -> frozenset[int] | None:
         word, counts = symbol
         fitting = (word, _ONE_WORD) if counts else (word,)
         reached = {at + 1 for at in state if at < len(self._parts) and self._parts[at] in fitting}
-        reached |= state & self._open
+        if word not in self._barred:
+            reached |= state & self._open
         if blanks := reached & self._open:  # the last can take whatever an earlier part could
             reached = {at for at in reached if at >= max(blanks)} | {max(blanks) + 1}
         return frozenset(reached) or None

@@ -10,6 +10,7 @@ from cgmh.factors.tables import DEAD, MOST_STATES, Table, TooLarge, numbered, ta
 from cgmh.text.rendering import START, space_before, spacing_kind
 
 _MOST_ENTRIES = 50_000_000
+_EMPTY = object()
 
 
 class Reader(Protocol):
@@ -28,13 +29,14 @@ class Reader(Protocol):
 def item_table(reader: Reader, items: Sequence[str]) -> Table:
     """Over the words or characters that it reads. An empty one is dead."""
 
-    def step(state: Any, symbol: tuple[Any, ...]) -> Hashable | None:
-        return reader.step(state, *symbol) if symbol else None
+    def step(state: Any, symbol: Any) -> Hashable | None:
+        return None if symbol is _EMPTY else reader.step(state, symbol)
 
-    def gain(state: Any, symbol: tuple[Any, ...]) -> float:
-        return reader.gain(state, *symbol) if symbol else 0.0
+    def gain(state: Any, symbol: Any) -> float:
+        return 0.0 if symbol is _EMPTY else reader.gain(state, symbol)
 
-    symbols = [(reader.symbol(item),) if item else () for item in items]
+    symbol = reader.symbol
+    symbols = [symbol(item) if item else _EMPTY for item in items]
     return tabulate(label_of(reader), reader.start, step, reader.accepts, symbols, gain)
 
 

@@ -56,6 +56,14 @@ class Table:
         live[breadth_first_order(backward, count, return_predecessors=False)[1:]] = True
         return live
 
+    @cached_property
+    def distances(self) -> np.ndarray:
+        """The fewest units that lead from each state to an accepting one, and last from `DEAD`."""
+        from scipy.sparse.csgraph import dijkstra
+
+        ends = np.flatnonzero(self.accepts)
+        return np.append(dijkstra(self.graph.T, indices=ends, min_only=True), np.inf)
+
     @property
     def possible(self) -> bool:
         """Whether it accepts anything that is not empty."""
@@ -64,9 +72,9 @@ class Table:
 
 def numbered(values: Iterable[Hashable]) -> tuple[list[Any], np.ndarray]:
     """The distinct values in order of appearance, and each value's number among them."""
-    numbers: dict[Hashable, int] = {}
-    index = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int32)
-    return [*numbers], index
+    values = [*values]
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return [*numbers], np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
 
 
 def tabulate(
@@ -112,10 +120,12 @@ def distinct_columns(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def joint_groups(groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """As `distinct_columns` of these rows of small numbers, but sorted, and quick for long ones."""
-    kinds = np.zeros(len(groups[0]), np.int64)
+    keys = np.zeros(len(groups[0]), np.int64)
     for group in groups:
-        _, first, kinds = np.unique(kinds * (group.max() + 1) + group, True, True)
-    return first, kinds
+        if (int(keys.max()) + 1) * (size := int(group.max()) + 1) >> 62:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * size + group
+    return np.unique(keys, True, True)[1:]
 
 
 def product(name: str, tables: Sequence[Table], most: int) -> Table:

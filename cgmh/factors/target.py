@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any
 
 import equinox as eqx
@@ -57,13 +57,7 @@ class Target:
     def __init__(self, lm: LanguageModel, *factors: Factor) -> None:
         if not isinstance(lm, LanguageModel):
             raise InputError(f"a target starts with a language model from load_lm, not {lm!r}")
-        for factor in factors:
-            if not isinstance(factor, Factor):
-                raise InputError(f"{factor!r} is not a factor; wrap a function in Require or Score")
-            if not math.isfinite(factor.weight):
-                raise InputError(
-                    f"the weight of {label_of(factor)} is {factor.weight}; give a finite number"
-                )
+        check_factors(factors)
         self.lm = lm
         self.factors = factors
 
@@ -127,23 +121,41 @@ class BoundTarget(Problem):
             eqx.Partial(_product, [self._terms[i] for i in order], self._weights[order])
         )
 
-    def automata(self) -> dict[str, Sequence[Automaton]]:
+    def automata(self, with_room: bool = True) -> dict[str, Sequence[Automaton]]:
         """By their factors' names. One more stands for `room`, unless another ends sooner."""
         own = (steering(factor, self.lm) for factor in self.target.factors)
         found = {name: a for name, a in zip(self._names[1:], own, strict=True) if a}
         limits = [a.longest() for each in found.values() for a in each if a.is_clock]
-        if not any(limit <= self.room for limit in limits if limit is not None):
+        if with_room and not any(limit <= self.room for limit in limits if limit is not None):
             found[f"max_length={self.room}"] = [Room(self.room)]
         return found
 
     @cached_property
     def lookahead(self) -> Lookahead:
-        """Raises `InputError` if the factors clash, before the model is asked anything."""
+        return self.make_lookahead()
+
+    def make_lookahead(
+        self, with_room: bool = True, few_classes: bool = False, small_parts: bool = False
+    ) -> Lookahead:
+        """Raises `Impossible` if the factors clash, before the model is asked anything.
+
+        The last two make it rougher and several times quicker, which suits a beam search.
+        """
         units = (self.lexicon.open and self.lm.subwords()) or WordUnits(self.lm, self.lexicon)
-        products = Products(self.automata(), units, self.lm)
+        products = Products(self.automata(with_room), units, self.lm, small_parts)
         factors = zip(self._names[1:], self.target.factors, strict=True)
         parts = products.parts({name: implied(factor, self.lm) for name, factor in factors})
-        return Lookahead(units, parts, products.named, self.adapted)
+        return Lookahead(units, parts, products.named, self.adapted, few_classes)
+
+    def allows(self, words: Words) -> bool:
+        """Whether the sentence passes the factors that cost less than the model."""
+        ids, cheap = self.lexicon.encode_padded([words]), takewhile(bool, self._order)
+        return all(call(self._terms[i], ids)[0] > -math.inf for i in cheap)
+
+    def ranked(self, sentences: Sequence[Words]) -> list[Words]:
+        """Those that the target allows, best first."""
+        values = self.log_densities(sentences) if sentences else np.zeros(0)
+        return [sentences[i] for i in np.argsort(-values, kind="stable") if values[i] > -math.inf]
 
     def with_target(self, target: Target) -> "BoundTarget":
         if not isinstance(target, Target):
@@ -192,6 +204,18 @@ def bind(target: Target, words: Iterable[str]) -> BoundTarget:
     """The target over `words` and its factors' words."""
     own = (factor.words(target.lm) for factor in target.factors)
     return BoundTarget(target, Lexicon(chain(words, *own)))
+
+
+def check_factors(factors: Sequence[Factor], name: str = "factors") -> None:
+    if not isinstance(factors, list | tuple):
+        raise InputError(f"{name} must be a list of factors, not {factors!r:.60}")
+    for factor in factors:
+        if not isinstance(factor, Factor):
+            raise InputError(f"{factor!r} is not a factor; wrap a function in Require or Score")
+        if not math.isfinite(factor.weight):
+            raise InputError(
+                f"the weight of {label_of(factor)} is {factor.weight}; give a finite number"
+            )
 
 
 def check_sentences(problem: Problem) -> None:

@@ -44,6 +44,8 @@ class DenseWriter:
         self.lookahead, self._lexicon, self._units = lookahead, lexicon, lookahead.units
         self.end, self.most_particles = self._units.end, self._units.most_prefixes
         self.learning = False
+        self.sharpness = 1.0
+        """The model's probabilities are raised to this power, to suit a target that is."""
         self._order = np.argsort(lookahead.cells, kind="stable")
         self._bounds = np.searchsorted(
             lookahead.cells[self._order], np.arange(len(lookahead.usable) + 1)
@@ -102,7 +104,10 @@ class DenseWriter:
     def read(self, prefixes: Sequence[Prefix], interests: np.ndarray) -> np.ndarray:
         """Ask the model, and make the proposal after each prefix. Gives log ψ."""
         lookahead, places = self.lookahead, self._locate(prefixes)
-        masses = self._cell_masses(self._units.rows(prefixes))
+        rows = self._units.rows(prefixes)
+        if self.sharpness != 1:
+            rows *= self.sharpness  # not normalised again, so that a sweep aims at p to that power
+        masses = self._cell_masses(rows)
         states = np.array([place.states for place in places])
         found = (states >= 0).all(1)
         if self.learning:

@@ -22,6 +22,7 @@ from cgmh.text.lexicon import NO_WORD
 
 MOST_PARTICLES = 1024
 _WHOLE = 0.9  # the chance of a cut at the very start
+_SHARPEST = 2.5  # power of the model in a cooled chain's proposal, past which rare words underflow
 
 
 class Redraw(Kernel):
@@ -81,6 +82,7 @@ def _in_batches(
 ) -> tuple[State, Info]:
     """As many chains at a time as the model's cache can follow."""
     writer, chains = writer_of(bound), len(state.beta)
+    writer.sharpness = float(np.clip(state.beta.min(), 1, _SHARPEST))
     size, moved = max(writer.most_particles // count, 1), []
 
     def in_place(first: int, ids: Array) -> Array:

@@ -42,6 +42,8 @@ class LanguageModel(ABC):
     """Whether it can spell any word."""
     slow: bool = False
     """Whether a batch of scores costs milliseconds, so that few and large batches are best."""
+    parameters: int = 0
+    """How many weights a neural model has, by which searches judge what a token costs."""
     reproducible: bool = True
     """Whether its scores are the same to the last bit on any number of threads."""
     compiled: bool = False

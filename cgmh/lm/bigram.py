@@ -33,6 +33,17 @@ class ClassBigram(NamedTuple):
         old, mass = self.classes[first], np.bincount(classes, self.shares)
         return ClassBigram(classes, self.shares / mass[classes], self.table[old][:, old] * mass)
 
+    def coarsened(self, kept: int, units: Sequence[int]) -> "ClassBigram":
+        """With one class for all but the first `kept`, and those of the units."""
+        count = len(self.table)
+        own = (np.arange(count) < kept) | np.isin(np.arange(count), self.classes[list(units)])
+        merged = np.unique(np.where(own, np.arange(count), count), return_inverse=True)[1]
+        members = merged[:, None] == np.arange(merged.max() + 1)
+        mass = self.table.mean(0) @ self.table
+        within = mass / np.bincount(merged, mass)[merged]
+        table = (members.T * within) @ self.table @ members
+        return ClassBigram(merged[self.classes], self.shares * within[self.classes], table)
+
 
 def estimate_bigram(
     start: Callable[[], Step],

@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -11,11 +10,11 @@ from cgmh.errors import InputError, ModelError, check_count
 from cgmh.files import FilePath
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.model import Model
-from cgmh.lm.options import LoadOptions
+from cgmh.lm.options import LARGE_MODEL, SMALL_MODEL, LoadOptions
 from cgmh.lm.prompts import Prompt, checked_prompt
 from cgmh.lm.stepwise import TokenModel
 
-DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
+_kept: dict[LoadOptions, Model] = {}
 _FILE_SUFFIXES = (".arpa", ".gz", ".bz2", ".xz", ".zst", ".bin", ".binary", ".klm", ".lm")
 
 
@@ -105,30 +104,41 @@ def load_token_model(
         raise InputError(f"{source.name} cannot be decoded; wrap a step function in a StepModel")
     options = LoadOptions(device, dtype, trust_remote_code)
     if source is None and tokenizer is None and options == LoadOptions():
-        return _default()
+        return _default(options)
     return _load(source, tokenizer, None, options)
 
 
 def resolve_lm(
     lm: LanguageModel | FilePath | None, options: LoadOptions | None = None
 ) -> LanguageModel:
-    """A job's `lm` argument. The default model is loaded once and kept."""
-    if options in (None, LoadOptions()):
-        if isinstance(lm, LanguageModel):
-            return lm
-        return _default() if lm is None else load_lm(lm)
+    """A job's `lm` argument. The last default model is kept."""
+    options = options or LoadOptions()
     if isinstance(lm, LanguageModel):
-        raise InputError(f"{lm.name} is loaded already; give device and dtype to load_lm")
+        if options.device or options.dtype or options.trust_remote_code:
+            raise InputError(f"{lm.name} is loaded already; give device and dtype to load_lm")
+        return lm
     if options.device is not None:  # even an n-gram model's job may run an embedding model on it
         from cgmh.lm.transformers.devices import checked_device
 
         checked_device(options.device)
-    return load_lm(lm, **asdict(options))
+    return _default(options) if lm is None else _load_with(lm, options)
 
 
-@cache
-def _default() -> Model:
-    return cast(Model, load_lm())
+def _default(options: LoadOptions) -> Model:
+    """One at a time, so that two never fill the memory together."""
+    options = replace(options, for_sentences=True)
+    if options not in _kept:
+        _kept.clear()
+        # In float32 the large model's weights alone would take 7 GB.
+        dtype = options.dtype or ("bfloat16" if options.default == LARGE_MODEL else None)
+        _kept[options] = cast(Model, _load_with(options.default, replace(options, dtype=dtype)))
+    return _kept[options]
+
+
+def _load_with(source: FilePath, options: LoadOptions) -> LanguageModel:
+    device, dtype, trusted = options.device, options.dtype, options.trust_remote_code
+    load: Any = load_lm if options.for_sentences else load_token_model
+    return load(source, device=device, dtype=dtype, trust_remote_code=trusted)
 
 
 def _load(source: Any, tokenizer: Any, backend: str | None, options: LoadOptions) -> Model:
@@ -155,7 +165,7 @@ def _load(source: Any, tokenizer: Any, backend: str | None, options: LoadOptions
 
 
 def _located(source: FilePath | None) -> str:
-    name = os.path.expanduser(DEFAULT_MODEL if source is None else source)
+    name = os.path.expanduser(SMALL_MODEL if source is None else source)
     path = Path(name)
     if _is_gguf(path):
         raise ModelError(

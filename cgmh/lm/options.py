@@ -1,10 +1,16 @@
 """How a model is to be loaded. It imports nothing heavy, so that a command can check it at once."""
 
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from cgmh.errors import InputError
 
 DTYPES = ("float32", "bfloat16", "float16", "auto")
+Quality = Literal["fast", "best"]
+QUALITIES = get_args(Quality)
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
+MEDIUM_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest that follows a request
+LARGE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,10 @@ class LoadOptions:
     device: str | None = None
     dtype: str | None = None
     trust_remote_code: bool = False
+    default: str = SMALL_MODEL
+    """The model to load if none is named."""
+    for_sentences: bool = True
+    """Otherwise it only decodes, which asks less of it."""
 
     def __post_init__(self) -> None:
         # Either may come as torch's own object.

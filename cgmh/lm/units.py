@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Units(ABC):
     pieces: Sequence[str]
     """Each unit's text. It is empty for the end, and for a unit that no sentence has."""
     end: int
+    ends: Sequence[int]
+    """The model's own tokens that `end` stands for."""
     most_prefixes: int = 1 << 16
     """How many sentences the model can have under way."""
 
@@ -52,6 +55,8 @@ class Subwords(Units):
 
     spaced_start: bool
     """Whether a sentence's first token has a space too."""
+    kept: dict[str, Any]
+    """For what is worked out from the pieces. It lasts as long as the model."""
 
     @abstractmethod
     def texts(self, prefixes: Sequence[Prefix]) -> list[str]: ...
@@ -73,7 +78,7 @@ class Subwords(Units):
 
 
 class WordUnits(Units):
-    end = NO_WORD
+    end, ends = NO_WORD, (NO_WORD,)
 
     def __init__(self, lm: LanguageModel, lexicon: Lexicon) -> None:
         self._lm, self._lexicon, self.pieces = lm, lexicon, lexicon.words

@@ -21,6 +21,8 @@ class Reading(NamedTuple):
     column: str | None = None
     input_format: str | None = None
     encoding: str = "utf-8"
+    instead: tuple[str, ...] = ()
+    """The columns that make a row a request even without the usual one."""
 
 
 def read_records(path: FilePath, field: str, reading: Reading) -> Iterator[Record]:
@@ -37,7 +39,7 @@ def read_records(path: FilePath, field: str, reading: Reading) -> Iterator[Recor
     numbered = enumerate(chain(repeat("\n", first[0]), first[1:], lines), 1)
     column = reading.column or field
     if form in TABLES:
-        yield from table_records(numbered, path, column, tabs=form == "tsv")
+        yield from table_records(numbered, path, column, form == "tsv", reading.instead)
         return
     if form == "text" and reading.column is not None:
         raise InputError("plain text has no columns; leave out --column or --input-format")
@@ -48,7 +50,7 @@ def read_records(path: FilePath, field: str, reading: Reading) -> Iterator[Recor
         elif form == "text":
             yield Record(number, {field: line}, field, plain=True)
         elif line.strip():
-            yield _json_record(number, line, column)
+            yield _json_record(number, line, column, reading.instead)
 
 
 def _told_by(opening: str, path: FilePath, field: str, column: str | None) -> str:
@@ -64,14 +66,14 @@ def _told_by(opening: str, path: FilePath, field: str, column: str | None) -> st
     return "text"
 
 
-def _json_record(number: int, line: str, column: str) -> Record:
+def _json_record(number: int, line: str, column: str, instead: tuple[str, ...]) -> Record:
     try:
         fields = json.loads(line)
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "too large or too deep")
     else:
         if isinstance(fields, dict):
-            return with_fields(number, fields, column)
+            return with_fields(number, fields, column, instead)
         cause = "another kind of value"
     error_text = f"this is not a JSON object ({cause}); JSON Lines has one object on each line"
     return Record(number, {}, error=error_text)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 Row = dict[str, Any]
@@ -45,11 +45,14 @@ def matches(names: Iterable[str], wanted: str) -> list[str]:
     return [name for name in near if name == wanted] or near
 
 
-def with_fields(line: int, fields: Row, column: str) -> Record:
+def with_fields(line: int, fields: Row, column: str, instead: Sequence[str] = ()) -> Record:
+    """A row may lack the column if it has one of those `instead`."""
     found = matches(fields, column)
     if len(found) == 1:
         return Record(line, fields, found[0])
     if found:
         return Record(line, fields, error=f'the row has "{column}" twice; rename one of {found}')
+    if any(matches(fields, other) for other in instead):
+        return Record(line, fields)
     advice = "add that field, or name another with --column"
     return Record(line, fields, error=f'the row has no "{column}"; {advice}')

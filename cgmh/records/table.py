@@ -2,7 +2,7 @@
 
 import csv
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -32,15 +32,17 @@ class _Header(NamedTuple):
 
 
 def table_records(
-    lines: Iterator[Line], path: FilePath, column: str, tabs: bool
+    lines: Iterator[Line], path: FilePath, column: str, tabs: bool, instead: Sequence[str] = ()
 ) -> Iterator[Record]:
     """The rows below the header that has `column`, less the empty ones.
 
     With `tabs`, a table of one column is read as TSV, where a separator means another cell.
+    A header may have one of the columns `instead`, and its rows then have no request.
     """
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     opening = list(islice(lines, _HEADER_WITHIN))
-    header = _find_header(opening, path, column)
+    named = next((name for name in (column, *instead) if any(_headers(opening, name))), column)
+    header = _find_header(opening, path, named)
     separator = header.separator if len(header.names) > 1 else "\t" if tabs else _NO_SEPARATOR
     keys = _keys(header.names)
     rows = _rows(chain(opening, lines), separator, after=header.line)
@@ -57,7 +59,7 @@ def table_records(
         cells[header.at] = cells[header.at].strip()
         fields = zip(keys, header.names, cells, strict=False)
         kept = {key: cell for key, name, cell in fields if name or cell.strip()}
-        yield Record(number, kept, keys[header.at], error)
+        yield Record(number, kept, keys[header.at] if named == column else "", error)
 
 
 def could_be_header(line: str, column: str) -> bool:

@@ -1,12 +1,16 @@
 """Diverse beam search (Vijayakumar et al. 2018). With one group, it is beam search."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 
 from cgmh.search.loop import Search
-from cgmh.search.prefixes import Prefix, Prefixes, largest
+from cgmh.search.tree import Prefix, Tree
+
+_HURRIED_WIDTH = 4
 
 
 @dataclass
@@ -20,14 +24,22 @@ class GroupedBeam(Search[Prefix, np.ndarray]):
     """The k beams are split among groups, each a beam search, which choose in turn.
 
     For one step's choice, a token costs `diversity` nats for each beam of an earlier group that has
-    just taken it. Finished sequences are ranked by log p / length^`length_penalty`.
+    just taken it. Finished sequences are ranked by log p / length^`length_penalty`. A beam is
+    dropped once it is `margin` nats behind its group's best finished sequence.
     """
 
     def __init__(
-        self, prefixes: Prefixes, k: int, groups: int, diversity: float, length_penalty: float
+        self,
+        tree: Tree,
+        k: int,
+        groups: int,
+        diversity: float,
+        length_penalty: float = 0.0,
+        margin: float = math.inf,
     ) -> None:
-        self._prefixes, self._diversity, self._length_penalty = prefixes, diversity, length_penalty
+        self._tree, self._diversity, self._length_penalty = tree, diversity, length_penalty
         self._groups = [_Group(len(part)) for part in np.array_split(range(k), groups)]
+        self._margin = margin
         self.finished: list[Prefix] = []
 
     def branch(self, beams: Sequence[Prefix], scores: np.ndarray) -> None:
@@ -35,7 +47,8 @@ class GroupedBeam(Search[Prefix, np.ndarray]):
         costs = np.zeros(scores.shape[1])
         for group in self._groups:
             if group.beams:
-                children = self._children(group, scores[[rows[b] for b in group.beams]], costs)
+                own = scores if group.beams == beams else scores[[rows[b] for b in group.beams]]
+                children = self._tree.best_children(group.beams, own, costs, group.width)
                 self._advance(group, children)
                 for chosen in children[: group.width]:
                     costs[chosen.tokens[-1]] += self._diversity
@@ -49,24 +62,22 @@ class GroupedBeam(Search[Prefix, np.ndarray]):
                 finders[leaf] += (number,)
         return finders
 
-    def survivors(self, past_deadline: bool) -> list[Prefix]:
-        return list(dict.fromkeys(beam for group in self._groups for beam in group.beams))
+    def in_turn(self) -> list[Prefix]:
+        """The distinct results: each group's best, then each one's second best, and so on."""
+        ranks = zip_longest(*(group.finished for group in self._groups))
+        return [*dict.fromkeys(leaf for leaves in ranks for leaf in leaves if leaf)]
 
-    def _children(self, group: _Group, scores: np.ndarray, costs: np.ndarray) -> list[Prefix]:
-        totals = scores + np.array([beam.log_prob for beam in group.beams])[:, None]
-        totals -= costs
-        # So many that a full group goes on even if every beam's likeliest tokens end it.
-        best = largest(totals.ravel(), group.width * (1 + max(len(self._prefixes.ends), 1)))
-        return [
-            self._prefixes.child(group.beams[row], token, scores[row])
-            for row, token in zip(*np.unravel_index(best, totals.shape), strict=True)
-        ]
+    def survivors(self, past_deadline: bool) -> list[Prefix]:
+        for group in self._groups if past_deadline else ():
+            del group.beams[_HURRIED_WIDTH:]
+        return list(dict.fromkeys(beam for group in self._groups for beam in group.beams))
 
     def _advance(self, group: _Group, children: list[Prefix]) -> None:
         """The rules for finishing and for stopping are those of transformers' `generate`."""
         leaves = [child for child in children[: group.width] if child.leaf]
         group.finished = self._ranked(group.finished + leaves)[: group.width]
-        group.beams = [child for child in children if not child.leaf][: group.width]
+        floor = self._score(group.finished[0]) - self._margin if group.finished else -np.inf
+        group.beams = [c for c in children if not c.leaf and self._score(c) > floor][: group.width]
         best_live = max(map(self._score, group.beams), default=-np.inf)
         if len(group.finished) == group.width and best_live <= self._score(group.finished[-1]):
             group.beams = []
@@ -75,4 +86,4 @@ class GroupedBeam(Search[Prefix, np.ndarray]):
         return sorted(leaves, key=self._score, reverse=True)
 
     def _score(self, prefix: Prefix) -> float:
-        return prefix.log_prob / len(prefix.tokens) ** self._length_penalty
+        return (prefix.log_prob + prefix.gain) / len(prefix.tokens) ** self._length_penalty

@@ -23,6 +23,8 @@ class Hypothesis:
         finished: false if `max_tokens` cut it off.
         key: in stochastic beam search, log_prob + Gumbel(0); otherwise None.
         groups: in a plain or diverse beam search, the groups that found it, counting from 0.
+        log_share: for a draw under constraints, the log of its estimated probability given them,
+            which stands for `log_prob` in `key` and in weights; otherwise None.
     """
 
     text: str
@@ -32,6 +34,7 @@ class Hypothesis:
     finished: bool
     key: float | None = None
     groups: tuple[int, ...] = ()
+    log_share: float | None = None
 
 
 @dataclass(frozen=True)
@@ -90,11 +93,13 @@ class Decoded:
                 f'the method "{self.method}" gives no sample to estimate from; '
                 'use "stochastic" or "sample"'
             )
-        log_probs = np.array([sequence.log_prob for sequence in self])
+        log_probs = np.array([s.log_prob if s.log_share is None else s.log_share for s in self])
         return np.array(importance_weights(log_probs, self.threshold, normalized=normalized), float)
 
     def estimate(self, function: Callable[[Hypothesis], Any], *, normalized: bool = False) -> Any:
         """Estimate a mean over all of the model's sequences, at the search's temperature.
+
+        Under constraints it is over those that meet them, and has a bias that falls as n grows.
 
         Args:
             function: takes a `Hypothesis`, and gives a number or an array.

@@ -7,7 +7,7 @@ import numpy as np
 
 from cgmh.gumbel.truncated import shift_to_maximum
 from cgmh.search.loop import Search
-from cgmh.search.prefixes import Prefix, Prefixes, largest
+from cgmh.search.tree import Prefix, Tree, largest
 
 
 class StochasticBeam(Search[Prefix, np.ndarray]):
@@ -17,8 +17,8 @@ class StochasticBeam(Search[Prefix, np.ndarray]):
     the k largest sequences, and the largest key ever dropped is the next sequence's: the threshold.
     """
 
-    def __init__(self, prefixes: Prefixes, k: int, rng: np.random.Generator) -> None:
-        self._prefixes, self._k, self._rng = prefixes, k, rng
+    def __init__(self, tree: Tree, k: int, rng: np.random.Generator) -> None:
+        self._tree, self._k, self._rng = tree, k, rng
         # A root fixed at 0 would sample just as well, and bias the estimators.
         self.keys = {Prefix(): rng.gumbel()}
         """The k largest, in order."""
@@ -41,7 +41,7 @@ class StochasticBeam(Search[Prefix, np.ndarray]):
             if at < children.size:
                 block, place = divmod(at, blocks.shape[-1])
                 row, token = rows[block], columns[block] * blocks.shape[-1] + place
-                kept = self._prefixes.child(beams[row], token, scores[row])
+                kept = self._tree.child(beams[row], token, scores[row])
             else:
                 kept = self.finished[at - children.size]
             self.keys[kept] = float(keys[at])
@@ -75,8 +75,8 @@ def _log_masses(blocks: np.ndarray) -> np.ndarray:
 class Sampling(Search[Prefix, np.ndarray]):
     """Independent draws. Those that share a prefix share a beam."""
 
-    def __init__(self, prefixes: Prefixes, count: int, rng: np.random.Generator) -> None:
-        self._prefixes, self._rng = prefixes, rng
+    def __init__(self, tree: Tree, count: int, rng: np.random.Generator) -> None:
+        self._tree, self._rng = tree, rng
         self._draws = {Prefix(): np.arange(count)}  # which draws each beam stands for
         self.finished: dict[int, Prefix] = {}
         """By the draw's number, which has nothing to do with its length."""
@@ -86,7 +86,7 @@ class Sampling(Search[Prefix, np.ndarray]):
             draws, weights = self._draws.pop(beam), np.exp(row).astype(float)
             tokens = self._rng.choice(len(row), len(draws), p=weights / weights.sum())
             for token in np.unique(tokens):
-                child = self._prefixes.child(beam, token, row)
+                child = self._tree.child(beam, token, row)
                 if child.leaf:
                     self.finished |= dict.fromkeys(draws[tokens == token].tolist(), child)
                 else:

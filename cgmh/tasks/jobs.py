@@ -1,9 +1,9 @@
-"""The four jobs behind one face: settings and a request in, a row of plain values out."""
+"""The jobs behind one face: settings and a request in, a row of plain values out."""
 
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from cgmh.errors import InputError
 from cgmh.lm.base import LanguageModel
@@ -11,26 +11,32 @@ from cgmh.mcmc.schedule import resolve_seed
 from cgmh.records.record import Row
 from cgmh.sampling.run import Run
 from cgmh.tasks.correct.job import Correction, correct
+from cgmh.tasks.decode.job import decode
+from cgmh.tasks.decode.rows import DecodeJob
 from cgmh.tasks.paraphrase.job import Paraphrase, paraphrase
 from cgmh.tasks.result import Sentence
 from cgmh.tasks.revision import Job, Passage, revise
-from cgmh.tasks.settings import Settings, check_choice
+from cgmh.tasks.settings import JobOptions, check_choice
 from cgmh.tasks.summarize.job import Summary, summarize
-from cgmh.tasks.write.job import keywords_to_sentence, write_sentence
-from cgmh.tasks.write.request import KeywordRequest, KeywordSettings
+from cgmh.tasks.write.job import keywords_to_sentence, write
+from cgmh.tasks.write.plan import answer
+from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
+from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
 
 Sampled = Callable[[Run], None]
 """Is given each sentence's run as it ends."""
 
-_JOBS: dict[Callable[..., Any], type[Settings]] = {
+_JOBS: dict[Callable[..., Any], type[JobOptions]] = {
+    write: WriteSettings,
     keywords_to_sentence: KeywordSettings,
     correct: Correction,
     paraphrase: Paraphrase,
     summarize: Summary,
+    decode: DecodeJob,
 }
 
 
-def job_kind(job: str | Callable[..., Any]) -> type[Settings]:
+def job_kind(job: str | Callable[..., Any]) -> type[JobOptions]:
     """The class of a job's settings, from its command's name or its function."""
     named = {kind.name: kind for kind in _JOBS.values()}
     if callable(job) and job in _JOBS:
@@ -39,7 +45,7 @@ def job_kind(job: str | Callable[..., Any]) -> type[Settings]:
     return named[str(job)]
 
 
-def job_settings(job: str | Callable[..., Any], options: Row) -> Settings:
+def job_settings(job: str | Callable[..., Any], options: Row) -> JobOptions:
     """With one seed for all rows, so that each gives what it would alone."""
     kind = job_kind(job)
     names = option_names(kind)
@@ -49,28 +55,30 @@ def job_settings(job: str | Callable[..., Any], options: Row) -> Settings:
     return kind(**options | fixed)
 
 
-def option_names(kind: type[Settings]) -> list[str]:
+def option_names(kind: type[JobOptions]) -> list[str]:
     return [field.name for field in fields(kind) if field.name != "progress"]
 
 
-def request_field(kind: type[Settings]) -> str:
-    return "source" if issubclass(kind, Job) else "keywords"
-
-
-def result_fields(kind: type[Settings]) -> tuple[str, ...]:
+def result_fields(kind: type[JobOptions]) -> tuple[str, ...]:
     own = ("changed", "edits") if issubclass(kind, Job) else ()
     return "text", *own, "sentences", "seed", "error"
 
 
-def prepared(settings: Settings, request: Any) -> Callable[[LanguageModel, Sampled], Row]:
+def prepared(settings: JobOptions, request: Any) -> Callable[[LanguageModel, Sampled], Row]:
     """Checks a request, which needs no model, and gives the work that does."""
     if isinstance(settings, Job):
         return partial(_revised, Passage(request), settings)
-    return partial(_written, KeywordRequest(request, cast(KeywordSettings, settings)))
+    if isinstance(settings, KeywordSettings):
+        return partial(_written, KeywordRequest(request, settings))
+    if isinstance(settings, WriteSettings):
+        return partial(_written, WriteRequest(request, settings))
+    assert isinstance(settings, DecodeJob)
+    settings.checked(request)
+    return lambda lm, _: settings.row(request, lm)
 
 
-def _written(request: KeywordRequest, lm: LanguageModel, sampled: Sampled) -> Row:
-    result = write_sentence(request, lm)
+def _written(request: Request, lm: LanguageModel, sampled: Sampled) -> Row:
+    result = answer(request, lm)
     sampled(result.run)
     sentences = [*map(_scored, result.sentences)]
     return {"text": result.text, "sentences": sentences, "seed": result.run.seed}

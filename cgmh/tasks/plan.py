@@ -77,6 +77,4 @@ def rerank(bound: BoundTarget, found: Sequence[Words], count: int) -> list[Words
 
 
 def ranked(bound: BoundTarget, sentences: Sequence[Words]) -> list[Words]:
-    """Those that the target allows, best first."""
-    values = dict(zip(sentences, bound.log_densities(sentences), strict=True)) if sentences else {}
-    return sorted((s for s in values if values[s] > -math.inf), key=lambda s: -values[s])
+    return bound.ranked([*dict.fromkeys(sentences)])

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from cgmh.errors import InputError, check_count
+from cgmh.lm.options import LARGE_MODEL, QUALITIES, SMALL_MODEL, LoadOptions
 from cgmh.mcmc.schedule import MOST_STEPS, check_size, resolve_deadline, resolve_seed
 from cgmh.sampling.sample import MOST_CHAINS
 
@@ -14,21 +15,53 @@ _OF_THE_RUN = ("mode", "chains", "steps", "seed")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class JobOptions:
     """Checked on creation, so that a wrong call fails before a model loads or a row runs."""
 
     name: ClassVar[str] = ""
     """The job's command."""
     usual_seed: ClassVar[int | None] = None
     """None for a new one each time."""
+    request_field: ClassVar[str] = "source"
+    """The field of a row that has its request."""
+    needs_request: ClassVar[bool] = True
+    """Otherwise a row may have only options."""
+    scores_sentences: ClassVar[bool] = True
 
     n: int = 1
+    seed: int
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        resolve_seed(self.seed)
+
+    @property
+    def fast_model(self) -> str:
+        return SMALL_MODEL
+
+    def loading(
+        self, quality: str, device: str | None, dtype: str | None, trust_remote_code: bool = False
+    ) -> LoadOptions:
+        """How the job loads its model. The quality chooses one, if the user names none."""
+        check_choice("quality", quality, *QUALITIES)
+        default = LARGE_MODEL if quality == "best" else self.fast_model
+        return LoadOptions(device, dtype, trust_remote_code, default, self.scores_sentences)
+
+    def plain(self) -> dict[str, Any]:
+        """All that bear on the result, as JSON's values."""
+        own = {name: value for name, value in asdict(self).items() if name != "progress"}
+        plain = json.dumps(own, default=lambda v: int(v) if isinstance(v, Integral) else float(v))
+        return json.loads(plain)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(JobOptions):
+    """Those of a job that runs chains."""
+
     mode: str = "best"
     chains: int | None = None
     steps: int | None = None
     time_limit: float | None = None
-    seed: int
-    progress: bool | None = None
 
     def __post_init__(self) -> None:
         check_count("n", self.n, 1, MOST_RESULTS)
@@ -39,13 +72,7 @@ class Settings:
             check_count("steps", self.steps, 1, MOST_STEPS)
             check_size(self.chains or 1, self.steps, self.time_limit)
         resolve_deadline(self.time_limit)
-        resolve_seed(self.seed)
-
-    def plain(self) -> dict[str, Any]:
-        """All that bear on the result, as JSON's values."""
-        own = {name: value for name, value in asdict(self).items() if name != "progress"}
-        plain = json.dumps(own, default=lambda v: int(v) if isinstance(v, Integral) else float(v))
-        return json.loads(plain)
+        super().__post_init__()
 
     def options(self) -> dict[str, Any]:
         """`plain`, less those that a run records for itself."""

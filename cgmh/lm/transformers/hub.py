@@ -1,7 +1,8 @@
 """Finding a model's files, in a folder, in the cache or on the hub, and saying what is wrong."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,8 @@ from cgmh.files import digest
 T = TypeVar("T")
 
 _CONFIGS = ("config.json", "adapter_config.json")
+_WEIGHTS = "model*.safetensors"
+_LARGE_BYTES = 500_000_000
 _MODEL_FILES = (
     *_CONFIGS,
     "tokenizer.json",
@@ -37,6 +40,7 @@ def fetch(name: str, read: Callable[[bool], T], kind: str) -> T:
             if Path(name).is_dir():
                 raise _unreadable(name, kind, error) from error
         _check_hub(name)
+        _announce_download(name)
         try:
             return read(False)
         except ModelError:
@@ -93,6 +97,15 @@ def _check_hub(name: str) -> None:
         f"there is no model {name!r} on this machine, or open to you on huggingface.co; "
         "check the name, or give a model folder or an ARPA file"
     )
+
+
+def _announce_download(name: str) -> None:
+    with suppress(Exception):  # the download itself will say what is wrong
+        files = huggingface_hub.snapshot_download(name, allow_patterns=_WEIGHTS, dry_run=True)
+        if (
+            size := sum(file.file_size or 0 for file in files if file.will_download)
+        ) >= _LARGE_BYTES:
+            print(f"cgmh: downloading {name}, which is {size / 1e9:.1f} GB", file=sys.stderr)
 
 
 def _known_cause(name: str, error: Exception) -> ModelError | None:

@@ -23,7 +23,7 @@ from cgmh.lm.transformers.scorers import Scorers
 from cgmh.lm.transformers.subwords import TransformerSubwords
 from cgmh.lm.transformers.vocabulary import Vocabulary, rendered_after
 from cgmh.text.lexicon import NO_WORD, Lexicon
-from cgmh.text.words import Words, shared_length
+from cgmh.text.words import BROKEN_CHARACTER, Words, shared_length
 
 LONGEST_SENTENCE = 1024  # tokens
 _USUAL_TOKENS = 20  # of a sentence
@@ -63,6 +63,7 @@ class TransformerModel(Model):
         self.continues = not model.config.is_encoder_decoder
         self.usual_tokens = 40 if self.continues else 256
         self.cache = Cache(max(USUAL_BUDGET, _CACHE_SHARE * model.get_memory_footprint()))
+        self.parameters = model.num_parameters()
         self.network = Network(model)
         self.scorers = Scorers(self.network)
         self.shared: dict[str, Any] = {}
@@ -250,7 +251,9 @@ class TransformerModel(Model):
         before = [*self._conditioning.of_decoding(prompt).tokens[-4:]] if self.continues else []
         written = [token for token in tokens if token not in self.ends]
         start, whole = self._tokenizer.decode([before, before + written], skip_special_tokens=True)
-        return prompt.rstrip(" ") * self.continues + whole[shared_length(start, whole) :]
+        # A cut may fall within a character, and a sampled byte may belong to none.
+        added = whole[shared_length(start, whole) :].replace(BROKEN_CHARACTER, "")
+        return prompt.rstrip(" ") * self.continues + added
 
     def room(self, prompt: str) -> int | None:
         room = self._conditioning.of_decoding(prompt).room

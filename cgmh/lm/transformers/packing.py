@@ -7,7 +7,10 @@ This is the one file that calls operators which torch does not document. If a la
 them, models are only slower, and `test_speedups.py` fails.
 """
 
+import ctypes
+import mmap
 import platform
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -18,6 +21,7 @@ _REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "gpt_neox", "opt", "t5")
 _HALF_OPERATORS = ("linear_prepack_fp16", "linear_dynamic_fp16")
 _FULL_OPERATORS = ("_reorder_linear_weight", "_linear_pointwise")
 _HALF_STEP = 2.0**-24  # between the smallest float16 numbers
+_MADV_PAGEOUT = 21
 
 
 class HalfLinear(torch.nn.Module):
@@ -75,12 +79,24 @@ def pack(model: Any) -> None:
         linear = model.get_submodule(name)
         if _fits_half(linear):
             model.set_submodule(name, HalfLinear(linear))
+            if linear.weight.dtype != torch.float32:
+                _page_out(linear.weight)
         elif linear.weight.dtype == torch.float32 and _has(torch.ops.mkldnn, _FULL_OPERATORS):
             model.set_submodule(name, FullLinear(linear))
 
     names = [name for name, module in model.named_modules() if type(module) is torch.nn.Linear]
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # FBGEMM packs on one thread
         list(pool.map(replace, reversed(names)))  # the output layer is the largest
+
+
+def _page_out(weights: torch.Tensor) -> None:
+    """Weights in their published type are mapped from their file, and the whole file stays in
+    memory while any is in use. This hint lets a part go, which halves a large model's peak.
+    """
+    if sys.platform == "linux":
+        first = weights.data_ptr() // mmap.PAGESIZE * mmap.PAGESIZE
+        span = ctypes.c_void_p(first), ctypes.c_size_t(weights.nbytes)
+        ctypes.CDLL(None).madvise(*span, _MADV_PAGEOUT)
 
 
 def _has(namespace: Any, operators: tuple[str, ...]) -> bool:

@@ -14,8 +14,9 @@ from cgmh.text.words import Words
 
 _TOKENS_A_WORD = 8  # on average over the longest sentence
 _CLASSES = 255, 128
-_TEXTS, _STEPS = 320, 24
-_RECIPE = f"class bigram 1 {_CLASSES} {_TEXTS} {_STEPS}"
+_TEXTS, _STEPS = (16, 320), 24
+_DIMENSIONS = 768  # of an embedding, which are plenty for clustering
+_EFFORT = 4.4e10  # texts times parameters
 
 
 class TransformerSubwords(Subwords):
@@ -26,11 +27,12 @@ class TransformerSubwords(Subwords):
         self._vocabulary: Vocabulary = lm._vocabulary
         self._finals = [*lm._finals]
         self._width = lm.network.model.config.get_text_config(decoder=True).vocab_size
-        self.end = self._finals[0]
+        self.end, self.ends = self._finals[0], self._finals
         pieces = [*self._vocabulary.inner_pieces[: self._width]]
         for token in self._finals:
             pieces[token] = ""
         self.pieces = pieces
+        self.kept = lm.shared.setdefault(f"pieces without {self._finals}", {})
         self.most_prefixes = lm.most_prefixes
         self.spaced_start = pieces[self.encode([("a",)])[0][0]].startswith(" ")
         self._fused = self._vocabulary.fused_tokens
@@ -80,7 +82,8 @@ class TransformerSubwords(Subwords):
     def bigram(self, named: Sequence[int]) -> ClassBigram:
         lm = self._lm
         if "bigram" not in lm.shared:
-            key = f"{_RECIPE} {lm.identity} {len(self.pieces)}"
+            key = f"class bigram 1 {_CLASSES} {self._sample_size} {_STEPS}"
+            key += f" {lm.identity} {len(self.pieces)}"
             arrays = kept_on_disk(key, self._estimate) if lm.revision else self._estimate()
             lm.shared["bigram"] = ClassBigram(**arrays)
         bigram = lm.shared["bigram"]
@@ -89,6 +92,15 @@ class TransformerSubwords(Subwords):
             order[[usual, self.end]] = self.end, usual
             bigram = ClassBigram(bigram.classes[order], bigram.shares[order], bigram.table)
         return bigram.with_own_classes(named)
+
+    @property
+    def _sample_size(self) -> int:
+        """A larger model writes fewer texts, so that it takes about as long.
+
+        So does an encoder-decoder, whose texts with no source say little.
+        """
+        most = _TEXTS[1] if self._lm.continues else 2 * _TEXTS[0]
+        return int(np.clip(_EFFORT / self._lm.parameters, _TEXTS[0], most))
 
     def _estimate(self) -> Arrays:
         """With no prompt, so that it serves every prompt. An encoder must read something."""
@@ -99,9 +111,9 @@ class TransformerSubwords(Subwords):
             step = lm.start("")
             return lambda texts: plain._folded(step(texts))
 
-        weights = lm.network.model.get_input_embeddings().weight[: len(self.pieces)]
+        weights = lm.network.model.get_input_embeddings().weight[: len(self.pieces), :_DIMENSIONS]
         embeddings = weights.detach().float().cpu().numpy()
         steps = max(min(_STEPS, lm.sentence_room), 1)
         return estimate_bigram(
-            start, plain.end, _CLASSES, _TEXTS, steps, None, embeddings
+            start, plain.end, _CLASSES, self._sample_size, steps, None, embeddings
         )._asdict()

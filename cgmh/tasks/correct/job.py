@@ -9,6 +9,7 @@ from cgmh.files import FilePath
 from cgmh.kernels.neighbours import Neighbours
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
+from cgmh.lm.options import Quality
 from cgmh.mcmc.schedule import resolve_seed
 from cgmh.tasks.correct.costs import FIRST_COST, FIXED_FIRST, cost_of
 from cgmh.tasks.correct.rewrites import corrections
@@ -34,6 +35,9 @@ def correct(
     caution: float = 0.5,
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
+    quality: Quality = "fast",
+    device: str | None = None,
+    dtype: str | None = None,
     mode: Literal["best", "sample"] = "best",
     chains: int | None = None,
     steps: int | None = None,
@@ -47,7 +51,10 @@ def correct(
         text: plain text or Markdown, of up to 200,000 characters and 200 words a sentence.
         caution: from 0, which also edits for fluency, to 1, which mends only the surest errors.
         n: the most distinct versions to return, from 1 to 100.
-        lm: a model from `load_lm`, or a name or path for it. By default, the default model.
+        lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
+        quality: "fast", or "best" for a model that is twelve times as large.
+        device: as in `load_lm`, unless `lm` is loaded already.
+        dtype: likewise.
         mode: "best" anneals and returns the best sentences visited. "sample" keeps the target fixed
             and returns the chains' last draws.
         chains: how many chains for each sentence, up to 1,024. By default 4.
@@ -80,7 +87,7 @@ def correct(
         seed=resolve_seed(seed),
         progress=progress,
     )
-    return revise(Passage(text), job, resolve_lm(lm))
+    return revise(Passage(text), job, resolve_lm(lm, job.loading(quality, device, dtype)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ from cgmh.kernels.neighbours import Neighbours
 from cgmh.lm import embedding, nli
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
+from cgmh.lm.options import Quality
 from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import resolve_seed
@@ -68,6 +69,9 @@ def paraphrase(
     method: Method = "guided",
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
+    quality: Quality = "fast",
+    device: str | None = None,
+    dtype: str | None = None,
     mode: Literal["best", "sample"] = "best",
     chains: int | None = None,
     steps: int | None = None,
@@ -85,7 +89,10 @@ def paraphrase(
             rest are the CGMH paper's variants: "none" matches nothing, "kw" keeps the key words,
             and the others add word vectors (average, minimum) or sentence vectors.
         n: the most distinct versions to return, from 1 to 100.
-        lm: a model from `load_lm`, or a name or path for it. By default, the default model.
+        lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
+        quality: "fast", or "best" for a model that is twelve times as large.
+        device: as in `load_lm`, unless `lm` is loaded already.
+        dtype: likewise.
         mode: "best" anneals and returns the best sentences visited. "sample" keeps the target fixed
             and returns the chains' last draws.
         chains: how many chains for each sentence, up to 1,024. By default 4, or up to `n` if that
@@ -118,7 +125,7 @@ def paraphrase(
         progress=progress,
     )
     job.check(passage := Passage(text))
-    return revise(passage, job, resolve_lm(lm))
+    return revise(passage, job, resolve_lm(lm, job.loading(quality, device, dtype)))
 
 
 @dataclass(frozen=True, kw_only=True)

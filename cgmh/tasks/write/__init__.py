@@ -1,1 +1,1 @@
-"""Writing a sentence from keywords."""
+"""Writing a text from a request and its rules, or from keywords."""

@@ -1,44 +1,126 @@
-"""Keywords to sentence: starts from a beam search, then chains that mend and vary them."""
+"""`write` and `keywords_to_sentence`."""
 
-import math
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-
-from cgmh.errors import InputError
-from cgmh.factors.target import BoundTarget
+from cgmh.factors.factor import Factor
 from cgmh.files import FilePath
-from cgmh.kernels.default import ranking_kernel
-from cgmh.kernels.edit import Edit
-from cgmh.kernels.gumbel_gibbs import GumbelGibbs
-from cgmh.kernels.single_word import InsertDelete, Replace
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
-from cgmh.mcmc.compose import Mixture
-from cgmh.mcmc.kernel import Kernel
-from cgmh.mcmc.schedule import resolve_deadline, resolve_seed
-from cgmh.tasks.plan import Plan, run_plan
+from cgmh.lm.options import Quality
+from cgmh.mcmc.schedule import resolve_seed
 from cgmh.tasks.result import Result
-from cgmh.tasks.write.keyword_beam import Goal, beam_search
-from cgmh.tasks.write.lattice import Lattice, NextWordRecorder
-from cgmh.tasks.write.request import KeywordRequest, KeywordSettings
-from cgmh.tasks.write.target import keyword_target
+from cgmh.tasks.write.plan import answer
+from cgmh.tasks.write.request import KeywordRequest, WriteRequest
+from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
 from cgmh.text.phrases import Keyword
-from cgmh.text.words import Words
 
-_BEAM_WIDTH = 40
-_BEAM_NOISE = 0.2
-_SEARCH_SHARE = 0.5  # of a time limit
-_RESCORED = 0.5  # times the width: how many of the search's sentences the whole target scores
-_PAPER_SHORTLIST = 100
+
+def write(
+    prompt: str | None = None,
+    *,
+    keywords: Sequence[Keyword] = (),
+    inflect: bool = False,
+    ordered: bool = False,
+    ban: Sequence[Keyword] = (),
+    template: str | None = None,
+    regex: str | None = None,
+    sentences: int | None = None,
+    min_words: int | None = None,
+    max_words: int | None = None,
+    min_chars: int | None = None,
+    max_chars: int | None = None,
+    max_word_chars: int | None = None,
+    factors: Sequence[Factor] = (),
+    n: int = 1,
+    lm: LanguageModel | FilePath | None = None,
+    quality: Quality = "fast",
+    device: str | None = None,
+    dtype: str | None = None,
+    mode: Literal["best", "sample"] = "best",
+    chains: int | None = None,
+    steps: int | None = None,
+    time_limit: float | None = None,
+    seed: int | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Write up to `n` distinct texts that meet every rule given. The defaults are for English.
+
+    Args:
+        prompt: what to write, such as "a slogan for a bakery". An n-gram model ignores it.
+        keywords: words and phrases that the text must have, as in `keywords_to_sentence`.
+        inflect: accept any inflection of a keyword, and ban those of a banned word.
+        ordered: keep the keywords in the order given.
+        ban: words and phrases to leave out, in any case.
+        template: the whole text, with `_` for one word and `___` for one or more.
+        regex: a pattern for the whole text, as `Regex` takes it.
+        sentences: how many, up to 20. By default 1, or as many as the template has.
+        min_words: the fewest words in each sentence, punctuation not counted.
+        max_words: the most words in each sentence, up to 200.
+        min_chars: the fewest characters in the text.
+        max_chars: the most characters in the text, up to 1,000.
+        max_word_chars: the most characters in a word.
+        factors: your own. An `Automaton` steers the search; any other judges what it finds.
+        n: the most texts to return, from 1 to 100.
+        lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
+        quality: "fast", or "best" for a model that writes better and takes several times as long.
+        device: as in `load_lm`, unless `lm` is loaded already.
+        dtype: likewise.
+        mode: "best" returns the best texts found. "sample" returns draws from the target.
+        chains: how many chains, up to 1,024. The default depends on the model and the mode.
+        steps: steps for each chain. The default depends on the same.
+        time_limit: seconds, from when the model is loaded. A text is returned even so.
+        seed: repeats a result, unless a time limit cut it short. By default a new one is drawn, and
+            `result.run.seed` gives it.
+        progress: whether to show a progress bar. By default, if standard error is a terminal.
+
+    Returns:
+        The texts, best first, with their scores, chains and target.
+
+    Raises:
+        InputError: an argument is out of range, or the rules clash. The message names them.
+        ModelError: a model cannot be found or read.
+
+    Examples:
+        >>> import cgmh
+        >>> text = cgmh.write(keywords=["storm"], max_chars=24, lm="models/tiny.arpa", seed=1).text
+        >>> "storm" in text, len(text) <= 24
+        (True, True)
+    """
+    settings = WriteSettings(
+        keywords=keywords,
+        inflect=inflect,
+        ordered=ordered,
+        ban=ban,
+        template=template,
+        regex=regex,
+        sentences=sentences,
+        min_words=min_words,
+        max_words=max_words,
+        min_chars=min_chars,
+        max_chars=max_chars,
+        max_word_chars=max_word_chars,
+        n=n,
+        mode=mode,
+        chains=chains,
+        steps=steps,
+        time_limit=time_limit,
+        seed=resolve_seed(seed),
+        progress=progress,
+    )
+    request = WriteRequest(prompt, settings, factors)
+    return answer(request, resolve_lm(lm, settings.loading(quality, device, dtype)))
 
 
 def keywords_to_sentence(
     keywords: Sequence[Keyword],
     *,
+    prompt: str | None = None,
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
+    quality: Quality = "fast",
+    device: str | None = None,
+    dtype: str | None = None,
     inflect: bool = False,
     ordered: bool = False,
     ban: Sequence[Keyword] = (),
@@ -57,9 +139,13 @@ def keywords_to_sentence(
     Args:
         keywords: words, phrases, or alternatives (`["cat", "dog"]` or `"cat|dog"`). At most 32,
             with 2,000 characters in all.
+        prompt: the sentence's topic or tone, such as "a cheerful weather forecast".
         n: the most sentences to return, from 1 to 100.
-        lm: a model from `load_lm`, or a name or path for it. By default, the default model.
-        inflect: accept any inflection of a keyword.
+        lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
+        quality: "fast", or "best" for a model that writes better and takes several times as long.
+        device: as in `load_lm`, unless `lm` is loaded already.
+        dtype: likewise.
+        inflect: accept any inflection of a keyword, and ban those of a banned word.
         ordered: keep the keywords in the order given.
         ban: words and phrases to leave out, in any case.
         min_words: the fewest words, punctuation not counted. By default 4, or more if the keywords
@@ -93,6 +179,7 @@ def keywords_to_sentence(
         'A storm hit the town.'
     """
     settings = KeywordSettings(
+        prompt=prompt,
         n=n,
         inflect=inflect,
         ordered=ordered,
@@ -107,81 +194,5 @@ def keywords_to_sentence(
         seed=resolve_seed(seed),
         progress=progress,
     )
-    return write_sentence(KeywordRequest(keywords, settings), resolve_lm(lm))
-
-
-def write_sentence(request: KeywordRequest, lm: LanguageModel) -> Result:
-    deadline = resolve_deadline(request.settings.time_limit)
-    typed = ", ".join(map("|".join, request.keywords.typed))
-    plan = plan_for(request, lm, deadline)._replace(request=typed)
-    return run_plan(plan, request.settings, deadline)
-
-
-def plan_for(
-    request: KeywordRequest, lm: LanguageModel, deadline: float = math.inf, width: int = _BEAM_WIDTH
-) -> Plan:
-    settings = request.settings
-    best, fast_model = settings.mode == "best", not lm.slow
-    rng = np.random.default_rng(settings.seed)
-    bound, goal = keyword_target(request, lm)
-    if settings.method == "paper":
-        starts = _bare_keywords(bound, goal) or _search(bound, goal, 2, rng)[0][:1]
-        return Plan(
-            bound, paper_kernel(), starts, chains=1, steps=500 if fast_model else 100, anneal=None
-        )
-
-    search_deadline = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
-    found, explored = _search(
-        bound, goal, max(width, 3 * settings.n), rng, search_deadline, sampled=not best
-    )
-    if fast_model:
-        kernel = ranking_kernel()  # the steps are few, so each should be a good one
-        return Plan(bound, kernel, found, chains=8, steps=200, anneal=(1.0, 0.3))
-    kernel = recombining_kernel(explored, goal, best)
-    # A pass through a transformer costs little more for ten chains than for one: many, and short.
-    return Plan(
-        bound, kernel, found, chains=10 if best else 5, steps=6 if best else 8, anneal=(0.3, 0.15)
-    )
-
-
-def recombining_kernel(explored: NextWordRecorder, goal: Goal, best: bool) -> Kernel:
-    """Recombination finds what improves on a beam search. Single words let a chain get anywhere."""
-    lattice = Lattice(explored.edges, goal, sharpness=3.0 if best else 1.5)
-    moves = Edit(lattice.regrow, "recombine"), GumbelGibbs(shortlist=2)
-    return Mixture(*moves, weights=[9, 1] if best else [1, 1])
-
-
-def paper_kernel() -> Kernel:
-    replace, insert_delete = (
-        Replace(shortlist=_PAPER_SHORTLIST),
-        InsertDelete(shortlist=_PAPER_SHORTLIST),
-    )
-    return Mixture(replace, insert_delete, weights=[1, 2])
-
-
-def _search(
-    bound: BoundTarget,
-    goal: Goal,
-    width: int,
-    rng: np.random.Generator,
-    deadline: float = math.inf,
-    sampled: bool = False,
-) -> tuple[list[Words], NextWordRecorder]:
-    """A beam search's best sentences, by log π or, if `sampled`, drawn from π among them."""
-    explored = NextWordRecorder(bound.lm.next_words(bound.lexicon), bound.lexicon, goal)
-    found = beam_search(explored, bound.lexicon, goal, width, _BEAM_NOISE, rng, deadline)
-    found = found[: math.ceil(_RESCORED * width)]
-    keys = bound.log_densities(found) + sampled * rng.gumbel(size=len(found))
-    ranked = [found[index] for index in np.argsort(-keys, kind="stable") if keys[index] > -math.inf]
-    if not ranked:
-        raise InputError(
-            f"found no sentence of {goal.min_words} to {goal.max_words} words "
-            "that has the keywords; allow other lengths, or ban fewer words"
-        )
-    return ranked, explored
-
-
-def _bare_keywords(bound: BoundTarget, goal: Goal) -> list[Words]:
-    """The keywords in a row, if the target allows that."""
-    bare = tuple(word for forms in goal.phrases for word in forms[0])
-    return [bare] if bound.log_densities([bare])[0] > -math.inf else []
+    request = KeywordRequest(keywords, settings)
+    return answer(request, resolve_lm(lm, settings.loading(quality, device, dtype)))

@@ -1,80 +1,59 @@
-"""A request for a sentence, checked before any model is needed."""
+"""A request for a text, checked before any model is needed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from cgmh.errors import InputError
 from cgmh.factors.banned import Banned
-from cgmh.factors.counting import MOST_WORDS, Length
+from cgmh.factors.counting import MOST_WORDS
+from cgmh.factors.factor import Factor
 from cgmh.factors.keywords import Keywords
-from cgmh.tasks.settings import Settings, check_choice
+from cgmh.factors.target import check_factors
+from cgmh.tasks.write.clashes import check_clashes
+from cgmh.tasks.write.outline import Outline
+from cgmh.tasks.write.settings import KeywordSettings, WordSettings, WriteSettings, check_text
 from cgmh.text.phrases import Keyword, alternatives, listed
 from cgmh.text.words import count_words, split
 
 MOST_KEYWORDS = 32
 _MOST_CHARACTERS = 2000
-_MOST_BANNED = 10_000
 _REPEAT_COST = 3.0
 _USUAL_WORDS = (4, 24)
 _WORDS_AMONG_NAMES = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class KeywordSettings(Settings):
-    name = "keywords"
+class Request:
+    """A prompt, and keywords that are known not to be banned.
 
-    inflect: bool = False
-    ordered: bool = False
-    ban: Sequence[Keyword] = ()
-    min_words: int | None = None
-    max_words: int | None = None
-    method: str = "guided"
+    Attributes:
+        typed: each keyword's alternatives.
+        needed: the fewest words that the keywords take, if they do not overlap.
+        only_names: the keywords have no verb among them, so a model would gladly just list them.
+    """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("method", self.method, "guided", "paper")
-        Length(1 if self.min_words is None else self.min_words, self.max_words)
-        ban = [alternatives(word) for word in listed(self.ban, "ban")]
-        if (count := sum(map(len, ban))) > _MOST_BANNED:
-            raise InputError(f"there are {count:,} banned terms; give at most {_MOST_BANNED:,}")
-        object.__setattr__(self, "ban", ban)
-
-
-class KeywordRequest:
-    """The keywords with their settings, known not to contradict one another."""
-
-    def __init__(self, keywords: Sequence[Keyword], settings: KeywordSettings) -> None:
-        self.settings = settings
-        self.banned = Banned(settings.ban)
+    def __init__(
+        self, prompt: str | None, keywords: Sequence[Keyword], settings: WordSettings
+    ) -> None:
+        check_text("the prompt", prompt)
+        self.prompt, self.settings = " ".join((prompt or "").split()), settings
+        self.banned = Banned(settings.ban, inflect=settings.inflect)
         keywords = listed(keywords, "keywords")
         if len(keywords) > MOST_KEYWORDS:
             raise InputError(f"there are {len(keywords)} keywords; give at most {MOST_KEYWORDS}")
-        allowed = [self._allowed(keyword) for keyword in keywords]
-        if sum(len(option) for options in allowed for option in options) > _MOST_CHARACTERS:
+        self.typed = typed = [self._allowed(keyword) for keyword in keywords]
+        if sum(len(option) for options in typed for option in options) > _MOST_CHARACTERS:
             raise InputError(
                 f"the keywords are too long; give at most {_MOST_CHARACTERS} characters"
             )
-        self.keywords = Keywords(
-            allowed, ordered=settings.ordered, inflect=settings.inflect, repeat_cost=_REPEAT_COST
-        )
-
-        needed = sum(min(count_words(split(option)) for option in options) for options in allowed)
-        least, most = settings.min_words, settings.max_words
-        if most is None:
-            most = min(max(_USUAL_WORDS[1], 3 * needed, (least or 0) + 10), MOST_WORDS)
-        if needed > most:
-            raise InputError(
-                f"the keywords take {needed} words, and the sentence may have at most {most}; "
-                "raise --max-words (max_words), or drop a keyword"
-            )
-        words = (word for options in allowed for option in options for word in split(option))
+        self.needed = sum(min(count_words(split(option)) for option in own) for own in typed)
+        words = (word for options in typed for option in options for word in split(option))
         self.only_names = not any(word.isalpha() and word.islower() for word in words)
-        """Names and numbers have no verb among them, and a model would gladly just list them."""
-        usual = max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if self.only_names else 0)
-        if least is None:
-            least = 1 if settings.method == "paper" else min(usual, most)
-        self.min_words = least
-        self.max_words, self.needed = most, needed
+
+    def keywords(self) -> Keywords:
+        ordered, inflect = self.settings.ordered, self.settings.inflect
+        return Keywords(self.typed, ordered=ordered, inflect=inflect, repeat_cost=_REPEAT_COST)
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, [self.prompt, ", ".join(map("|".join, self.typed))]))
 
     def _allowed(self, keyword: Keyword) -> list[str]:
         options = alternatives(keyword)
@@ -83,3 +62,40 @@ class KeywordRequest:
         raise InputError(
             f"the keyword {'|'.join(options)!r} is also banned; drop the keyword or the ban"
         )
+
+
+class KeywordRequest(Request):
+    """One sentence, whose length is limited even if the user does not say so."""
+
+    settings: KeywordSettings
+
+    def __init__(self, keywords: Sequence[Keyword], settings: KeywordSettings) -> None:
+        super().__init__(settings.prompt, keywords, settings)
+        self.keywords()
+        needed, least, most = self.needed, settings.min_words, settings.max_words
+        if most is None:
+            most = min(max(_USUAL_WORDS[1], 3 * needed, (least or 0) + 10), MOST_WORDS)
+        if needed > most:
+            raise InputError(
+                f"the keywords take {needed} words, and the sentence may have at most {most}; "
+                "raise --max-words (max_words), or drop a keyword"
+            )
+        usual = max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if self.only_names else 0)
+        if least is None:
+            least = 1 if settings.method == "paper" else min(usual, most)
+        self.min_words, self.max_words = least, most
+
+
+class WriteRequest(Request):
+    """Its only hard rules are the user's own, and the number of sentences."""
+
+    settings: WriteSettings
+
+    def __init__(
+        self, prompt: str | None, settings: WriteSettings, factors: Sequence[Factor] = ()
+    ) -> None:
+        super().__init__(prompt, settings.keywords, settings)
+        check_factors(factors)
+        self.factors = factors
+        self.outline = Outline(settings.template, settings.sentences)
+        check_clashes(settings, self.typed, self.outline, self.banned)

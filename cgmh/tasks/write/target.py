@@ -1,103 +1,197 @@
-"""The target of the keywords job, and the same thing as a goal for beam search."""
+"""The targets of `keywords` and `write`, each bound and with its lookahead."""
 
-from hashlib import blake2b
+from contextlib import suppress
 
-from cgmh.factors.counting import Length, WordScore
+from cgmh.factors.counting import Length
 from cgmh.factors.factor import Factor, Score
 from cgmh.factors.fluency import Fluency
-from cgmh.factors.shape import OneSentence
+from cgmh.factors.products import Impossible
+from cgmh.factors.reach import Reach
+from cgmh.factors.regex import Characters, Regex, WordLength
+from cgmh.factors.repetition import Repetition
+from cgmh.factors.sentences import Sentences
+from cgmh.factors.shape import OneSentence, Template
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.lm.base import LanguageModel
-from cgmh.tasks.write.keyword_beam import Goal
-from cgmh.tasks.write.prompt import keyword_prompt
-from cgmh.tasks.write.request import KeywordRequest
+from cgmh.lm.prompts import Prompt
+from cgmh.sampling.room import MOST_SLOTS
+from cgmh.tasks.write import style
+from cgmh.tasks.write.prompt import keyword_prompt, request_prompt
+from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
 from cgmh.text.english.keyword_prompts import PLAIN_PROMPT
 from cgmh.text.words import SENTENCE_ENDS, Words, count_words, split
 
-_FLUENCY_WEIGHT = 0.5
+LARGE = 1e9  # parameters, from which a model's own sense of a sentence can be trusted
+_SMALL_WEIGHTS, _LARGE_WEIGHTS = (1.0, 0.6), (0.7, 1.3)  # of fluency, and the bonus for a word
 _WORD_BONUS = 0.3
-_FLUENCY_WORD_BONUS = 0.4
 _PAPER_ADDED_WORDS = 5
 _MISSING_WORD_COST = 5.0
-_COMMA_COST = 4.0
-_UNKNOWN_WORD_COST = 10.0
+_PACE_BONUS, _TEMPLATE_BONUS = 1.2, 1.8
+_WRITE_FLUENCY_WEIGHT = 0.3
+_TEMPLATE_WORDS = 8
+_MOST_VISITS = 5000  # of states, in looking for a clash: about a second
+_ROOM_A_SENTENCE = 48  # words and marks, if nothing limits them
+_CHARACTERS_A_WORD = 5.5
 
 
-def keyword_target(request: KeywordRequest, lm: LanguageModel) -> tuple[BoundTarget, Goal]:
-    settings = request.settings
-    forms = request.keywords.forms(lm)
-    factors: list[Factor] = [request.keywords]
-    if settings.ban:
-        factors.append(request.banned)
-    if not lm.open_vocabulary:
-        # Where <unk> is likely, a keyword that the model lacks would fill the sentence.
-        factors.append(
-            WordScore(
-                lambda word: 0 if lm.knows(word) else -_UNKNOWN_WORD_COST, name="unknown_words"
-            )
-        )
-
+def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
+    settings, keywords = request.settings, request.keywords()
+    guided, best = settings.method == "guided", settings.mode == "best"
+    factors = [keywords, *_shared(request, lm, guided)]
     # A bonus for each word suits a search, or a product of two models. Sampling one model with it
     # would give mostly sentences of the greatest length, since there are so many of them.
-    bonus, best = 0.0, settings.mode == "best"
-    if settings.method == "paper":
-        lm = lm.with_fresh_cache()
+    bonus = 0.0
+    if not guided:
         factors.append(_soft_min_length(request.needed + _PAPER_ADDED_WORDS))
-    elif not lm.prompt and (prompt := _prompt(request, lm, settings.seed if best else 0)):
+    prompt = _prompt(request, lm, 3 * request.max_words) if guided or request.prompt else ""
+    if guided and prompt and not lm.prompt:
         # A model that has just read the keywords forgives itself much; one that has not, less.
-        factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_FLUENCY_WEIGHT))
-        lm, bonus = lm.with_prompt(prompt), _WORD_BONUS + _FLUENCY_WORD_BONUS
-    else:
-        lm = lm.with_fresh_cache()
-        if best:
-            factors.append(_word_noise(settings.seed))
-            bonus = _WORD_BONUS
-    if request.only_names and settings.method == "guided":
-        factors.append(WordScore(lambda word: -_COMMA_COST * (word == ","), name="commas"))
+        weight, bonus = _LARGE_WEIGHTS if lm.parameters >= LARGE else _SMALL_WEIGHTS
+        if request.prompt:
+            weight, bonus = _WRITE_FLUENCY_WEIGHT, _PACE_BONUS
+        factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=weight))
+        factors.append(Repetition())
+    elif guided and best:
+        factors.append(style.variety(settings.seed))
+        bonus = _WORD_BONUS
     ends: Words = ()
-    if settings.method == "guided" and lm.open_vocabulary:
+    if guided and lm.open_vocabulary:
         ends = tuple(end for end in SENTENCE_ENDS if request.banned.allows((end,)))
     if ends:
-        factors.append(OneSentence(sum(max(map(_stops, options)) for options in forms)))
+        factors.append(OneSentence(sum(max(map(_stops, own)) for own in keywords.forms(lm))))
     factors.append(Length(request.min_words, request.max_words, bonus=bonus))
+    lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
+    return _bound(Target(lm, *factors), 2 * request.max_words + 8, ends)
 
-    bound = bind(Target(lm, *factors), (*lm.words, *ends))
-    lexicon = bound.lexicon
-    word_scores = lexicon.counted.astype("float32") * _WORD_BONUS
-    word_scores += sum(factor.table(lexicon) for factor in factors if isinstance(factor, WordScore))
-    if settings.ban:
-        word_scores += lexicon.table(
-            lambda word: 0 if request.banned.allows((word,)) else -float("inf"), "float32"
+
+def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
+    """Sentences open with a capital and end with a stop, unless the request's rules forbid it."""
+    settings, outline = request.settings, request.outline
+    phrases = [*outline.phrases, *(option for options in request.typed for option in options)]
+    least, most = settings.min_words or 1, settings.max_words
+    room = outline.count * (2 * (most or least) + 8 if most else least + _ROOM_A_SENTENCE)
+    room = max(room + 2 * request.needed, (settings.min_chars or 0) // 2)
+    rules = _rules(request)
+    factors = [*rules, *_shared(request, lm), Repetition(), *request.factors]
+    room = max([room, *(2 * (factor.longest() or 0) for factor in [*rules, *request.factors])])
+    if settings.max_chars:
+        room = min(room, settings.max_chars)
+
+    length = _asked_length(request)
+    words = outline.count * (length or style.USUAL_WORDS)
+    prompt = _prompt(request, lm, 2 * words, outline.count, length, settings.template or "")
+    best = settings.mode == "best"
+    bonus = _TEMPLATE_BONUS if len(outline.parts) > 1 else _PACE_BONUS
+    factors.append(style.Pace(bonus * best, 4 if outline.count == 1 else 8))
+    if prompt and not lm.prompt:
+        factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_WRITE_FLUENCY_WEIGHT))
+    elif best:
+        factors.append(style.variety(settings.seed))
+    lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
+
+    def shaped(capitals: bool, final_stop: bool, least: int = least) -> BoundTarget:
+        shape = Sentences(
+            outline.count,
+            min_words=least,
+            max_words=most,
+            phrases=phrases,
+            capitals=capitals and (lm.open_vocabulary or not "".join(lm.words).islower()),
+            final_stop=final_stop and lm.knows(SENTENCE_ENDS[0]),
         )
-    goal = Goal(
-        phrases=forms,
-        ordered=settings.ordered,
-        min_words=request.min_words,
-        max_words=request.max_words,
-        word_scores=word_scores,
-        allows=request.banned.allows if settings.ban else lambda words: True,
-        repeat_cost=request.keywords.repeat_cost,
-        ends=ends,
+        return _bound(
+            Target(lm, shape, *factors), room, whole=bool(outline.parts or request.factors)
+        )
+
+    free = not (settings.min_words or most or settings.max_chars or settings.regex)
+    if best and free and len(outline.parts) > 1 and not request.factors:
+        with suppress(Impossible):  # or the search would hurry from one given word to the next
+            return shaped(True, True, _TEMPLATE_WORDS)
+    with suppress(Impossible):
+        return shaped(True, True)
+    loosest = shaped(False, False)
+    for conventions in ((False, True), (True, False)):
+        with suppress(Impossible):
+            return shaped(*conventions)
+    return loosest
+
+
+def _rules(request: WriteRequest) -> list[Factor]:
+    """Those that bear most on the sentences' shape come first, and so share its table."""
+    settings, rules = request.settings, list[Factor]()
+    if settings.regex is not None:
+        rules.append(Regex(settings.regex))
+    if settings.template is not None:
+        typed = (word for own in request.typed for option in own for word in split(option))
+        stops = not request.outline.parts or _stops(tuple(typed)) > 0
+        closed = split(settings.template)[-1] in SENTENCE_ENDS
+        rules.append(Template(settings.template, stops=stops or not closed))
+    if settings.min_chars or settings.max_chars:
+        rules.append(Characters(settings.min_chars or 1, settings.max_chars))
+    if settings.max_word_chars:
+        rules.append(WordLength(settings.max_word_chars))
+    return [*rules, request.keywords()] if request.typed else rules
+
+
+def _shared(request: Request, lm: LanguageModel, guided: bool = True) -> list[Factor]:
+    factors: list[Factor] = [request.banned] if request.settings.ban else []
+    if not lm.open_vocabulary:
+        return [*factors, style.known_words(lm)]
+    if guided:
+        typed = [option for options in request.typed for option in options]
+        template = getattr(request.settings, "template", None) or ""
+        factors.append(style.plainness({*split(" ".join([*typed, template]))}))
+    if guided and request.typed:
+        forms = request.keywords().forms(lm)
+        common = (
+            own for typed, own in zip(request.typed, forms, strict=True) if typed[0].islower()
+        )
+        late = () if request.prompt or lm.prompt else (form[0] for own in common for form in own)
+        factors.append(style.Placement(request.keywords().words(lm), late))
+    return factors
+
+
+def _bound(target: Target, room: int, words: Words = (), whole: bool = False) -> BoundTarget:
+    """A rule that ties words to places needs its table `whole`, with the sentences' lengths."""
+    bound = bind(target, (*target.lm.words, *words))
+    bound.room = min(room, MOST_SLOTS)
+    bound.lookahead = bound.make_lookahead(with_room=False, few_classes=True, small_parts=not whole)
+    if not Reach(bound.lookahead, _MOST_VISITS).possible():
+        names = " and ".join(bound.automata(with_room=False))
+        raise Impossible(f"no sentence meets {names} together; loosen or drop one")
+    return bound
+
+
+def _asked_length(request: WriteRequest) -> int | None:
+    """About how many words each sentence must have, if the rules ask for many or for few."""
+    settings, count = request.settings, request.outline.count
+    least = max(settings.min_words or 0, (settings.min_chars or 0) / _CHARACTERS_A_WORD / count)
+    least = max(least, len(request.outline.fixed) / count)
+    most = min(
+        settings.max_words or 1000, (settings.max_chars or 5000) / _CHARACTERS_A_WORD / count
     )
-    return bound, goal
+    if least <= style.USUAL_WORDS <= most:
+        return None
+    return max(round(least if least > style.USUAL_WORDS else most), 1)
 
 
-def _prompt(request: KeywordRequest, lm: LanguageModel, seed: int) -> str:
+def _prompt(
+    request: Request,
+    lm: LanguageModel,
+    room: int,
+    count: int = 1,
+    length: int | None = None,
+    template: str = "",
+) -> Prompt:
+    """Or nothing, if the model takes none or has no `room`, in tokens, after one."""
+    seed = request.settings.seed if request.settings.mode == "best" else 0
     # Of alternatives, the seed picks the one to suggest. The factor accepts any.
-    named = [options[seed % len(options)] for options in request.keywords.typed]
-    room = 3 * request.max_words + sum(len(keyword.encode()) for keyword in named)
-    if lm.room_after(PLAIN_PROMPT) < room:
+    named = [options[seed % len(options)] for options in request.typed]
+    room += sum(len(keyword.encode()) for keyword in named)
+    if not request.prompt and (lm.prompt or lm.room_after(PLAIN_PROMPT) < room):
         return ""
-    return keyword_prompt(named, lm, room, seed)
-
-
-def _word_noise(seed: int) -> Factor:
-    """A score of −1 to 1 nats for each word, so that each seed has a best sentence of its own."""
-
-    def noise(word: str) -> float:
-        return blake2b(f"{seed} {word.lower()}".encode(), digest_size=1).digest()[0] / 127.5 - 1
-
-    return WordScore(noise, name="variety")
+    if named and (count, length) == (1, None) and not (request.prompt or template):
+        return keyword_prompt(named, lm, room, seed)
+    return request_prompt(request.prompt, named, template, count, length, lm, room, seed)
 
 
 def _soft_min_length(wanted: int) -> Factor:

@@ -1,11 +1,14 @@
 """The four decoders, behind one function."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from cgmh.errors import InputError, check_count
+from cgmh.factors.factor import Factor
+from cgmh.factors.target import check_factors
 from cgmh.files import FilePath
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import load_token_model
@@ -15,10 +18,12 @@ from cgmh.lm.stepwise import TokenModel
 from cgmh.mcmc.schedule import resolve_seed
 from cgmh.search.beam import GroupedBeam
 from cgmh.search.decoded import Decoded, Hypothesis
+from cgmh.search.logits import log_probs
 from cgmh.search.loop import Search, run_search
-from cgmh.search.prefixes import Prefix, Prefixes
 from cgmh.search.settings import DecodeSettings, Method
 from cgmh.search.stochastic import Sampling, StochasticBeam
+from cgmh.search.tree import Prefix, Tree
+from cgmh.tasks.decode.constrained import Constrained, Rows
 
 _DIVERSITY = 1.0
 _AnySearch = TypeVar("_AnySearch", bound=Search[Prefix, np.ndarray])
@@ -28,6 +33,7 @@ def decode(
     prompt: Prompt = "",
     *,
     lm: TokenModel | LanguageModel | FilePath | None = None,
+    constraints: Sequence[Factor] = (),
     n: int = 1,
     method: Method = "stochastic",
     temperature: float = 1.0,
@@ -43,6 +49,8 @@ def decode(
     Args:
         prompt: the text to continue or translate, or chat messages to answer.
         lm: a `TokenModel`, or whatever `load_token_model` takes.
+        constraints: hard factors that what the model writes must meet, such as `Keywords`. A line
+            break then ends a sequence.
         n: how many sequences; for a beam search, its width.
         method: "stochastic" samples without replacement, and "sample" with it. "beam" searches for
             the likeliest, and "diverse" does so in groups that avoid each other's tokens.
@@ -60,7 +68,8 @@ def decode(
         The sequences, with their tokens and log-probabilities.
 
     Raises:
-        InputError: an option is wrong, or the model has no room for that many tokens.
+        InputError: an option is wrong, the model has no room for that many tokens, or no sequence
+            meets the constraints.
         ModelError: the model cannot be loaded, or its device is out of memory.
 
     Examples:
@@ -69,6 +78,7 @@ def decode(
     """
     stop = [stop] if isinstance(stop, str) else stop
     DecodeSettings(n, method, temperature, max_tokens, stop, groups, diversity, length_penalty)
+    check_factors(constraints, "constraints")
     prompt, seed = checked_prompt(prompt), resolve_seed(seed)
     model = load_token_model(lm)
     if not isinstance(prompt, str):
@@ -76,26 +86,45 @@ def decode(
             raise InputError(f"a {type(model).__name__} has no chat template; give it text")
         model, prompt = cast(Model, model.with_prompt(prompt)), ""
     check_count("n, for this model,", n, 1, model.most_sequences)
-    prefixes = Prefixes(model, prompt, float(temperature), _length(model, prompt, max_tokens), stop)
+    tree = Tree(frozenset(model.ends), _length(model, prompt, max_tokens))
+    if stop:
+        tree.stops = lambda tokens: any(text in model.spell(prompt, tokens) for text in stop)
 
-    def spelled(leaf: Prefix, **own: Any) -> Hypothesis:
-        text, written = model.spell_whole(prompt, leaf.tokens), model.spell(prompt, leaf.tokens)
-        return Hypothesis(text, written, leaf.tokens, leaf.log_prob, leaf.ended, **own)
+    def start() -> Rows:
+        return partial(log_probs, model.start(prompt), tree.ends, float(temperature))
 
     def run(search: _AnySearch) -> _AnySearch:
-        run_search(search, Prefix(), prefixes.following)
+        run_search(search, Prefix(), start())
         return search
 
+    held = Constrained(model, prompt, constraints, tree, stop, start) if constraints else None
+
+    def spelled(leaf: Prefix, **own: Any) -> Hypothesis:
+        tokens = leaf.tokens
+        shown = tokens[:-1] if held and tokens[-1] in held.ends else tokens
+        text, written = model.spell_whole(prompt, shown), model.spell(prompt, shown)
+        return Hypothesis(text, written, tokens, leaf.log_prob, leaf.ended, **own)
+
+    rng = np.random.default_rng(seed)
+    if held and method in ("stochastic", "sample"):
+        leaves, shares = held.weighted(n, rng)
+        if method == "sample":
+            picks = rng.choice(len(leaves), n, p=np.exp(shares)).tolist()
+            return Decoded([spelled(leaves[i], log_share=shares[i]) for i in picks], method, seed)
+        keys = [*rng.gumbel(shares).tolist(), -np.inf]
+        *picks, last = np.argsort(keys)[::-1][: n + 1].tolist()
+        sequences = [spelled(leaves[i], key=keys[i], log_share=shares[i]) for i in picks]
+        return Decoded(sequences, method, seed, keys[last])
     if method == "stochastic":
-        beam = run(StochasticBeam(prefixes, n, np.random.default_rng(seed)))
+        beam = run(StochasticBeam(tree, n, rng))
         sequences = [spelled(leaf, key=key) for leaf, key in beam.keys.items()]
         return Decoded(sequences, method, seed, beam.threshold)
     if method == "sample":
-        draws = run(Sampling(prefixes, n, np.random.default_rng(seed))).finished
+        draws = run(Sampling(tree, n, rng)).finished
         return Decoded([spelled(draws[draw]) for draw in range(n)], method, seed)
     groups = 1 if method == "beam" else groups or n
-    diversity = _DIVERSITY if diversity is None else diversity
-    found = run(GroupedBeam(prefixes, n, groups, diversity, length_penalty or 0.0)).found()
+    beams = n, groups, _DIVERSITY if diversity is None else diversity, length_penalty or 0.0
+    found = held.beams(*beams) if held else run(GroupedBeam(tree, *beams)).found()
     return Decoded([spelled(leaf, groups=by) for leaf, by in found.items()], method, seed)
 
 

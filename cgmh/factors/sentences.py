@@ -1,0 +1,134 @@
+"""How many sentences a text has, and how long each is."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from cgmh.errors import check_count, check_limits
+from cgmh.factors.automaton import Automaton, Constraint
+from cgmh.factors.counting import MOST_WORDS
+from cgmh.lm.base import LanguageModel
+from cgmh.text.phrases import alternatives, listed
+from cgmh.text.words import OPENING_MARKS, SENTENCE_ENDS, is_punctuation, split
+
+MOST_SENTENCES = 20
+_AFTER_STOP = (*'"”)]}»',)
+_BEFORE_WORD = (*OPENING_MARKS, '"')
+
+
+class Sentences(Constraint):
+    """A hard factor: the text is so many sentences, each ending with ".", "!" or "?".
+
+    Args:
+        count: from 1 to 20.
+        min_words: the fewest words in each sentence, punctuation not counted.
+        max_words: the most, up to 200. By default there is no limit.
+        phrases: texts whose stops end no sentence, such as "Dr. Li". A stop at a phrase's end, as
+            in "U.S.", ends one unless a comma or a word in lower case follows.
+        capitals: each sentence must open with a capital or a digit.
+        final_stop: the last sentence must have its stop.
+
+    Raises:
+        InputError: a number is out of range.
+
+    Examples:
+        >>> import cgmh
+        >>> two = cgmh.Sentences(2, max_words=2)
+        >>> two.score_batch([("Dogs", "run", ".", "Go", "!"), ("Dogs", "run", ".")])
+        [0.0, -inf]
+    """
+
+    name = "sentences"
+
+    def __init__(
+        self,
+        count: int = 1,
+        *,
+        min_words: int = 1,
+        max_words: int | None = None,
+        phrases: Sequence[str] = (),
+        capitals: bool = True,
+        final_stop: bool = True,
+    ) -> None:
+        check_count("sentences", count, 1, MOST_SENTENCES)
+        check_limits("words", min_words, max_words, MOST_WORDS)
+        self.count, self.min_words, self.max_words = count, max(min_words, 1), max_words
+        self.capitals, self.final_stop = capitals, final_stop
+        self.abbreviations: dict[str, bool] = {}
+        """The words whose stop may end no sentence, and whether it never does before a word."""
+        for phrase in listed(phrases, "phrases"):
+            for words in map(split, alternatives(phrase)):
+                for at, (word, mark) in enumerate(pairwise(words), 2):
+                    if mark in SENTENCE_ENDS and word not in SENTENCE_ENDS:
+                        within = not all(map(is_punctuation, words[at:]))
+                        self.abbreviations[word] = within or self.abbreviations.get(word, False)
+
+    def words(self, lm: LanguageModel) -> Iterable[str]:
+        return (*SENTENCE_ENDS[:1], *self.abbreviations)
+
+    def longest(self) -> int | None:
+        return self.count * ((self.max_words or self.min_words) + 1)
+
+    def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
+        """One counts sentences and another words, so that their states add and do not multiply."""
+        if self.count == 1 or (self.min_words, self.max_words) == (1, None):
+            return [_Reader(self, sentences=True, words=True)]
+        return [_Reader(self, True, False), _Reader(self, False, True)]
+
+
+class _State(NamedTuple):
+    finished: int = 0
+    """Sentences before this one."""
+    words: int = 0
+    stopped: bool = False
+    abbreviation: str = ""
+    """The last word, if it is one."""
+
+
+class _Reader(Automaton):
+    name = "sentences"
+    start = _State()
+
+    def __init__(self, rule: Sentences, sentences: bool, words: bool) -> None:
+        self._rule, self._count = rule, rule.count if sentences else None
+        self._least, self._most = (rule.min_words, rule.max_words) if words else (1, None)
+        self.is_clock = self._most is not None
+
+    def words(self, lm: LanguageModel) -> Iterable[str]:
+        return self._rule.words(lm)
+
+    def longest(self) -> int | None:
+        return self._rule.longest()
+
+    def symbol(self, item: str) -> tuple[str, str]:
+        if not is_punctuation(item):
+            opens = item[0].isalnum() and not item[0].islower()
+            return "capital" if opens else "word", item if item in self._rule.abbreviations else ""
+        if item in SENTENCE_ENDS:
+            return "stop", ""
+        closes, opens = item in _AFTER_STOP, item in _BEFORE_WORD
+        return ("mark", "opening", "closing", "quote")[2 * closes + opens], ""
+
+    def step(self, state: _State, symbol: tuple[str, str]) -> _State | None:
+        kind, abbreviation = symbol
+        if kind == "stop":
+            enough = state.words >= self._least or state.abbreviation
+            return state._replace(stopped=True) if enough else None
+        if state.stopped:
+            if kind in ("closing", "quote"):
+                return state
+            inner = kind != "capital" or self._rule.abbreviations.get(state.abbreviation)
+            if not (state.abbreviation and inner):
+                if state.words < self._least or state.finished + 1 == self._count:
+                    return None
+                state = _State(state.finished + (self._count is not None))
+        if not state.words and self._rule.capitals and kind not in ("capital", "opening", "quote"):
+            return None
+        words = state.words + (kind in ("capital", "word"))
+        if self._most is not None and words > self._most:
+            return None
+        return _State(state.finished, min(words, self._most or self._least), False, abbreviation)
+
+    def accepts(self, state: _State) -> bool:
+        ended = state.stopped or not self._rule.final_stop
+        return ended and state.words >= self._least and self._count in (None, state.finished + 1)

@@ -1,0 +1,107 @@
+"""A target's most probable sentences, by beam search under its lookahead."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from cgmh.errors import InputError
+from cgmh.factors.automaton import Preference, steering
+from cgmh.factors.counting import WordScore
+from cgmh.factors.factor import Factor
+from cgmh.factors.fluency import Fluency
+from cgmh.factors.steering import TargetSteering
+from cgmh.factors.tables import TooLarge
+from cgmh.factors.target import BoundTarget
+from cgmh.mcmc.arrays import in_numpy
+from cgmh.sampling.draws import find_starts
+from cgmh.search.beam import GroupedBeam
+from cgmh.search.loop import run_search
+from cgmh.search.steered import SteeredTree
+from cgmh.search.tree import Prefix
+from cgmh.text.words import Words, bare
+
+_TOKENS_A_WORD = 2  # of room, which itself is generous
+URGENT_TRUSTS = (1.0, 2.0, 4.0)
+"""Under these, a search meets its constraints as soon as it can."""
+
+
+class Beam(NamedTuple):
+    """`rescored` is how many finds the whole target scores, and `spread` is the tree's margin. The
+    rest are as in `GroupedBeam`, `SteeredTree` and `TargetSteering`.
+    """
+
+    width: int
+    rescored: int = 20
+    groups: int = 1
+    most_alike: int = 2
+    trusts: Sequence[float] = SteeredTree.trusts
+    diversity: float = 0.5
+    margin: float = 4.0
+    spread: float = 7.0
+    noise: float = 0.2
+    sure: bool = False
+
+
+def find_modes(
+    bound: BoundTarget,
+    beam: Beam,
+    rng: np.random.Generator,
+    deadline: float = math.inf,
+    wanted: int = 1,
+) -> list[Words]:
+    """At least one sentence that the target allows, best first.
+
+    If the search finds fewer than `wanted`, it is made again with no margins. If it finds none, it
+    is made again with the fullest lookahead, and then by SMC if a factor has no automaton. Past the
+    `deadline` it narrows, and stops at the first sentence.
+
+    Raises:
+        InputError: the constraints clash, or no sentence that was tried met them.
+    """
+    found = _search(bound, beam, rng, deadline)
+    if 0 < len({*map(bare, found)}) < wanted and time.monotonic() < deadline:
+        broad = beam._replace(groups=1, most_alike=beam.width, margin=math.inf, spread=math.inf)
+        found = bound.ranked([*dict.fromkeys(found + _search(bound, broad, rng, deadline))])
+    if found:
+        return found
+    with suppress(TooLarge):
+        bound.lookahead = bound.make_lookahead(with_room=False)
+    urgent = beam._replace(groups=1, trusts=URGENT_TRUSTS, sure=True)
+    if found := _search(bound, urgent, rng, math.inf):
+        return found
+    if any(_is_blind(factor, bound) for factor in bound.target.factors):
+        return find_starts(bound, rng, 1)
+    names = " and ".join(bound.automata(with_room=False))
+    raise InputError(f"found no sentence that meets {names} together; loosen or drop one")
+
+
+def _is_blind(factor: Factor, bound: BoundTarget) -> bool:
+    """Whether it may have ruled out what the search found."""
+    known = isinstance(factor, Preference | WordScore | Fluency)
+    return not (known or steering(factor, bound.lm))
+
+
+def _search(
+    bound: BoundTarget, beam: Beam, rng: np.random.Generator, deadline: float
+) -> list[Words]:
+    units, named = bound.lookahead.units, sum(map(len, bound.lookahead.named))
+    tree = SteeredTree(
+        (units.end,),
+        min(units.room(bound.room), _TOKENS_A_WORD * bound.room + named) + 1,
+        steering=TargetSteering(bound, bound.lookahead, [units.end], beam.sure),
+        trusts=beam.trusts,
+        most_alike=beam.most_alike,
+        margin=beam.spread,
+        noise=beam.noise,
+        rng=rng,
+    )
+    search = GroupedBeam(tree, beam.width, beam.groups, beam.diversity, margin=beam.margin)
+    with in_numpy():
+        run_search(search, Prefix(), lambda beams: units.rows([b.tokens for b in beams]), deadline)
+    written = [leaf.tokens[:-1] for leaf in search.in_turn() if leaf.ended]
+    found = [*dict.fromkeys(units.decode(written))][: beam.rescored]
+    return bound.ranked(found)

@@ -1,0 +1,1 @@
+"""Decoding a prompt from left to right, freely or under constraints."""

@@ -1,0 +1,113 @@
+"""How a request is answered: a target, starts found under its lookahead, and a kernel."""
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from cgmh.errors import InputError
+from cgmh.factors.target import BoundTarget
+from cgmh.kernels.default import ranking_kernel
+from cgmh.kernels.neighbours import Neighbours
+from cgmh.kernels.proposals import NextOrNamed
+from cgmh.kernels.redraw import Redraw
+from cgmh.kernels.single_word import InsertDelete, Replace
+from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.compose import Mixture
+from cgmh.mcmc.kernel import Kernel
+from cgmh.mcmc.schedule import resolve_deadline
+from cgmh.sampling.draws import adapt, find_starts
+from cgmh.sampling.modes import Beam, find_modes
+from cgmh.tasks.plan import Plan, run_plan
+from cgmh.tasks.result import Result
+from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
+from cgmh.tasks.write.target import LARGE, keyword_target, write_target
+from cgmh.text.words import Words
+
+_WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 36)  # of the beam, under so many parameters
+_MOST_GROUPS, _GROUP_WIDTH = 10, 8
+_TRUSTS = (0.2, 0.5, 0.9, 1.4)
+_KEYWORD_TRUSTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
+_FEW_STEPS, _PILOT = 4, 64
+_SEARCH_SHARE = 0.5  # of a time limit
+_PAPER_SHORTLIST = 100
+
+
+def answer(request: Request, lm: LanguageModel) -> Result:
+    deadline = resolve_deadline(request.settings.time_limit)
+    plan = plan_for(request, lm, deadline)._replace(request=str(request))
+    return run_plan(plan, request.settings, deadline)
+
+
+def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) -> Plan:
+    settings, rng = request.settings, np.random.default_rng(request.settings.seed)
+    if isinstance(request, KeywordRequest):
+        bound, several = keyword_target(request, lm), False
+        if request.settings.method == "paper":
+            return _paper_plan(request, bound, rng)
+    else:
+        assert isinstance(request, WriteRequest)
+        bound, several = write_target(request, lm), request.outline.count > 1
+
+    deadline -= (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
+    best, starts = settings.mode == "best", list[Words]()
+    chains = 8 if not lm.slow else 1 if best else 4
+    if not best or (settings.steps or 0) > _FEW_STEPS:
+        adapt(bound, rng, _PILOT, deadline)
+    if not best and time.monotonic() < deadline:
+        with suppress(InputError):  # the search is surer
+            starts = find_starts(bound, rng, settings.chains or max(chains, settings.n))
+    beam = _beam(settings.n, lm, several)
+    if isinstance(request, KeywordRequest) and bound.lm.prompt and not lm.prompt:
+        beam = beam._replace(trusts=_KEYWORD_TRUSTS)
+    starts = starts or find_modes(bound, beam, rng, deadline, settings.n)
+    if not lm.slow:  # the steps are few, so each should be a good one
+        return Plan(bound, ranking_kernel(), starts, chains, 200, (1.0, 0.3), known=tuple(starts))
+    if not best:
+        return Plan(bound, Redraw(4), starts, chains, steps=6, anneal=None)
+    found = dict(zip(starts, bound.log_densities(starts).tolist(), strict=True))
+    kernel = writing_kernel(found, several)
+    return Plan(bound, kernel, starts, chains, _FEW_STEPS, (2.0, 0.5), known=tuple(starts))
+
+
+def _beam(n: int, lm: LanguageModel, several: bool) -> Beam:
+    """For several answers, groups that avoid each other's words."""
+    width = next(width for size, width in _WIDTHS if lm.parameters < size)
+    width, groups = (2 * width // 3 if several else width), min(n, _MOST_GROUPS)
+    width = max(width, 3 * n, _GROUP_WIDTH * groups)
+    most_alike = math.ceil(n / groups) + (not several)
+    return Beam(width, max(3 * width // 4, 2 * n), groups, most_alike, _TRUSTS)
+
+
+def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:
+    """A chain jumps among the sentences `found`, which come with their log π, or writes new ones.
+
+    To redraw a `long` text costs as much as the search did, so its words are edited instead.
+    """
+    proposal = NextOrNamed()
+    explore = Mixture(Replace(proposal), InsertDelete(proposal)) if long else Redraw(4)
+    return Mixture(explore, Neighbours(partial(_others, found), "jump"), weights=[1, 3])
+
+
+def _others(found: Mapping[Words, float], words: Words) -> dict[Words, float]:
+    """Weights of √π suit a chain that is to leave the best (Zanella 2020)."""
+    return {other: value / 2 for other, value in found.items() if other != words and words in found}
+
+
+def _paper_plan(request: KeywordRequest, bound: BoundTarget, rng: np.random.Generator) -> Plan:
+    """It starts from the keywords in a row, if the target allows that."""
+    bare = tuple(word for forms in request.keywords().forms(bound.lm) for word in forms[0])
+    starts = [bare] if bound.allows(bare) else find_modes(bound, Beam(4), rng)[:1]
+    steps = 100 if bound.lm.slow else 500
+    return Plan(bound, paper_kernel(), starts, chains=1, steps=steps, anneal=None)
+
+
+def paper_kernel() -> Kernel:
+    replace, insert_delete = (
+        Replace(shortlist=_PAPER_SHORTLIST),
+        InsertDelete(shortlist=_PAPER_SHORTLIST),
+    )
+    return Mixture(replace, insert_delete, weights=[1, 2])

@@ -1,0 +1,96 @@
+"""The options of `write` and of `keywords`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cgmh.errors import InputError
+from cgmh.factors.counting import Length
+from cgmh.factors.regex import Characters, Regex, WordLength
+from cgmh.factors.sentences import Sentences
+from cgmh.factors.shape import Template
+from cgmh.files import is_text
+from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL
+from cgmh.tasks.settings import Settings, check_choice
+from cgmh.text.phrases import Keyword, alternatives, listed
+
+_MOST_BANNED = 10_000
+_MOST_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordSettings(Settings):
+    inflect: bool = False
+    ordered: bool = False
+    ban: Sequence[Keyword] = ()
+    min_words: int | None = None
+    max_words: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        Length(1 if self.min_words is None else self.min_words, self.max_words)
+        ban = [alternatives(word) for word in listed(self.ban, "ban")]
+        if (count := sum(map(len, ban))) > _MOST_BANNED:
+            raise InputError(f"there are {count:,} banned terms; give at most {_MOST_BANNED:,}")
+        object.__setattr__(self, "ban", ban)
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeywordSettings(WordSettings):
+    name = "keywords"
+    request_field = "keywords"
+
+    prompt: str | None = None
+    method: str = "guided"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("method", self.method, "guided", "paper")
+        check_text("the prompt", self.prompt)
+
+    @property
+    def fast_model(self) -> str:
+        return MEDIUM_MODEL if self.prompt else SMALL_MODEL
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriteSettings(WordSettings):
+    name = "write"
+    request_field = "prompt"
+    needs_request = False
+
+    keywords: Sequence[Keyword] = ()
+    template: str | None = None
+    regex: str | None = None
+    sentences: int | None = None
+    min_chars: int | None = None
+    max_chars: int | None = None
+    max_word_chars: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        keywords = [*map(alternatives, listed(self.keywords, "keywords"))]
+        object.__setattr__(self, "keywords", keywords)
+        check_text("the template", self.template)
+        check_text("the pattern", self.regex)
+        Characters(1 if self.min_chars is None else self.min_chars, self.max_chars)
+        for factor, value in (
+            (Template, self.template),
+            (Regex, self.regex),
+            (Sentences, self.sentences),
+            (WordLength, self.max_word_chars),
+        ):
+            if value is not None:
+                factor(value)  # type: ignore[arg-type]
+
+    @property
+    def fast_model(self) -> str:
+        return MEDIUM_MODEL
+
+
+def check_text(what: str, text: object) -> None:
+    if text is None:
+        return
+    if not (isinstance(text, str) and is_text(text)):
+        raise InputError(f"{what} must be one text, in UTF-8, not {text!r:.60}")
+    if len(text) > _MOST_CHARACTERS:
+        raise InputError(f"{what} has {len(text):,} characters; give at most {_MOST_CHARACTERS:,}")

@@ -1,0 +1,94 @@
+"""Soft factors that make the likeliest text one that a person would write."""
+
+import math
+import re
+from collections.abc import Iterable
+from hashlib import blake2b
+
+from cgmh.factors.automaton import Preference
+from cgmh.factors.counting import WordScore
+from cgmh.factors.factor import Factor
+from cgmh.lm.base import LanguageModel
+from cgmh.text.words import BROKEN_CHARACTER, SENTENCE_ENDS, is_punctuation
+
+_ODD_COST = 8.0
+_UNKNOWN_WORD_COST = 10.0
+_ORDINARY = re.compile(r"[.,!?]|[$£€]?[^\W_]+(?:[-'’][^\W_]+|[.,:]\d+)*[%'’]?")
+_MARKS = {":": 2.0, ";": 2.0}
+USUAL_WORDS = 12
+_FRAGMENT_COST = 2.5
+_OPENING_WORDS, _OPENING_COST = 2, 2.5
+_LIST_COST = 5.0
+_LONG_WORDS, _LONG_COST = 24, 1.0
+
+
+class Pace(Preference):
+    """A `bonus` for each of a sentence's first 12 words, since a model's likeliest text is its
+    shortest. Each word that a sentence lacks of `least` costs, and so does each past 24.
+    """
+
+    name = "pace"
+
+    def __init__(self, bonus: float, least: int) -> None:
+        self._bonus, self._least = bonus, least
+
+    def symbol(self, item: str) -> str:
+        return "stop" if item in SENTENCE_ENDS else "mark" if is_punctuation(item) else "word"
+
+    def step(self, state: int, symbol: str) -> int:
+        return 0 if symbol == "stop" else state + (symbol == "word")
+
+    def gain(self, state: int, symbol: str) -> float:
+        if symbol == "word":
+            return self._bonus if state < USUAL_WORDS else -_LONG_COST * (state >= _LONG_WORDS)
+        return -_FRAGMENT_COST * max(self._least - state, 0) if symbol == "stop" else 0.0
+
+
+class Placement(Preference):
+    """A model that has just read a list of keywords copies it out, or makes a subject of its first
+    word whether or not that can do anything. So a keyword costs where only a comma parts it from
+    another, and one of `late` costs among the first two words.
+    """
+
+    name = "placement"
+    start = (0, "")  # the words so far, up to two, and what was last read
+
+    def __init__(self, keywords: Iterable[str], late: Iterable[str]) -> None:
+        self._kinds = dict.fromkeys(keywords, "keyword") | dict.fromkeys(late, "late") | {",": ","}
+
+    def symbol(self, item: str) -> str:
+        return self._kinds.get(item, "")
+
+    def step(self, state: tuple[int, str], symbol: str) -> tuple[int, str]:
+        last = "" if symbol == "," and not state[1] else symbol
+        return min(state[0] + 1, _OPENING_WORDS), last
+
+    def gain(self, state: tuple[int, str], symbol: str) -> float:
+        early = symbol == "late" and state[0] < _OPENING_WORDS
+        listed = symbol in ("keyword", "late") and state[1] == ","
+        return -_OPENING_COST * early - _LIST_COST * listed
+
+
+def plainness(asked: set[str]) -> Factor:
+    """Against markup, addresses and heaps of marks, which would meet any rule on length."""
+
+    def score(word: str) -> float:
+        if word in asked or _ORDINARY.fullmatch(word):
+            return 0.0
+        return -math.inf if BROKEN_CHARACTER in word else -_MARKS.get(word, _ODD_COST)
+
+    return WordScore(score, name="plainness")
+
+
+def known_words(lm: LanguageModel) -> Factor:
+    """Where <unk> is likely, a keyword that an n-gram model lacks would fill the sentence."""
+    return WordScore(lambda word: -_UNKNOWN_WORD_COST * (not lm.knows(word)), name="unknown_words")
+
+
+def variety(seed: int) -> Factor:
+    """A score of −1 to 1 nats for each word, so that each seed has a best sentence of its own."""
+
+    def noise(word: str) -> float:
+        return blake2b(f"{seed} {word.lower()}".encode(), digest_size=1).digest()[0] / 127.5 - 1
+
+    return WordScore(noise, name="variety")
