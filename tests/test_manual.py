@@ -11,7 +11,16 @@ import cgmh
 from cgmh.cli.main import parsed
 
 PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OFFLINE = ("batch", "constraints", "diagnostics", "extending", "general", "lookahead", "sampling")
+OFFLINE = (
+    "write",
+    "batch",
+    "constraints",
+    "diagnostics",
+    "extending",
+    "general",
+    "lookahead",
+    "sampling",
+)
 
 
 def blocks(page, language):

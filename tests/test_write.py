@@ -13,6 +13,7 @@ import cgmh
 from cgmh.factors import products
 from cgmh.lm import load
 from cgmh.lm.options import LARGE_MODEL, MEDIUM_MODEL, SMALL_MODEL
+from cgmh.text.english.writing_prompts import EXAMPLES
 from cgmh.text.words import split
 
 QUICK = {"steps": 1, "chains": 1, "seed": 0}
@@ -206,6 +207,14 @@ def test_a_user_s_factors_judge_and_rank(kenlm):
 def test_an_n_gram_model_says_that_it_ignores_the_prompt(kenlm):
     with pytest.warns(UserWarning, match="ignores the prompt"):
         cgmh.write("a slogan", lm=kenlm, **QUICK)
+
+
+def test_copying_a_worked_example_costs(transformer_folder):
+    target = cgmh.write("a tag", max_words=2, lm=transformer_folder, **QUICK).target
+    copied = EXAMPLES[0][-1]
+    assert copied in target.lm.prompt
+    assert target.explain(copied)["originality"] < -20
+    assert target.explain(" ".join(reversed(copied.split())))["originality"] == 0
 
 
 def test_a_model_of_bytes_writes_whole_characters(transformer_folder):

@@ -1,7 +1,7 @@
 """A target's factors, as they judge a text that a search writes one unit at a time."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,16 @@ class TargetSteering:
         )
         self._log_twists = lru_cache(4096)(self._twists)
         self._symbols = lru_cache(None)(lambda word: [r.symbol(word) for _, r in self._readers])
+
+    @cached_property
+    def rewards(self) -> np.ndarray:
+        """What each unit would gain as a whole word, where a `WordScore` favours it."""
+        scores = np.zeros(len(self._units.pieces), np.float32)
+        lexicon = self._bound.lexicon
+        for weight, own in self._bound.word_scores():
+            if (table := weight * np.nan_to_num(own, neginf=0)).max() > 0:
+                scores += table[[lexicon.ids.get(piece.strip(), 0) for piece in self._units.pieces]]
+        return scores.clip(0)
 
     def log_h(self, tokens: Prefix, left: int) -> np.ndarray:
         lookahead, states = self._lookahead, self.state(tokens)

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, takewhile
 from typing import Any
@@ -14,6 +14,7 @@ from jax import Array
 
 from cgmh.errors import InputError
 from cgmh.factors.automaton import Automaton, implied, steering
+from cgmh.factors.counting import WordScore
 from cgmh.factors.factor import Factor, label_of
 from cgmh.factors.lookahead import Counts, Lookahead
 from cgmh.factors.products import Products, Room
@@ -146,6 +147,12 @@ class BoundTarget(Problem):
         factors = zip(self._names[1:], self.target.factors, strict=True)
         parts = products.parts({name: implied(factor, self.lm) for name, factor in factors})
         return Lookahead(units, parts, products.named, self.adapted, few_classes)
+
+    def word_scores(self) -> Iterator[tuple[float, np.ndarray]]:
+        """The weight of each `WordScore`, and its table over the lexicon."""
+        for factor, term in zip(self.target.factors, self._terms[1:], strict=True):
+            if type(factor) is WordScore:
+                yield factor.weight, np.asarray(term.args[0].table)  # type: ignore[attr-defined]
 
     def allows(self, words: Words) -> bool:
         """Whether the sentence passes the factors that cost less than the model."""

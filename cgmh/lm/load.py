@@ -111,7 +111,7 @@ def load_token_model(
 def resolve_lm(
     lm: LanguageModel | FilePath | None, options: LoadOptions | None = None
 ) -> LanguageModel:
-    """A job's `lm` argument. The last default model is kept."""
+    """A job's `lm` argument. A default model is loaded once and kept."""
     options = options or LoadOptions()
     if isinstance(lm, LanguageModel):
         if options.device or options.dtype or options.trust_remote_code:
@@ -125,10 +125,12 @@ def resolve_lm(
 
 
 def _default(options: LoadOptions) -> Model:
-    """One at a time, so that two never fill the memory together."""
+    """Each is kept in one form, and the large one alone."""
     options = replace(options, for_sentences=True)
     if options not in _kept:
-        _kept.clear()
+        for old in [*_kept]:
+            if old.default == options.default or LARGE_MODEL in (old.default, options.default):
+                del _kept[old]
         # In float32 the large model's weights alone would take 7 GB.
         dtype = options.dtype or ("bfloat16" if options.default == LARGE_MODEL else None)
         _kept[options] = cast(Model, _load_with(options.default, replace(options, dtype=dtype)))

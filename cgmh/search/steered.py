@@ -18,6 +18,10 @@ _EXAMINED = 1.5  # times the width: how many children the factors read
 class Steering(Protocol):
     """What a target's factors say of prefixes."""
 
+    @property
+    def rewards(self) -> np.ndarray:
+        """By token: a gain that makes it worth examining, however unlikely it is."""
+
     def log_h(self, tokens: Tokens, left: int) -> np.ndarray:
         """After each next token, if `left` more may be written. −∞ rules a token out."""
 
@@ -71,8 +75,10 @@ class SteeredTree(Tree):
     def best_children(
         self, beams: Sequence[Prefix], scores: np.ndarray, costs: np.ndarray, width: int
     ) -> list[Prefix]:
+        rewards = np.zeros(scores.shape[1], np.float32)
+        rewards[: len(self.steering.rewards)] = self.steering.rewards[: len(rewards)]
         options = [
-            self._options(beam, row, max(_BRANCHES, 2 * width // len(beams)))
+            self._options(beam, row + rewards, max(_BRANCHES, 2 * width // len(beams)))
             for beam, row in zip(beams, scores, strict=True)
         ]
         rows = np.repeat(np.arange(len(beams)), [len(own) for own, _ in options])
@@ -82,7 +88,7 @@ class SteeredTree(Tree):
 
         children: dict[int, Prefix] = {}
         alike: Counter[Hashable] = Counter()
-        for at in self._in_turn(values, log_h).tolist():
+        for at in self._in_turn(values + rewards[tokens], log_h).tolist():
             if len(children) > _EXAMINED * width:
                 break
             child = self.child(parent := beams[rows[at]], tokens[at], scores[rows[at]])

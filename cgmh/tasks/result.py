@@ -35,7 +35,7 @@ class Sentence:
 
 @dataclass(frozen=True)
 class Result:
-    """What `keywords_to_sentence` returns. It prints as its best sentence.
+    """What `write` and `keywords_to_sentence` return. It prints as its best sentence.
 
     Attributes:
         sentences: distinct answers, best first.

@@ -27,7 +27,7 @@ from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
 from cgmh.tasks.write.target import LARGE, keyword_target, write_target
 from cgmh.text.words import Words
 
-_WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 36)  # of the beam, under so many parameters
+_WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 32)  # of the beam, under so many parameters
 _MOST_GROUPS, _GROUP_WIDTH = 10, 8
 _TRUSTS = (0.2, 0.5, 0.9, 1.4)
 _KEYWORD_TRUSTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely

@@ -57,9 +57,7 @@ def request_prompt(
     question = writing_prompts.question(asked, ", ".join(words), template, count, length)
     examples = [(asks, uses, "", text) for asks, uses, text in writing_prompts.EXAMPLES]
     if template:
-        examples[-2:] = [
-            (writing_prompts.ANY_TEXT, "", *e) for e in writing_prompts.FILLED_TEMPLATES
-        ]
+        examples[-2:] = [(a, "", form, text) for a, form, text in writing_prompts.FILLED_TEMPLATES]
     shots = [_shot(*example, length is not None) for example in examples]
     prompt = _fitted([lm.prompt] if lm.prompt else shots, question, lm, room, seed)
     if request and not prompt and lm.room_after(prompt := question) < room:

@@ -9,7 +9,7 @@ from cgmh.factors.automaton import Preference
 from cgmh.factors.counting import WordScore
 from cgmh.factors.factor import Factor
 from cgmh.lm.base import LanguageModel
-from cgmh.text.words import BROKEN_CHARACTER, SENTENCE_ENDS, is_punctuation
+from cgmh.text.words import BROKEN_CHARACTER, SENTENCE_ENDS, Words, is_punctuation, split
 
 _ODD_COST = 8.0
 _UNKNOWN_WORD_COST = 10.0
@@ -18,6 +18,7 @@ _MARKS = {":": 2.0, ";": 2.0}
 USUAL_WORDS = 12
 _FRAGMENT_COST = 2.5
 _OPENING_WORDS, _OPENING_COST = 2, 2.5
+_COPIED_RUN, _COPY_COST = 4, 4.0
 _LIST_COST = 5.0
 _LONG_WORDS, _LONG_COST = 24, 1.0
 
@@ -67,6 +68,27 @@ class Placement(Preference):
         early = symbol == "late" and state[0] < _OPENING_WORDS
         listed = symbol in ("keyword", "late") and state[1] == ","
         return -_OPENING_COST * early - _LIST_COST * listed
+
+
+class Originality(Preference):
+    """A cost on each run of four words that a worked example has."""
+
+    name = "originality"
+    start = ()  # the last three words
+
+    def __init__(self, examples: Iterable[str]) -> None:
+        texts = [split(text.casefold()) for text in examples]
+        self._runs = {words[at : at + _COPIED_RUN] for words in texts for at in range(len(words))}
+
+    def symbol(self, item: str) -> str:
+        return item.casefold()
+
+    def step(self, state: Words, symbol: str) -> Words:
+        return (*state, symbol)[1 - _COPIED_RUN :]
+
+    def gain(self, state: Words, symbol: str) -> float:
+        run = (*state, symbol)
+        return -_COPY_COST * (len(run) == _COPIED_RUN and run in self._runs)
 
 
 def plainness(asked: set[str]) -> Factor:

@@ -19,6 +19,7 @@ from cgmh.tasks.write import style
 from cgmh.tasks.write.prompt import keyword_prompt, request_prompt
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
 from cgmh.text.english.keyword_prompts import PLAIN_PROMPT
+from cgmh.text.english.writing_prompts import EXAMPLES, FILLED_TEMPLATES
 from cgmh.text.words import SENTENCE_ENDS, Words, count_words, split
 
 LARGE = 1e9  # parameters, from which a model's own sense of a sentence can be trusted
@@ -85,6 +86,7 @@ def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
     factors.append(style.Pace(bonus * best, 4 if outline.count == 1 else 8))
     if prompt and not lm.prompt:
         factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_WRITE_FLUENCY_WEIGHT))
+        factors.append(style.Originality(shown[-1] for shown in (*EXAMPLES, *FILLED_TEMPLATES)))
     elif best:
         factors.append(style.variety(settings.seed))
     lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()

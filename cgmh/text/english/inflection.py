@@ -9,6 +9,7 @@ from cgmh.text.words import Words
 _CHANGES = {"NOUN": "number", "ADJ": "degree"}
 
 
+@lru_cache(maxsize=50_000)
 def inflections(word: str) -> Words:
     """The word, then its other forms. A word with capitals, digits or symbols stays as it is.
 

@@ -49,12 +49,14 @@ EXAMPLES = (
 
 FILLED_TEMPLATES = (
     (
+        "a history of a fishing port",
         "___ harbour. ___ wrong. ___ 1854.",
         "For most of its history, the town made a good living from its harbour. "
         "Its merchants believed that the railway would never come, but they were wrong. "
         "The first train pulled into the new station in the spring of 1854.",
     ),
     (
+        "a line for a cookery blog",
         "When ___, _ _ kitchen ___.",
         "When the bread is in the oven, the whole kitchen smells like a holiday.",
     ),
