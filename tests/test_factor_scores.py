@@ -19,6 +19,8 @@ TEXTS = [
 ]
 SENTENCES = [*map(split, TEXTS)]
 HARD = {
+    "Sentences": lambda lm: cgmh.Sentences(max_words=5),
+    "WordLength": lambda lm: cgmh.WordLength(5),
     "Banned": lambda lm: cgmh.Banned(["dog", "a storm"]),
     "Channel": lambda lm: cgmh.Channel(SOURCE, {cgmh.Rewrite(0, 1, ("A",)): 2.0}, first_cost=1),
     "Characters": lambda lm: cgmh.Characters(15, 22),
@@ -34,6 +36,7 @@ HARD = {
     "WordScore": lambda lm: cgmh.WordScore(lambda word: -math.inf if word == "dog" else len(word)),
 }
 SOFT = {
+    "Repetition": lambda lm: cgmh.Repetition(weight=2),
     "Fluency": lambda lm: cgmh.Fluency(lm, weight=0.5),
     "Reworded": lambda lm: cgmh.Reworded(SOURCE, weight=3),
     "Score": lambda lm: cgmh.Score(len, weight=-0.1),

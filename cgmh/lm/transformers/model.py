@@ -238,6 +238,9 @@ class TransformerModel(Model):
     def start(self, prompt: str) -> Step:
         if self.network.model.training:
             raise InputError("the model is in training mode, with dropout; call model.eval() first")
+        return self._stepper(prompt)
+
+    def _stepper(self, prompt: str) -> Step:
         # Every step needs all of its beams' tokens, and nothing after the search needs any.
         scorer = self._scorer_after(self._conditioning.of_decoding(prompt), Cache(math.inf))
         return lambda prefixes: scorer.step([*map(tuple, prefixes.tolist())])

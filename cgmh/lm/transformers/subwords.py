@@ -108,7 +108,7 @@ class TransformerSubwords(Subwords):
         plain = TransformerSubwords(lm)
 
         def start() -> Step:
-            step = lm.start("")
+            step = lm._stepper("")
             return lambda texts: plain._folded(step(texts))
 
         weights = lm.network.model.get_input_embeddings().weight[: len(self.pieces), :_DIMENSIONS]
