@@ -160,7 +160,8 @@ class BoundTarget(Problem):
         return all(call(self._terms[i], ids)[0] > -math.inf for i in cheap)
 
     def ranked(self, sentences: Sequence[Words]) -> list[Words]:
-        """Those that the target allows, best first."""
+        """The distinct ones that the target allows, best first."""
+        sentences = [*dict.fromkeys(sentences)]
         values = self.log_densities(sentences) if sentences else np.zeros(0)
         return [sentences[i] for i in np.argsort(-values, kind="stable") if values[i] > -math.inf]
 

@@ -65,7 +65,7 @@ def find_modes(
     found = _search(bound, beam, rng, deadline)
     if 0 < len({*map(bare, found)}) < wanted and time.monotonic() < deadline:
         broad = beam._replace(groups=1, most_alike=beam.width, margin=math.inf, spread=math.inf)
-        found = bound.ranked([*dict.fromkeys(found + _search(bound, broad, rng, deadline))])
+        found = bound.ranked(found + _search(bound, broad, rng, deadline))
     if found:
         return found
     with suppress(TooLarge):

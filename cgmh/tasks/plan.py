@@ -68,13 +68,9 @@ def rerank(bound: BoundTarget, found: Sequence[Words], count: int) -> list[Words
     Its last factor is taken to be the slow one, and sees only those that lead without it.
     """
     quick = bound.with_target(Target(bound.lm, *bound.target.factors[:-1]))
-    shortlist, allowed = ranked(quick, found), []
+    shortlist, allowed = quick.ranked(found), []
     for first in range(0, len(shortlist), count):
-        allowed += ranked(bound, shortlist[first : first + count])
+        allowed += bound.ranked(shortlist[first : first + count])
         if 2 * len(allowed) >= count:
             break
-    return ranked(bound, allowed)
-
-
-def ranked(bound: BoundTarget, sentences: Sequence[Words]) -> list[Words]:
-    return bound.ranked([*dict.fromkeys(sentences)])
+    return bound.ranked(allowed)

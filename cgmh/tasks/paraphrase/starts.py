@@ -6,7 +6,7 @@ from cgmh.factors.target import BoundTarget
 from cgmh.search.guided import guided_search
 from cgmh.tasks.paraphrase.search import ParaphraseGuide
 from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
-from cgmh.tasks.plan import ranked, rerank
+from cgmh.tasks.plan import rerank
 from cgmh.text.english.word_classes import is_question
 from cgmh.text.rewrites import Rewrite, near, rewritten
 from cgmh.text.words import Words
@@ -32,7 +32,7 @@ def find_starts(bound: BoundTarget, guide: ParaphraseGuide, n: int, deadline: fl
         found, starts = _beam_starts(bound, guide, n, deadline)
     if not starts or not (asks or time.monotonic() > deadline):
         close = _substitution_starts(bound, guide, n)
-        found, starts = [*found, *close], ranked(bound, [*starts, *close])
+        found, starts = [*found, *close], bound.ranked([*starts, *close])
     return found, starts
 
 

@@ -24,7 +24,7 @@ from cgmh.sampling.modes import Beam, find_modes
 from cgmh.tasks.plan import Plan, run_plan
 from cgmh.tasks.result import Result
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
-from cgmh.tasks.write.target import LARGE, keyword_target, write_target
+from cgmh.tasks.write.target import LARGE, keyword_target, with_lookahead, write_target
 from cgmh.text.words import Words
 
 _WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 32)  # of the beam, under so many parameters
@@ -100,7 +100,7 @@ def _others(found: Mapping[Words, float], words: Words) -> dict[Words, float]:
 def _paper_plan(request: KeywordRequest, bound: BoundTarget, rng: np.random.Generator) -> Plan:
     """It starts from the keywords in a row, if the target allows that."""
     bare = tuple(word for forms in request.keywords().forms(bound.lm) for word in forms[0])
-    starts = [bare] if bound.allows(bare) else find_modes(bound, Beam(4), rng)[:1]
+    starts = [bare] if bound.allows(bare) else find_modes(with_lookahead(bound), Beam(4), rng)[:1]
     steps = 100 if bound.lm.slow else 500
     return Plan(bound, paper_kernel(), starts, chains=1, steps=steps, anneal=None)
 

@@ -27,7 +27,6 @@ class Request:
     Attributes:
         typed: each keyword's alternatives.
         needed: the fewest words that the keywords take, if they do not overlap.
-        only_names: the keywords have no verb among them, so a model would gladly just list them.
     """
 
     def __init__(
@@ -45,8 +44,6 @@ class Request:
                 f"the keywords are too long; give at most {_MOST_CHARACTERS} characters"
             )
         self.needed = sum(min(count_words(split(option)) for option in own) for own in typed)
-        words = (word for options in typed for option in options for word in split(option))
-        self.only_names = not any(word.isalpha() and word.islower() for word in words)
 
     def keywords(self) -> Keywords:
         ordered, inflect = self.settings.ordered, self.settings.inflect
@@ -71,7 +68,7 @@ class KeywordRequest(Request):
 
     def __init__(self, keywords: Sequence[Keyword], settings: KeywordSettings) -> None:
         super().__init__(settings.prompt, keywords, settings)
-        self.keywords()
+        self.keywords()  # which refuses an empty list
         needed, least, most = self.needed, settings.min_words, settings.max_words
         if most is None:
             most = min(max(_USUAL_WORDS[1], 3 * needed, (least or 0) + 10), MOST_WORDS)
@@ -80,7 +77,10 @@ class KeywordRequest(Request):
                 f"the keywords take {needed} words, and the sentence may have at most {most}; "
                 "raise --max-words (max_words), or drop a keyword"
             )
-        usual = max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if self.only_names else 0)
+        # Names and numbers have no verb among them, and a model would gladly just list them.
+        words = (word for options in self.typed for option in options for word in split(option))
+        only_names = not any(word.isalpha() and word.islower() for word in words)
+        usual = max(_USUAL_WORDS[0], needed + _WORDS_AMONG_NAMES if only_names else 0)
         if least is None:
             least = 1 if settings.method == "paper" else min(usual, most)
         self.min_words, self.max_words = least, most

@@ -1,4 +1,4 @@
-"""The targets of `keywords` and `write`, each bound and with its lookahead."""
+"""The targets of `keywords` and `write`, bound, and with the lookahead that a search needs."""
 
 from contextlib import suppress
 
@@ -62,7 +62,8 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
         factors.append(OneSentence(sum(max(map(_stops, own)) for own in keywords.forms(lm))))
     factors.append(Length(request.min_words, request.max_words, bonus=bonus))
     lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
-    return _bound(Target(lm, *factors), 2 * request.max_words + 8, ends)
+    bound = _bound(Target(lm, *factors), 2 * request.max_words + 8, ends)
+    return with_lookahead(bound) if guided else bound  # the paper's moves need none
 
 
 def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
@@ -100,9 +101,8 @@ def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
             capitals=capitals and (lm.open_vocabulary or not "".join(lm.words).islower()),
             final_stop=final_stop and lm.knows(SENTENCE_ENDS[0]),
         )
-        return _bound(
-            Target(lm, shape, *factors), room, whole=bool(outline.parts or request.factors)
-        )
+        bound = _bound(Target(lm, shape, *factors), room)
+        return with_lookahead(bound, whole=bool(outline.parts or request.factors))
 
     free = not (settings.min_words or most or settings.max_chars or settings.regex)
     if best and free and len(outline.parts) > 1 and not request.factors:
@@ -152,10 +152,14 @@ def _shared(request: Request, lm: LanguageModel, guided: bool = True) -> list[Fa
     return factors
 
 
-def _bound(target: Target, room: int, words: Words = (), whole: bool = False) -> BoundTarget:
-    """A rule that ties words to places needs its table `whole`, with the sentences' lengths."""
+def _bound(target: Target, room: int, words: Words = ()) -> BoundTarget:
     bound = bind(target, (*target.lm.words, *words))
     bound.room = min(room, MOST_SLOTS)
+    return bound
+
+
+def with_lookahead(bound: BoundTarget, whole: bool = False) -> BoundTarget:
+    """A rule that ties words to places needs its table `whole`, with the sentences' lengths."""
     bound.lookahead = bound.make_lookahead(with_room=False, few_classes=True, small_parts=not whole)
     if not Reach(bound.lookahead, _MOST_VISITS).possible():
         names = " and ".join(bound.automata(with_room=False))
