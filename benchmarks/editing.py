@@ -1,6 +1,6 @@
-"""Correction, paraphrase and summarization beside their plain baselines.
+"""Paraphrase and summarization beside their plain baselines.
 
-    python benchmarks/editing.py {correct,paraphrase,ablation,summarize} DATA_FOLDER [--judge]
+    python benchmarks/editing.py {paraphrase,ablation,summarize} DATA_FOLDER [--judge]
 
 Needs the `benchmarks` extra. docs/benchmarks.md describes the data and the columns.
 """
@@ -33,11 +33,6 @@ def first_words(count: int, text: str) -> str:
 
 
 TABLES = {
-    "correct": [
-        System("correct-jfleg", "no change"),
-        System("correct-jfleg", "default", cgmh.correct),
-        System("correct-cweb-clean", "default", cgmh.correct),
-    ],
     "paraphrase": [
         System("paraphrase-quora", "copy"),
         System("paraphrase-quora", "default", cgmh.paraphrase),
@@ -56,7 +51,6 @@ TABLES = {
     ],
 }
 MEASURES = {
-    "correct": measures.correction,
     "paraphrase": measures.paraphrase,
     "ablation": measures.paraphrase,
     "summarize": measures.summary,

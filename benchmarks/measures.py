@@ -4,6 +4,7 @@ import re
 import resource
 import sys
 from collections import Counter
+from difflib import SequenceMatcher
 from functools import cache
 from statistics import mean
 from typing import Any
@@ -88,7 +89,29 @@ def correction(rows: Rows, texts: list[str]) -> Figures:
     brevity = np.minimum(0, 1 - drawn[:, 2, 0] / totals[:, 0])
     same = [pieces(row["source"]) == pieces(text) for row, text in zip(rows, texts, strict=True)]
     gleu = np.exp(brevity + np.log(hits / totals).mean(-1)).mean()
-    return {"GLEU": 100 * gleu, "unchanged": 100 * mean(same)}
+    made = [changes(row["source"], text) for row, text in zip(rows, texts, strict=True)]
+    wanted = [changes(row["source"], row["references"][0]) for row in rows]
+    right = sum(map(len, map(set.intersection, made, wanted)))
+    count, due = sum(map(len, made)), sum(map(len, wanted))
+    return {
+        "precision": 100 * right / max(count, 1),
+        "recall": 100 * right / max(due, 1),
+        "F0.5": 125 * right / max(count + due / 4, 1),
+        "GLEU": 100 * gleu,
+        "unchanged": 100 * mean(same),
+    }
+
+
+def changes(source: str, text: str) -> set[tuple]:
+    """Each is a span of `pieces` and what replaces it, word by word if as many come as go."""
+    old, new = pieces(source), pieces(text)
+    spans = []
+    for kind, start, end, first, last in SequenceMatcher(None, old, new, False).get_opcodes():
+        if end - start == last - first and kind != "equal":
+            spans += [(at, at + 1, word) for at, word in enumerate(new[first:last], start)]
+        elif kind != "equal":
+            spans.append((start, end, *new[first:last]))
+    return {*spans}
 
 
 def _gleu_counts(*texts: str) -> list[list[int]]:

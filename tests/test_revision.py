@@ -2,7 +2,6 @@
 
 import gc
 import json
-import re
 
 import numpy as np
 import pytest
@@ -14,73 +13,14 @@ import cgmh
 from cgmh.cli.main import main
 from cgmh.lm import embedding, nli
 from cgmh.lm.transformers.token_tree import _Node
-from cgmh.tasks.correct.rewrites import corrections
 from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
 from cgmh.tasks.summarize.job import Summary
 from cgmh.text.lexicon import Lexicon
-from cgmh.text.passage import sentences
-from cgmh.text.rendering import render
-from cgmh.text.rewrites import apply_edits, rewritten
+from cgmh.text.rewrites import apply_edits
 from cgmh.text.words import count_words, split
 
 JOBS = [cgmh.correct, cgmh.paraphrase, cgmh.summarize]
 LONG = "The storm broke a window in the old house, and rain fell on the garden all day."
-
-
-def reachable(text):
-    (source,) = sentences(text)
-    return {render(rewritten(source.words, [rewrite])) for rewrite, _, _ in corrections(source)}
-
-
-@pytest.mark.parametrize(
-    ("wrong", "right"),
-    [
-        ("I hate cigarrets.", "I hate cigarettes."),
-        ("It is importnat.", "It is important."),
-        ("He want it.", "He wants it."),
-        ("The childs play.", "The children play."),
-        ("He dont know.", "He doesn't know."),
-        ("It helps alot.", "It helps a lot."),
-        ("I want some thing.", "I want something."),
-        ("Yes,we do.", "Yes, we do."),
-        ("Peolple like it.", "People like it."),
-        ("Teacher is late.", "The teacher is late."),
-        ("The life is short.", "Life is short."),
-        ("I know where is he.", "I know where he is."),
-        ("Then i left.", "Then I left."),
-        ("Where is it", "Where is it?"),
-    ],
-)
-def test_a_mend_is_among_the_rewrites(wrong, right):
-    assert right in reachable(wrong)
-
-
-@pytest.mark.parametrize(
-    "kept",
-    [
-        "Siobhan Kowalczyk",
-        "The Hague",
-        "iPhone",
-        "1,250",
-        "twelve",
-        "https://exmaple.com/teh_(a)",
-        "teh@exmaple.com",
-        "`teh  code`",
-        "colour",
-    ],
-)
-def test_no_rewrite_touches(kept):
-    text = f"We saw {kept} there."
-    (source,) = sentences(text)
-    for rewrite, _, _ in corrections(source):
-        result = apply_edits(text, source.edits([rewrite])).replace("colours", "colour")
-        assert kept in result or kept.capitalize() in result
-
-
-@pytest.mark.parametrize("text", ["I do not know.", "I dont know.", "I can go now."])
-def test_no_rewrite_adds_or_removes_a_negation(text):
-    negative = re.compile(r"\b(not?|nor|\w+n't|dont|wont|cant|never)\b", re.IGNORECASE)
-    assert {bool(negative.search(other)) for other in reachable(text)} == {"know" in text}
 
 
 def test_correct_mends_each_sentence_and_keeps_the_rest(tiny):
@@ -221,6 +161,7 @@ def test_a_paraphrase_that_is_not_found_is_said_so(tiny, offline, monkeypatch, c
         (cgmh.correct, "word " * 201, {}, "longer than 200 words"),
         (cgmh.correct, "A word. " * 30_000, {}, "240,000 characters"),
         (cgmh.correct, "Hi", {"caution": 2}, "caution must be"),
+        (cgmh.correct, "Hi", {"keep": ["a"] * 200_001}, "200,001 terms"),
         (cgmh.paraphrase, "Hi", {"distance": float("nan")}, "distance must be"),
         (cgmh.paraphrase, "Hi", {"method": "wva"}, "method must be"),
         (cgmh.paraphrase, "Hi", {"keep": "Hi"}, "must be a list"),
@@ -243,7 +184,8 @@ def test_the_diff_is_coloured_only_where_colour_is_wanted(capsys, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
     main(arguments)
-    assert capsys.readouterr() == ("A storm hit [-teh-]{+the+} town.\n", "")
+    sure = cgmh.correct(arguments[1], lm=TINY).edits[0].confidence
+    assert capsys.readouterr() == (f"A storm hit [-teh-]{{+the+}}(spelling {sure:.2f}) town.\n", "")
     monkeypatch.setenv("FORCE_COLOR", "1")
     main(arguments)
     assert "\x1b[31m[-teh-]\x1b[0m\x1b[32m{+the+}\x1b[0m" in capsys.readouterr().out
@@ -258,7 +200,8 @@ def test_a_file_of_texts(tmp_path, capsys):
     )
     good, bad, empty = map(json.loads, output.read_text().splitlines())
     assert (good["id"], good["text"], good["changed"]) == (1, "A storm hit the town.", True)
-    assert good["edits"] == [{"start": 12, "end": 15, "replacement": "the"}]
+    assert 0.5 < good["edits"][0].pop("confidence") <= 1
+    assert good["edits"] == [{"start": 12, "end": 15, "replacement": "the", "kind": "spelling"}]
     assert bad["error"].startswith("line 2: the text must be a string")
     assert (empty["text"], "error" in empty) == ("", False)
 

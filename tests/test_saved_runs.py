@@ -177,7 +177,7 @@ def test_a_job_s_run_is_saved_with_its_request_and_goes_on(tiny, reloaded):
         "job": "correct",
         "request": "The dog chase the café.",
         "mode": "best",
-        "options": {"n": 2, "time_limit": None, "caution": 0.25},
+        "options": {"n": 2, "time_limit": None, "keep": [], "caution": 0.25},
     }
     assert run._repr_html_() == result.run._repr_html_()
     assert_same(run.resume(result.target, kernel=result.run.kernel), result.run.resume())

@@ -50,6 +50,22 @@ def test_a_channel_charges_for_the_cheapest_script():
         assert channel.score(words) == pytest.approx(expected.get(words, -math.inf))
 
 
+@pytest.mark.parametrize("first_cost", [0, 1])
+def test_a_channel_s_automaton_agrees_with_its_score(first_cost):
+    channel = cgmh.Channel(SOURCE, COSTS, first_cost=first_cost)
+    for words in (w for n in range(1, 6) for w in product("abcd", repeat=n)):
+        assert cgmh.Automaton.score(channel, words) == pytest.approx(channel.score(words))
+
+
+def test_a_channel_needs_no_start_and_smc_draws_from_it(toy):
+    target = cgmh.Target(toy, cgmh.Channel(SOURCE, COSTS))
+    run = cgmh.sample(target, chains=2, steps=2, seed=0)
+    assert np.isfinite(run.log_density).all()
+    draws = cgmh.smc(target, particles=200, seed=0)
+    assert len({*draws.texts}) > 3
+    assert all(math.isfinite(target.log_density(text)) for text in draws.texts)
+
+
 def test_an_extract_scores_its_best_alignment():
     factor, expected = extract(), {}
     for kept in (k for n in range(1, 6) for k in combinations(range(5), n)):

@@ -10,6 +10,7 @@ from typing import Any
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
 from cgmh.errors import InputError
+from cgmh.files import check_output, read_lines
 
 _RED, _GREEN, _PLAIN = "\x1b[31m", "\x1b[32m", "\x1b[0m"
 
@@ -20,7 +21,15 @@ def add_parser(commands: Any) -> None:
         "--caution",
         type=float,
         default=0.5,
-        help="from 0, which also edits for fluency, to 1, only the surest errors (default: 0.5)",
+        help="how sure an edit must be, from 0 to 1, only the surest (default: 0.5)",
+    )
+    _add_keep(add)
+    add(
+        "--dictionary",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="terms to keep, one on each line; may be repeated",
     )
     add_shared_options(parser, "source", usual_seed="0")
 
@@ -71,8 +80,18 @@ def _run(job: str, options: argparse.Namespace) -> int:
         raise InputError("there is no text; give some in quotes, or use --input")
     if options.words and options.input is not None:
         raise InputError("there are both a text and --input; give one or the other")
+    for path in getattr(options, "dictionary", ()):
+        for output in filter(None, (options.output, options.save_run, options.report)):
+            check_output(output, overwrite=True, source=path)
+        options.keep = [*options.keep, *_terms_in(path, options)]
     show = _differences(_wants_colour(options)) if options.diff else None
     return run_job(job, options, " ".join(options.words), show)
+
+
+def _terms_in(path: str, options: argparse.Namespace) -> list[str]:
+    if path == "-" == options.input:
+        raise InputError("--input and --dictionary both name standard input; give one a file")
+    return [term for line in read_lines(path) if (term := line.strip())]
 
 
 def _wants_colour(options: argparse.Namespace) -> bool:
@@ -87,12 +106,14 @@ def _differences(colour: bool) -> Callable[[str, dict[str, Any]], str]:
 
     red, green, plain = (_RED, _GREEN, _PLAIN) if colour else ("", "", "")
 
-    def marked(source: str, start: int, end: int, replacement: str) -> TextEdit:
+    def marked(source: str, edit: TextEdit) -> TextEdit:
+        start, end, replacement = edit
         gone = f"{red}[-{source[start:end]}-]{plain}" if start < end else ""
         come = f"{green}{{+{replacement}+}}{plain}" if replacement else ""
-        return TextEdit(start, end, gone + come)
+        why = f"({edit.kind} {edit.confidence:.2f})" if edit.kind else ""
+        return TextEdit(start, end, gone + come + why)
 
     def show(source: str, version: dict[str, Any]) -> str:
-        return apply_edits(source, (marked(source, **edit) for edit in version["edits"]))
+        return apply_edits(source, (marked(source, TextEdit(**edit)) for edit in version["edits"]))
 
     return show

@@ -25,6 +25,7 @@ class Constraint(Factor):
     """A factor whose score is what its `automata` say."""
 
     cost = 0.0
+    _tabulated = True  # or else it defines `score`, for automata that may have very many states
     _usual_count = 1  # of automata, up to which a new request does not compile again
 
     def automata(self, lm: LanguageModel) -> Sequence["Automaton"]:
@@ -35,6 +36,8 @@ class Constraint(Factor):
         return ()
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
+        if not self._tabulated:
+            return super().bind(lexicon, lm)
         automata = self.automata(lm)
         if lm.compiled:
             try:

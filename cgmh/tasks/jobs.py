@@ -87,7 +87,7 @@ def _written(request: Request, lm: LanguageModel, sampled: Sampled) -> Row:
 def _revised(passage: Passage, job: Job, lm: LanguageModel, sampled: Sampled) -> Row:
     revision = revise(passage, job, lm, sampled)
     versions = [
-        _scored(version) | {"edits": [edit._asdict() for edit in version.edits]}
+        _scored(version) | {"edits": [edit._asdict() | vars(edit) for edit in version.edits]}
         for version in revision.sentences
     ]
     changes = {"changed": revision.changed, "edits": versions[0]["edits"]}

@@ -1,7 +1,7 @@
 """A job is a plan: a target, a kernel and starts. This runs one."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 from typing import NamedTuple
 
@@ -27,6 +27,8 @@ class Plan(NamedTuple):
     """By default, diverse sentences in "best" mode and distinct ones in "sample" mode."""
     known: tuple[Words, ...] = ()
     """Sentences already scored, which compete with those visited in "best" mode."""
+    decide: Callable[[Words], Words] | None = None
+    """In "best" mode it makes the first answer of the most probable sentence."""
     request: str = ""
     source: Words = ()
     """Like the request, it is only for the run's record."""
@@ -58,7 +60,8 @@ def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Resu
         options=settings.options(),
     )
     if best:
-        return best_visited(run, plan.bound, [*starts, *plan.known], settings.n, pick)
+        known = [*starts, *plan.known]
+        return best_visited(run, plan.bound, known, settings.n, pick, plan.decide)
     return last_draws(run, plan.bound, starts, settings.n, pick)
 
 

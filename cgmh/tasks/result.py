@@ -1,6 +1,6 @@
 """What a job returns, and how it is picked from the chains."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import chain
@@ -65,10 +65,19 @@ Pick = Callable[[Iterable[Words], int], list[Words]]
 """Takes up to n of the sentences, which come in order of preference."""
 
 
-def best_visited(run: Run, bound: BoundTarget, starts: list[Words], n: int, pick: Pick) -> Result:
+def best_visited(
+    run: Run,
+    bound: BoundTarget,
+    starts: list[Words],
+    n: int,
+    pick: Pick,
+    decide: Callable[[Words], Words] | None = None,
+) -> Result:
     values = dict(zip(starts, bound.log_densities(starts), strict=True))
     values.update(zip(chain(*run.words()), run.log_density.ravel(), strict=True))
-    return _result(pick(sorted(values, key=lambda words: -values[words]), n), run, bound)
+    ranked = sorted(values, key=lambda words: -values[words])
+    first = [decide(ranked[0])] if decide else []
+    return _result(pick([*first, *ranked], n), run, bound, first)
 
 
 def last_draws(run: Run, bound: BoundTarget, starts: list[Words], n: int, pick: Pick) -> Result:
@@ -104,7 +113,9 @@ def diverse(ranked: Iterable[Words], n: int) -> list[Words]:
     return (taken + passed)[:n]
 
 
-def _result(chosen: list[Words], run: Run, bound: BoundTarget) -> Result:
+def _result(
+    chosen: list[Words], run: Run, bound: BoundTarget, first: Container[Words] = ()
+) -> Result:
     sentences = map(Sentence, map(render, chosen), bound.explain(chosen), chosen)
-    ranked = sorted(sentences, key=lambda sentence: -sentence.log_density)
+    ranked = sorted(sentences, key=lambda s: (s.words not in first, -s.log_density))
     return Result(ranked, with_answers(run, [s.words for s in ranked]), bound.target)

@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -22,12 +22,13 @@ from cgmh.tasks.result import Result, Sentence
 from cgmh.tasks.settings import Settings
 from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rendering import render
-from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits
+from cgmh.text.rewrites import TextEdit, apply_edits
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words
 
 MOST_CHARACTERS = 200_000
 _MOST_SLOTS = 2 * MOST_WORDS  # words and punctuation marks
+_READING_SHARE = 0.3  # of the time that the text has
 _SEARCH_SHARE = 0.7  # of the time that a sentence has
 
 
@@ -89,10 +90,14 @@ class Revision:
 
 
 class Draft(NamedTuple):
-    """A job's plan for one sentence, and how to express an answer as rewrites of the source."""
+    """A job's plan for one sentence, and how to express an answer as edits of the text."""
 
     plan: Plan
-    rewrites: Callable[[Words], Sequence[Rewrite]]
+    edits: Callable[[Words], list[TextEdit]]
+
+
+Drafter = Callable[[Source, float], Draft | None]
+"""Takes a sentence and a deadline for its search. It gives None if the sentence is to stay."""
 
 
 class SourceTarget(Target):
@@ -127,8 +132,8 @@ class Job(Settings, ABC):
     """The settings of an editing job, and what they make of each sentence."""
 
     @abstractmethod
-    def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft | None:
-        """None if the sentence is to stay as it is. The search should end by the `deadline`."""
+    def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
+        """It may read the whole text first, until the `deadline`."""
 
     @abstractmethod
     def load(self) -> None:
@@ -158,17 +163,16 @@ def _revise(
     several = len(sources) > 1
     each = replace(job, progress=False) if several else job
     hidden = None if several and job.progress is None else not (several and job.progress)
-    parts, answers = [], []
+    parts, answers, now = [], [], time.monotonic()
+    drafter = job.drafter(passage, lm, now + (end - now) * _READING_SHARE)
     for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
         now = time.monotonic()
         deadline = now + (end - now) / (len(sources) - done)
-        if draft := job.draft(source, lm, now + (deadline - now) * _SEARCH_SHARE):
+        if draft := drafter(source, now + (deadline - now) * _SEARCH_SHARE):
             plan = draft.plan._replace(request=render(source.words), source=source.words)
             parts.append(run_plan(plan, each, deadline))
             sampled(parts[-1].run)
-            answers.append(
-                [(s, source.edits(draft.rewrites(s.words))) for s in parts[-1].sentences]
-            )
+            answers.append([(s, draft.edits(s.words)) for s in parts[-1].sentences])
     versions = [
         _version(passage.text, [found[rank if rank < len(found) else 0] for found in answers])
         for rank in range(max(map(len, answers), default=1))

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cgmh.text.english.word_classes import CLITICS
-from cgmh.text.words import CLOSING_MARKS, OPENING_MARKS
+from cgmh.text.words import CLITICS, CLOSING_MARKS, OPENING_MARKS
 
 # `split` never makes a clitic a word, but n-gram models of treebank-style text hold them.
 _KINDS = (

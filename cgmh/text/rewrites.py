@@ -2,23 +2,48 @@
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from cgmh.text.words import Words
 
 
-class TextEdit(NamedTuple):
+class _Replacement(NamedTuple):
+    start: int
+    end: int
+    replacement: str
+
+
+class TextEdit(_Replacement):
     """Put `replacement` in the place of `text[start:end]`.
+
+    It unpacks and compares as the tuple of those three.
 
     Attributes:
         start: the first character replaced, as a Python string index.
         end: the character after the last one replaced. It equals `start` for an insertion.
         replacement: the new text, which is empty for a deletion.
+        kind: from `correct`, the sort of error that it mends, such as "spelling". Otherwise None.
+        confidence: from `correct`, its probability under the target. Otherwise None.
     """
 
-    start: int
-    end: int
-    replacement: str
+    kind: str | None = None
+    confidence: float | None = None
+
+    def __new__(
+        cls,
+        start: int,
+        end: int,
+        replacement: str,
+        kind: str | None = None,
+        confidence: float | None = None,
+    ) -> Self:
+        edit = super().__new__(cls, start, end, replacement)
+        if kind is not None or confidence is not None:
+            edit.kind, edit.confidence = kind, confidence
+        return edit
+
+    def _replace(self, /, **changes: Any) -> Self:
+        return type(self)(**self._asdict() | vars(self) | changes)
 
 
 class Rewrite(NamedTuple):

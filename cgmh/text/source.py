@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle, pairwise
 
-from cgmh.text.english.word_classes import keeps_capital, without_possessive
+from cgmh.text.english.word_classes import keeps_capital
 from cgmh.text.markup import Block
 from cgmh.text.rendering import spaces
 from cgmh.text.rewrites import Rewrite, TextEdit, apply_edits, rewritten
@@ -71,15 +71,6 @@ class Source:
     @property
     def text(self) -> str:
         return self._text[self._spans[0][0] : self._spans[-1][1]]
-
-    def find(self, phrase: Words) -> range:
-        """The numbers of the words where the phrase first occurs, in any case; or none."""
-        wanted, words = ([w.casefold().rstrip(".") for w in ws] for ws in (phrase, self.words))
-        for at in range(len(words)):
-            *most, last = words[at : at + len(wanted)]
-            if wanted in ([*most, last], [*most, without_possessive(last)]):
-                return range(at, at + len(wanted))
-        return range(0)
 
     def edits(self, rewrites: Sequence[Rewrite]) -> list[TextEdit]:
         """The edits of the whole text that make these rewrites, and keep its spacing and marks."""

@@ -10,6 +10,7 @@ Words = tuple[str, ...]
 SENTENCE_ENDS = (".", "!", "?")
 OPENING_MARKS = "([{“¿¡«"
 CLOSING_MARKS = ".,!?;:)]}”»…"
+CLITICS = ("'s", "'m", "'d", "'re", "'ve", "'ll", "n't")
 BROKEN_CHARACTER = "\ufffd"  # how some of the bytes of a character are decoded
 _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"), ("«", "»"), ("``", "''"))
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")

@@ -1,9 +1,14 @@
 """Grammar correction: a language model times a noisy channel."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from cgmh.factors.channel import Channel, toggled
+import numpy as np
+
+from cgmh.factors.channel import Channel, Script
+from cgmh.factors.fluency import Fluency
 from cgmh.factors.target import bind
 from cgmh.files import FilePath
 from cgmh.kernels.neighbours import Neighbours
@@ -11,28 +16,29 @@ from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
 from cgmh.lm.options import Quality
 from cgmh.mcmc.schedule import resolve_seed
-from cgmh.tasks.correct.costs import FIRST_COST, FIXED_FIRST, cost_of
-from cgmh.tasks.correct.rewrites import corrections
-from cgmh.tasks.correct.search import hill_climb
+from cgmh.sampling.scripts import ScriptSearch
+from cgmh.tasks.correct.decision import confident, labelled, threshold
+from cgmh.tasks.correct.document import Document, Screened
+from cgmh.tasks.correct.error_model import error_model
+from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.plan import Plan
-from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import first_unique
-from cgmh.tasks.revision import Draft, Job, Passage, Revision, SourceTarget, revise
+from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.settings import check_share
-from cgmh.text.english.editing_prompts import (
-    CORRECTION_PROMPT,
-)
-from cgmh.text.english.misspellings import respellings
+from cgmh.text.english.spelling import suggestions
+from cgmh.text.english.syntax import pipeline
 from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.source import Source
+from cgmh.text.words import Words
 
-_PRUNED_COST = 8.0  # nats lost by a rewrite that the search did not think worth scoring
+_LEAST_SEARCHED = -4.0  # log-odds, in the source. Only the chains try the other rewrites.
 
 
 def correct(
     text: str,
     *,
     caution: float = 0.5,
+    keep: Sequence[str] = (),
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
     quality: Quality = "fast",
@@ -49,7 +55,9 @@ def correct(
 
     Args:
         text: plain text or Markdown, of up to 200,000 characters and 200 words a sentence.
-        caution: from 0, which also edits for fluency, to 1, which mends only the surest errors.
+        caution: from 0 to 1. It sets the least confidence of an edit: 0.1 at 0, 0.38 at 0.5,
+            and 0.9 at 1. It does not bear on the draws of "sample" mode.
+        keep: words and phrases of your own, up to 200,000, which stay wherever the text has them.
         n: the most distinct versions to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
         quality: "fast", or "best" for a model that is twelve times as large.
@@ -65,7 +73,8 @@ def correct(
         progress: whether to show a progress bar. By default, if standard error is a terminal.
 
     Returns:
-        The corrected text, and the edits that make it from `text`.
+        The corrected text, and the edits that make it from `text`, each with its kind and
+        confidence.
 
     Raises:
         InputError: the text is too long, or an argument is out of range.
@@ -76,9 +85,12 @@ def correct(
         >>> revision = cgmh.correct("A strom hit the town.", lm="models/tiny.arpa")
         >>> revision.text, revision.edits
         ('A storm hit the town.', [TextEdit(start=2, end=7, replacement='storm')])
+        >>> revision.edits[0].kind, revision.edits[0].confidence > 0.5
+        ('spelling', True)
     """
     job = Correction(
         caution=caution,
+        keep=keep,
         n=n,
         mode=mode,
         chains=chains,
@@ -91,7 +103,7 @@ def correct(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Correction(Job):
+class Correction(KeepingJob):
     name = "correct"
     usual_seed = 0
 
@@ -102,41 +114,51 @@ class Correction(Job):
         check_share("caution", self.caution)
 
     def load(self) -> None:
-        list(respellings("lodaing"))
+        pipeline()
+        suggestions("lodaing", 1)
 
-    def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft:
-        costs: dict[Rewrite, float] = {}
-        urgent = []
-        for rewrite, kind, extra in corrections(source):
-            old = source.words[rewrite.start : rewrite.end]
-            if rewrite.words != old and all(lm.knows(w) or w in old for w in rewrite.words):
-                cost = cost_of(kind, self.caution) + extra
-                costs[rewrite] = min(cost, costs.get(rewrite, cost))
-                urgent += [rewrite] * (kind in FIXED_FIRST)
-        channel = Channel(source.words, costs, first_cost=2 * self.caution * FIRST_COST)
-        bound = bind(SourceTarget(prompted(lm, CORRECTION_PROMPT, source.words), channel), ())
-        path, found = hill_climb(bound.lm, bound.lexicon, channel, urgent, deadline)
+    def check(self, passage: Passage) -> None:
+        """The terms are a dictionary, so the text need not have them."""
 
-        top = channel.script(path[0]) or ()
-        close = sorted(found, key=lambda rewrite: abs(found[rewrite]))[: 2 * (self.n - 1)]
-        known = (*path, *(rewritten(source.words, toggled(top, rewrite)) for rewrite in close))
-        best = self.mode == "best"
+    def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
+        document = Document(passage.sources, lm, self.terms, deadline)
+        return lambda source, end: self._draft(source, document.screened(source, end), end)
+
+    def _draft(self, source: Source, screened: Screened, deadline: float) -> Draft:
+        lm, slips, costs, _ = screened
+        kinds = {slip.rewrite: slip.kind for slip in slips}
+        channel = Channel(source.words, dict(zip(kinds, costs.tolist(), strict=True)))
+        tempering = Fluency(lm, weight=error_model().lm_weight - 1, name="tempering")
+        bound = bind(SourceTarget(lm, channel, tempering), ())
+        rivals = defaultdict(list)
+        for at in np.argsort(-screened.log_odds, kind="stable"):
+            if screened.log_odds[at] > _LEAST_SEARCHED:
+                rivals[slips[at].place].append(slips[at].rewrite)
+        search = ScriptSearch(bound, channel)
+        start = rewritten(source.words, search.best([*rivals.values()], deadline))
+
+        def script(words: Words) -> Script:
+            return channel.script(words) or ()
+
+        def decide(words: Words) -> Words:
+            least = threshold(self.caution)
+            return rewritten(source.words, confident(search, script(words), least))
+
         plan = Plan(
             bound,
-            correcting_kernel(channel, found),
-            path[:1],
+            correcting_kernel(channel, search.gains),
+            [start],
             chains=4,
-            steps=3 if best else 20,
+            steps=3 if self.mode == "best" else 20,
             anneal=(1.0, 0.5),
             pick=first_unique,
-            known=tuple(filter(None, known)),
+            known=tuple(filter(None, search.scored)),
+            decide=decide,
         )
-        return Draft(plan, lambda words: channel.script(words) or ())
+        return Draft(plan, lambda words: labelled(source, script(words), search, kinds))
 
 
-def correcting_kernel(channel: Channel, found: dict[Rewrite, float]) -> Neighbours:
-    """Makes or undoes a rewrite, most often one that the search `found` to gain or nearly so."""
-    rewrite_gains = {
-        rewrite: -2 * cost - _PRUNED_COST for rewrite, cost in channel.costs.items()
-    } | found
-    return Neighbours(lambda words: channel.neighbours(words, rewrite_gains), "rewrite")
+def correcting_kernel(channel: Channel, gains: Mapping[Rewrite, float]) -> Neighbours:
+    """Makes or undoes a rewrite, most often one that is known to gain, or nearly so."""
+    merits = {rewrite: gains.get(rewrite, -cost) for rewrite, cost in channel.costs.items()}
+    return Neighbours(lambda words: channel.neighbours(words, merits), "rewrite")

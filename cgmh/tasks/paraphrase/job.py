@@ -32,7 +32,7 @@ from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import distinct
-from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
+from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.settings import check_choice, check_share
 from cgmh.text.english.capitals import is_ordinary_word, without_opening_capital
 from cgmh.text.english.content_words import key_words
@@ -146,7 +146,10 @@ class Paraphrase(KeepingJob):
         if self.method not in ("none", "kw"):
             embedding.embed(["."])
 
-    def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft:
+    def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
+        return partial(self._draft, lm)
+
+    def _draft(self, lm: LanguageModel, source: Source, deadline: float) -> Draft:
         words = source.words
         reworded = Reworded(
             words,
@@ -163,7 +166,7 @@ class Paraphrase(KeepingJob):
         def pick(sentences: Iterable[Words], n: int) -> list[Words]:
             return distinct((s for s in sentences if not reworded.is_copy(s)), n) or [words]
 
-        return Draft(plan._replace(pick=pick), partial(differences, words))
+        return Draft(plan._replace(pick=pick), lambda new: source.edits(differences(words, new)))
 
     def _guided(
         self, source: Source, lm: LanguageModel, form: Form, reworded: Reworded, deadline: float

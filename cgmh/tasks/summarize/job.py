@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.plan import Plan, rerank
 from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import distinct
-from cgmh.tasks.revision import Draft, Passage, Revision, SourceTarget, revise
+from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.settings import check_share
 from cgmh.tasks.summarize.ending import Ending
 from cgmh.tasks.summarize.link_scores import headline_style, link_scores
@@ -157,7 +158,10 @@ class Summary(KeepingJob):
         embedding.embed(["."])
         nli.log_entailment([(".", ".")])
 
-    def draft(self, source: Source, lm: LanguageModel, deadline: float) -> Draft | None:
+    def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
+        return partial(self._draft, lm)
+
+    def _draft(self, lm: LanguageModel, source: Source, deadline: float) -> Draft | None:
         words, text = source.words, render(source.words)
         budget = self.budget(count_words(words))
         if count_words(words) <= budget:
@@ -191,7 +195,7 @@ class Summary(KeepingJob):
         steps = 2 if self.mode == "best" else 12
         kernel = Neighbours(extract.neighbours, "exchange")
         plan = Plan(bound, kernel, starts, 4, steps, (1.0, 0.5), distinct, tuple(starts))
-        return Draft(plan, extract.rewrites)
+        return Draft(plan, lambda new: source.edits(extract.rewrites(new)))
 
 
 class _Place(NamedTuple):

@@ -57,6 +57,27 @@ def related_forms(word: str) -> list[tuple[str, str]]:
     return sorted((form, kind) for form, kind in found.items() if form != word and form.isalpha())
 
 
+@lru_cache(maxsize=50_000)
+def forms(word: str, part: str) -> dict[str, Words]:
+    """All the forms of a word as a "NOUN", "VERB" or "ADJ", by Penn tag. None if it cannot be one.
+
+    >>> forms("went", "VERB")["VBN"]
+    ('gone',)
+    """
+    from lemminflect import getAllInflections, getAllLemmas
+
+    bases = getAllLemmas(word, part).get(part, ())
+    table = getAllInflections(bases[0], part) if bases else {}
+    if part != "VERB":
+        return table
+    if not table.keys() >= {"VB", "VBD", "VBG", "VBZ"}:  # a modal
+        return {}
+    return {
+        "VBN": table["VBD"],
+        "VBP": table["VB"],
+    } | table  # the dictionary leaves out the regular
+
+
 def _change(own: set[str], tag: str) -> str:
     present = {"VBP", "VBZ"}
     if (tag in present and own & present) or (tag == "VBD" and tag in own):

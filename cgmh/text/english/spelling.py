@@ -10,7 +10,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
-from cgmh.text.english.word_classes import commonness, is_function_word
+from cgmh.text.english.word_classes import commonness, is_function_word, members
 
 _SUGGESTED = 60_000  # of the commonest words, those in the dictionary
 _FARTHEST_BY_SOUND = 5
@@ -28,6 +28,13 @@ _AMERICAN = {
     "mme": "m",
     "ou(?=l)": "o",
     "^sce": "ske",
+}
+
+_NEGATIVE_CONTRACTIONS = {
+    f"{stem}nt": f"{stem}n't"
+    for stem in members(
+        "does do did is was were are has have had could should would ca wo must need"
+    )
 }
 
 
@@ -58,9 +65,32 @@ def with_apostrophe(word: str) -> str | None:
     >>> with_apostrophe("dont"), with_apostrophe("want")
     ("don't", None)
     """
-    found = re.fullmatch("(.+?)(t|s|m|d|re|ve|ll)", word.lower())
+    found = re.fullmatch("(..+?|i(?=[^st]))(t|s|m|d|re|ve|ll)", word.lower())
     contraction = f"{found[1]}'{found[2]}" if found else ""
     return contraction if is_function_word(contraction) and is_word(contraction) else None
+
+
+@lru_cache(maxsize=4096)
+def negative_contraction(word: str) -> str | None:
+    """The one that a word is a misspelling of, wherever its apostrophe went.
+
+    >>> [negative_contraction(word) for word in ("should'nt", "dosen't", "cant", "don't", "dent")]
+    ["shouldn't", "doesn't", "can't", None, None]
+    """
+    letters = re.sub("['`´;]", "", word)
+    if word in _NEGATIVE_CONTRACTIONS.values() or word in ("mightn't", "shan't", "ain't"):
+        return None
+    if letters in _NEGATIVE_CONTRACTIONS:
+        return _NEGATIVE_CONTRACTIONS[letters]
+    marked = letters != word
+    if is_word(word) or not (letters.endswith(("nt", "tn")) or (marked and word[-1] in "tn")):
+        return None
+    farthest = 1 + (marked and len(letters) > 5)
+    near = process.extractOne(
+        letters, [*_NEGATIVE_CONTRACTIONS], scorer=OSA.distance, score_cutoff=farthest
+    )
+    surely = near and near[0][0] == word[0] and (marked or len(letters) > 4)
+    return _NEGATIVE_CONTRACTIONS[near[0]] if near and surely else None
 
 
 @lru_cache(maxsize=4096)
@@ -89,7 +119,7 @@ def _index() -> tuple[list[str], dict[str, list[str]]]:
     words = [
         word
         for word in top_n_list("en", _SUGGESTED)
-        if is_word(word) and (len(word) > 1 or word in "ai")
+        if (is_word(word) or is_british(word)) and (len(word) > 1 or word in "ai")
     ]
     by_sound = defaultdict(list)
     for word in words:

@@ -3,42 +3,50 @@
 import re
 from collections.abc import Sequence
 
+from cgmh.text.words import CLITICS
 
-def _class(words: str) -> tuple[str, ...]:
+
+def members(words: str) -> tuple[str, ...]:
     return tuple(words.split())
 
 
-ARTICLES = _class("a an the")
-PREPOSITIONS = _class("of in to for on with at by from about as into")
+ARTICLES = members("a an the")
+PREPOSITIONS = members("of in to for on with at by from about as into")
 """The commonest, which have little meaning of their own."""
-AUXILIARIES = _class("am is are was were be been being have has had do does did will would")
-MODALS = _class("can could may might must shall should")
+AUXILIARIES = members("am is are was were be been being have has had do does did will would")
+MODALS = members("can could may might must shall should")
 PERSONS = (
-    _class("i me my mine myself"),
-    _class("we us our ours ourselves"),
-    _class("you your yours yourself yourselves"),
-    _class("he him his himself"),
-    _class("she her hers herself"),
-    _class("they them their theirs themselves"),
+    members("i me my mine myself"),
+    members("we us our ours ourselves"),
+    members("you your yours yourself yourselves"),
+    members("he him his himself"),
+    members("she her hers herself"),
+    members("they them their theirs themselves"),
 )
-POSSESSIVES = _class("my our your his her their its")
-QUESTION_WORDS = _class("what which who whom whose when where why how")
-CLITICS = _class("'s 'm 'd 're 've 'll n't")
-CONNECTIVES = _class(
+POSSESSIVES = members("my our your his her their its")
+QUESTION_WORDS = members("what which who whom whose when where why how")
+CONNECTIVES = members(
     "however moreover furthermore therefore nevertheless meanwhile besides consequently also "
     "first firstly second secondly third thirdly finally lastly additionally unfortunately"
 )
 """Adverbs that take a comma when they open a sentence."""
-DAYS = _class(
+DAYS = members(
     "monday tuesday wednesday thursday friday saturday sunday today yesterday tomorrow tonight"
 )
-_NEGATIONS = _class("not no never none nobody nothing nowhere neither nor cannot without hardly")
-_NUMBERS = _class(
+MONTHS = members("january february april june july september october november december")
+"""Those that are no other word."""
+SUBORDINATORS = QUESTION_WORDS + members(
+    "if because although though while since after before unless until as once whenever whereas "
+    "that whether"
+)
+TIME_UNITS = members("second minute hour day week month year decade century")
+_NEGATIONS = members("not no never none nobody nothing nowhere neither nor cannot without hardly")
+_NUMBERS = members(
     "zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
     "hundred thousand million billion trillion dozen half twice"
 )
-_OTHERS = _class(
+_OTHERS = members(
     "it its itself this that these those there here some any each every all both either such "
     "and or but so if then than because since while although though unless until whether "
     "after before during over under between through against among around up down out off "

@@ -1,0 +1,129 @@
+"""The corrector on learners' essays, clean text, rare terms and misspelt negations.
+
+    python benchmarks/correction.py DATA_FOLDER [--quality best] [--caution 0] [--kinds]
+
+Needs the `benchmarks` extra. docs/quality.md describes the data and the columns.
+"""
+
+import argparse
+import json
+import time
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from statistics import mean, median
+
+import measures
+from correction_rows import PUBLIC, own_rows
+from experiment import json_rows
+from measures import Rows
+from tqdm import tqdm
+
+import cgmh
+from cgmh.lm.load import resolve_lm
+from cgmh.tasks.correct.job import Correction
+from cgmh.text.rewrites import apply_edits
+
+OWN = [f"{name}-{half}" for name in ("terms", "negations") for half in ("fit", "held-out")]
+BINS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
+
+
+def answered(row: dict, lm: cgmh.LanguageModel, caution: float) -> dict:
+    began = time.perf_counter()
+    revision = cgmh.correct(row["source"], lm=lm, caution=caution, progress=False)
+    edits = [edit._asdict() | vars(edit) for edit in revision.edits]
+    return row | {"text": revision.text, "edits": edits, "seconds": time.perf_counter() - began}
+
+
+def figures(rows: Rows) -> dict[str, float]:
+    exact = (
+        measures.pieces(row["text"]) in map(measures.pieces, row["references"]) for row in rows
+    )
+    return measures.correction(rows, [row["text"] for row in rows]) | {
+        "GLEU of no change": measures.correction(rows, [row["source"] for row in rows])["GLEU"],
+        "as a reference": 100 * mean(exact),
+        "median s": median(row["seconds"] for row in rows),
+    }
+
+
+def verdicts(rows: Rows) -> Iterator[tuple[float, float]]:
+    """Each edit's confidence, and the share of the references that make it."""
+    for row in rows:
+        wanted = [measures.changes(row["source"], reference) for reference in row["references"]]
+        for edit in row["edits"]:
+            alone = apply_edits(row["source"], [cgmh.TextEdit(**edit)])
+            made = measures.changes(row["source"], alone)
+            yield edit["confidence"], mean(made <= own for own in wanted)
+
+
+def calibration(rows: Rows) -> Iterator[tuple]:
+    yield "confidence", "edits", "mean confidence", "precision"
+    found = [*verdicts(rows)]
+    for low, high in pairwise(BINS):
+        if own := [pair for pair in found if low < pair[0] <= high]:
+            yield f"{low} to {high}", len(own), *map(mean, zip(*own, strict=True))
+
+
+def kinds(rows: Rows) -> Iterator[tuple]:
+    """By ERRANT's types (Bryant et al. 2017)."""
+    import errant
+
+    annotator, counts = errant.load("en"), [Counter[str]() for _ in range(3)]
+    for row in rows:
+        texts = row["source"], row["text"], row["references"][0]
+        source, *others = (annotator.parse(" ".join(measures.pieces(text))) for text in texts)
+        made, wanted = (
+            {
+                (edit.type, edit.o_start, edit.o_end, edit.c_str)
+                for edit in annotator.annotate(source, other)
+            }
+            for other in others
+        )
+        for count, edits in zip(counts, (made & wanted, made - wanted, wanted - made), strict=True):
+            count.update(kind for kind, *_ in edits)
+    yield "type", "found", "false alarms", "missed"
+    for kind, _ in sum(counts, Counter()).most_common(15):
+        yield kind, *(count[kind] for count in counts)
+
+
+def show(header: tuple, *lines: tuple) -> None:
+    for cells in (header, ["---"] * len(header), *lines):
+        print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells), "|")
+    print()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--skip", type=int, default=0, help="later rows were fitted on")
+    parser.add_argument("--quality", choices=("fast", "best"), default="fast")
+    parser.add_argument("--caution", type=float, default=0.5)
+    parser.add_argument("--kinds", action="store_true", help="count BEA's edits by type")
+    parser.add_argument("--output", type=Path, help="a folder for the answers")
+    options = parser.parse_args()
+
+    lm = resolve_lm(None, Correction(seed=0).loading(options.quality, None, None))
+    files = {name: json_rows(options.data / f"correct-{name}-dev.jsonl") for name in PUBLIC}
+    files = {name: rows[options.skip :][: options.rows] for name, rows in files.items()}
+    found = {}
+    for name, rows in (files | {name: own_rows(name) for name in OWN}).items():
+        found[name] = [answered(row, lm, options.caution) for row in tqdm(rows, name, disable=None)]
+        if options.output:
+            options.output.mkdir(parents=True, exist_ok=True)
+            lines = "".join(json.dumps(row) + "\n" for row in found[name])
+            (options.output / f"{name}.jsonl").write_text(lines, "utf-8")
+    print(f"Peak memory: {measures.peak_gigabytes():.2f} GB\n")
+
+    table = {name: figures(rows) for name, rows in found.items()}
+    show(("data", *table["bea"]), *((name, *own.values()) for name, own in table.items()))
+    show(*calibration([row for name in PUBLIC for row in found[name]]))
+    if options.kinds:
+        show(*kinds(found["bea"]))
+
+
+if __name__ == "__main__":
+    main()

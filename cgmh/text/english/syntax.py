@@ -1,0 +1,111 @@
+"""A sentence's parts of speech and dependency tree, from spaCy."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from cgmh.errors import ModelError, first_line
+from cgmh.text.rendering import render, spaces
+from cgmh.text.words import Words
+
+PIPELINE = "en_core_web_sm"
+_SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass", "expl")
+
+
+class Node(NamedTuple):
+    """One word. A contraction or a hyphenated word has the labels of its part nearest the root."""
+
+    tag: str = ""
+    """From the Penn Treebank, such as VBZ."""
+    pos: str = ""
+    """From Universal Dependencies, such as VERB."""
+    dep: str = ""
+    """Its relation to its head, in ClearNLP's labels, such as nsubj."""
+    head: int = -1
+    """−1 for a root."""
+    span: range = range(0)
+    """The words of the phrase that it heads."""
+    subject: int | None = None
+    """The word that is its subject, which in "it's" is itself."""
+
+
+class Parse:
+    """The nodes of a sentence's words. Any place outside the sentence has a blank one."""
+
+    def __init__(self, nodes: tuple[Node, ...] = ()) -> None:
+        self.nodes = nodes
+
+    def __getitem__(self, at: int | None) -> Node:
+        return self.nodes[at] if at is not None and 0 <= at < len(self.nodes) else Node()
+
+    def children(self, at: int, *deps: str) -> list[int]:
+        """Those with one of these relations, or else all."""
+        own = (child for child, node in enumerate(self.nodes) if node.head == at)
+        return [child for child in own if not deps or self[child].dep in deps]
+
+    def ancestors(self, at: int) -> Iterator[int]:
+        """The word itself, its head, and so on."""
+        for _ in self.nodes:  # merging a word's parts can close a cycle
+            if not 0 <= at < len(self.nodes):
+                return
+            yield at
+            at = self[at].head
+
+
+@lru_cache(maxsize=4096)
+def parse(words: Words) -> Parse:
+    """Blank, with one warning, if the parser's model cannot be had."""
+    if (nlp := pipeline()) is None:
+        return Parse()
+    doc = nlp(render(words))
+    ends = accumulate(len(gap + word) for gap, word in zip(spaces(words), words, strict=True))
+    spans = [
+        doc.char_span(end - len(word), end, alignment_mode="expand")
+        for word, end in zip(words, ends, strict=True)
+    ]
+    owner = {token.i: at for at, span in reversed([*enumerate(spans)]) for token in span}
+
+    def node(at: int, token: Any) -> Node:
+        head = owner.get(token.head.i, at)
+        inside = [at, *(owner.get(part.i, at) for part in token.subtree)]
+        subject = next((owner.get(c.i) for c in token.children if c.dep_ in _SUBJECTS), None)
+        span = range(min(inside), max(inside) + 1)
+        return Node(token.tag_, token.pos_, token.dep_, -1 if head == at else head, span, subject)
+
+    return Parse(tuple(node(at, span.root) for at, span in enumerate(spans)))
+
+
+@cache
+def pipeline() -> Any:
+    """That of the folder or package in CGMH_PARSER; or the usual one, installed or from the hub."""
+    import spacy
+
+    name = os.environ.get("CGMH_PARSER") or (PIPELINE if find_spec(PIPELINE) else _downloaded())
+    try:
+        return name and spacy.load(name, exclude=["ner", "lemmatizer"])
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"cannot read {name} as a spaCy pipeline ({first_line(error)}); "
+            "set CGMH_PARSER to an English pipeline's folder, or unset it"
+        ) from error
+
+
+def _downloaded() -> str | None:
+    from huggingface_hub import snapshot_download
+
+    for cached in (True, False):
+        try:
+            name = f"spacy/{PIPELINE}"
+            return snapshot_download(name, local_files_only=cached, ignore_patterns="*.whl")
+        except Exception as error:  # the hub's client raises many kinds
+            cause = first_line(error)
+    warnings.warn(
+        f"going on without a parser, so fewer errors are found: {PIPELINE} could not be fetched "
+        f"({cause}); install it with `python -m spacy download {PIPELINE}`",
+        stacklevel=2,
+    )
+    return None

@@ -1,0 +1,180 @@
+"""The corrector's confidence, its terms, its reading of a document, and its parser."""
+
+import copy
+import json
+import pickle
+from itertools import combinations
+
+import numpy as np
+import pytest
+from conftest import ROOT, TINY
+from scipy.special import softmax
+
+import cgmh
+from cgmh import Rewrite, TextEdit
+from cgmh.factors.channel import overlap
+from cgmh.factors.target import bind
+from cgmh.sampling.scripts import ScriptSearch
+from cgmh.tasks.correct.decision import threshold
+from cgmh.text.english import syntax
+from cgmh.text.english.slips.slip import RULES
+from cgmh.text.rewrites import apply_edits, rewritten
+
+STORM = "A strom hit the town."
+
+
+def test_the_search_finds_the_mode_and_a_rewrite_s_probability_is_the_target_s(toy):
+    source = tuple("abdcdab")
+    steps = [
+        [Rewrite(0, 1, ("b",)), Rewrite(0, 1, ())],
+        [Rewrite(2, 3, ())],
+        [Rewrite(6, 7, ("c",))],
+    ]
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        costs = {rewrite: rng.normal() for step in steps for rewrite in step}
+        channel = cgmh.Channel(source, costs)
+        bound = bind(cgmh.Target(toy, channel), "abcd")
+        scripts = [
+            script
+            for size in range(4)
+            for script in combinations(sorted(costs), size)
+            if not any(overlap(*pair) for pair in combinations(script, 2))
+        ]
+        values = bound.log_densities([rewritten(source, script) for script in scripts])
+        chances = dict(zip(scripts, softmax(values), strict=True))
+        search = ScriptSearch(bound, channel)
+        best = search.best(steps)
+        assert best == max(chances, key=chances.get)
+
+        (last,) = steps[-1]
+        rest = tuple(rewrite for rewrite in best if rewrite != last)
+        made, not_made = chances[(*rest, last)], chances[rest]
+        assert search.probability(last, best) == pytest.approx(made / (made + not_made), abs=1e-5)
+
+
+def test_caution_is_a_threshold_on_confidence(tiny):
+    text = "the dog runs in park. A strom hit teh town. The wind blew in the night"
+    counts = []
+    for caution in (0, 0.25, 0.5, 0.75, 1):
+        result = cgmh.correct(text, lm=tiny, caution=caution)
+        assert apply_edits(text, result.edits) == result.text
+        assert all(threshold(caution) <= edit.confidence <= 1 for edit in result.edits)
+        assert {edit.kind for edit in result.edits} <= RULES.keys()
+        counts.append(len(result.edits))
+    assert counts == sorted(counts, reverse=True)
+    assert counts[0] > counts[-1]
+
+
+def test_an_edit_with_labels_is_still_a_tuple_of_three():
+    edit = TextEdit(2, 7, "storm", "spelling", 0.9)
+    assert (edit, hash(edit), len(edit)) == ((2, 7, "storm"), hash(TextEdit(2, 7, "storm")), 3)
+    for twin in (pickle.loads(pickle.dumps(edit)), copy.deepcopy(edit), edit._replace(start=2)):
+        assert (twin, twin.kind, twin.confidence) == (edit, "spelling", 0.9)
+    assert (TextEdit(*edit).kind, TextEdit(*edit).confidence) == (None, None)
+
+
+def test_kept_terms_stay_and_need_not_be_in_the_text(tiny):
+    assert cgmh.correct(STORM, lm=tiny, keep=["absent"]).changed
+    assert not cgmh.correct(STORM, lm=tiny, keep=["absent", "STROM"]).changed
+    rows = [{"source": STORM, "keep": "strom"}, {"source": STORM}]
+    assert [row["changed"] for row in cgmh.run_batch("correct", rows, lm=tiny)] == [False, True]
+
+
+def test_a_word_used_three_times_is_meant(tiny):
+    assert "strom" not in cgmh.correct(" ".join([STORM] * 2), lm=tiny).text
+    assert not cgmh.correct(" ".join([STORM] * 3), lm=tiny).changed
+
+
+def test_an_edit_is_less_sure_in_a_careful_text(tiny):
+    def confidence(others):
+        result = cgmh.correct(" ".join([STORM, *others]), lm=tiny, caution=0)
+        return result.edits[0].confidence
+
+    lines = (ROOT / "models" / "tiny-corpus.txt").read_text("utf-8").splitlines()
+    assert confidence([line for line in lines if len(line.split()) > 5][:20]) < confidence([])
+
+
+@pytest.mark.parametrize(
+    "content", [b"strom\n", b"\xef\xbb\xbfstrom\r\n\r\nfront end\r\n", b"other\n  Strom  "]
+)
+def test_a_dictionary_as_people_save_it(content, command, tmp_path):
+    (tmp_path / "terms.txt").write_bytes(content)
+    call = "correct", "A strom hit teh town.", "--dictionary", "terms.txt", "--lm", TINY
+    status, out, _ = command(*call, "--json")
+    assert (status, json.loads(out)["text"]) == (0, STORM)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--dictionary", "absent.txt"], "absent.txt"),
+        (["--dictionary", "terms.txt", "--output", "terms.txt", "--overwrite"], "also the input"),
+    ],
+)
+def test_a_dictionary_that_cannot_be_used_is_refused(arguments, message, command, tmp_path):
+    (tmp_path / "terms.txt").write_text("strom\n")
+    status, _, err = command("correct", STORM, "--lm", TINY, *arguments)
+    assert (status, message in err) == (2, True)
+    assert (tmp_path / "terms.txt").read_text() == "strom\n"
+
+
+@pytest.fixture
+def parser_afresh(monkeypatch):
+    """The parser is looked for again, and the other tests keep theirs."""
+    monkeypatch.setattr(syntax, "pipeline", syntax.cache(syntax.pipeline.__wrapped__))
+    monkeypatch.delenv("CGMH_PARSER", raising=False)
+    syntax.parse.cache_clear()
+    yield
+    syntax.parse.cache_clear()
+
+
+def test_a_parser_that_is_not_installed_comes_from_the_hub(parser_afresh, monkeypatch):
+    import en_core_web_sm
+    from spacy.util import get_package_path
+
+    (folder,) = get_package_path(en_core_web_sm.__name__).glob("en_core_web_sm-*")
+    monkeypatch.setattr(syntax, "find_spec", lambda name: None)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: str(folder))
+    assert [node.dep for node in syntax.parse(("It", "rains", ".")).nodes][:2] == ["nsubj", "ROOT"]
+
+
+def test_without_a_parser_it_says_so_and_still_corrects(parser_afresh, monkeypatch, tiny):
+    def refuse(*_, **__):
+        raise OSError("no network")
+
+    monkeypatch.setattr(syntax, "find_spec", lambda name: None)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
+    with pytest.warns(UserWarning, match="without a parser.*no network"):
+        assert cgmh.correct(STORM, lm=tiny).text == "A storm hit the town."
+
+
+def test_a_parser_that_cannot_be_read_is_named(parser_afresh, monkeypatch, tmp_path):
+    monkeypatch.setenv("CGMH_PARSER", str(tmp_path))
+    with pytest.raises(cgmh.ModelError, match="CGMH_PARSER"):
+        syntax.pipeline()
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    ("text", "expected", "kinds"),
+    [
+        ("You should'nt drink this water.", "You shouldn't drink this water.", ["spelling"]),
+        ("The linter flags every mutex in the repo.", None, []),
+        ("We are checking in to the hostel at noon.", None, []),
+        ("The log is fsynced before the server sends an ack.", None, []),
+        ("I know that that is true.", None, []),
+        ("The cache is fast it never blocks.", "The cache is fast. It never blocks.", ["run-on"]),
+        ("You should of gone.", "You should have gone.", ["confused word"]),
+        ("He is taller that me.", "He is taller than me.", ["confused word"]),
+        ("I am looking forward to see you.", "I am looking forward to seeing you.", ["verb form"]),
+        (
+            "I live here since six years.",
+            "I have lived here for six years.",
+            ["tense", "preposition"],
+        ),
+    ],
+)
+def test_the_real_model_mends_slips_and_leaves_the_rest(text, expected, kinds, pretrained):
+    result = cgmh.correct(text, lm=pretrained)
+    assert (result.text, [edit.kind for edit in result.edits]) == (expected or text, kinds)
