@@ -26,7 +26,7 @@ from cgmh.tasks.correct.job import Correction
 from cgmh.text.rewrites import apply_edits
 
 OWN = [f"{name}-{half}" for name in ("terms", "negations") for half in ("fit", "held-out")]
-BINS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
+BINS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 
 def answered(row: dict, lm: cgmh.LanguageModel, caution: float) -> dict:

@@ -165,6 +165,7 @@ def test_a_parser_that_cannot_be_read_is_named(parser_afresh, monkeypatch, tmp_p
         ("The log is fsynced before the server sends an ack.", None, []),
         ("I know that that is true.", None, []),
         ("The cache is fast it never blocks.", "The cache is fast. It never blocks.", ["run-on"]),
+        ("Tell me where is the bank.", "Tell me where the bank is.", ["word order"]),
         ("You should of gone.", "You should have gone.", ["confused word"]),
         ("He is taller that me.", "He is taller than me.", ["confused word"]),
         ("I am looking forward to see you.", "I am looking forward to seeing you.", ["verb form"]),

@@ -101,6 +101,12 @@ class Source:
         edits.append(TextEdit(done, self._spans[-1][1], pending + gaps[-1]))
         return [self._trimmed(e) for e in edits if self._text[e.start : e.end] != e.replacement]
 
+    def joined(self, edits: Sequence[TextEdit]) -> TextEdit:
+        """One edit that does what these do."""
+        start, end = edits[0].start, edits[-1].end
+        inside = (TextEdit(first - start, last - start, new) for first, last, new in edits)
+        return TextEdit(start, end, apply_edits(self._text[start:end], inside))
+
     def _read(self, at: int, typed: str) -> str:
         word = " ".join(unicodedata.normalize("NFC", typed).split())
         word = straightened(word) if self._curly else word.replace("’", "'")

@@ -35,7 +35,7 @@ def candidates(
     inside = {at for stretch in kept for at in stretch[1:]}
     free = {at for at in range(len(words)) if at not in fixed and may_change(words, at)}
     found: dict[Rewrite, Slip] = {}
-    of_sentence = register(words)
+    of_sentence = register(words, bool(source.verbatim), context.whole)
     for slip in _slips(source, context, fixed, free):
         start, end, new = slip.rewrite
         touched = {*range(start, end)}
@@ -43,7 +43,8 @@ def candidates(
             slip.kind in (*_KEEP_THE_WORDS, "capital") and not touched & fixed
         )
         loses_mark = len(new) != end - start and source.marked & touched
-        if not allowed or loses_mark or start in inside:
+        after_title = slip.kind == "agreement" and start - 1 in source.linked
+        if not allowed or loses_mark or after_title or start in inside:
             continue
         if keeps_polarity(words[start:end], new):
             slip.cues.update(surroundings(context, slip) | of_sentence)

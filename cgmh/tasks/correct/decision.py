@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import groupby
 
 import numpy as np
 from scipy.special import logit
@@ -38,17 +39,19 @@ def confident(search: ScriptSearch, script: Script, least: float) -> Script:
 def labelled(
     source: Source, script: Script, search: ScriptSearch, kinds: Mapping[Rewrite, str]
 ) -> list[TextEdit]:
-    """Rewrites that touch can make one edit, which has the labels of the least sure of them."""
+    """An edit for each rewrite. Those that touch can make one, with the least sure's labels."""
     alone = {rewrite: source.edits([rewrite]) for rewrite in script}
 
     def distance(edit: TextEdit, rewrite: Rewrite) -> float:
         gaps = (max(own.start - edit.end, edit.start - own.end, 0) for own in alone[rewrite])
         return -1 if edit in alone[rewrite] else min(gaps, default=math.inf)
 
-    def label(edit: TextEdit) -> TextEdit:
+    def cause(edit: TextEdit) -> tuple[float, Rewrite]:
         nearest = min(distance(edit, rewrite) for rewrite in script)
         own = (rewrite for rewrite in script if distance(edit, rewrite) == nearest)
-        chance, kind = min((search.probability(rewrite, script), kinds[rewrite]) for rewrite in own)
-        return TextEdit(*edit, kind, round(chance, 4))
+        return min((search.probability(rewrite, script), rewrite) for rewrite in own)
 
-    return [*map(label, source.edits(script))]
+    return [
+        TextEdit(*source.joined([*edits]), kinds[rewrite], round(chance, 4))
+        for (chance, rewrite), edits in groupby(source.edits(script), cause)
+    ]

@@ -32,10 +32,18 @@ from cgmh.text.words import Words, count_words
 
 _MEANT = 3  # uses of a word
 _READ_AT_ONCE = 12
-_SURVEYED, _SURVEYED_WORDS = 24, 6  # sentences at most, of so many words at least
+_SURVEYED, _SURVEYED_WORDS = 40, 6  # sentences at most, of so many words at least
 # A writer's rate of slips is exp(−care) times that of the rows that the weights were fitted on.
-_CARE = np.linspace(0, 2.5, 11)
+_CARE = np.linspace(0, 4, 17)
 _LOG_PRIOR = -_CARE
+# The share of that which bears on a kind of slip. Those who know the grammar still mistype.
+_CURED_BY_CARE = {
+    "spelling": 0.4,
+    "confused word": 0.4,
+    "extra word": 0.4,
+    "run-on": 0.4,
+    "agreement": 0.7,
+}
 
 
 class Screened(NamedTuple):
@@ -72,7 +80,8 @@ class Document:
         found = self._screened.pop(source, None) or self._screen(source, deadline)
         others = [own for other, own in self._evidence.items() if other is not source]
         care = softmax(_LOG_PRIOR + sum(others)) @ _CARE - softmax(_LOG_PRIOR) @ _CARE
-        return found._replace(costs=found.costs + max(care, 0))
+        shares = np.array([_CURED_BY_CARE.get(slip.kind, 1) for slip in found.slips])
+        return found._replace(costs=found.costs + max(care, 0) * shares)
 
     def _screen(self, source: Source, deadline: float) -> Screened:
         words, model = source.words, error_model()

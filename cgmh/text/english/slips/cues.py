@@ -39,13 +39,15 @@ def surroundings(context: Context, slip: Slip) -> Cues:
     return dict.fromkeys(flags, 1.0)
 
 
-def register(words: Words) -> Cues:
-    """A writer who uses rare words, names and marks makes fewer slips."""
+def register(words: Words, code: bool, whole: bool) -> Cues:
+    """A writer who uses rare words, names, marks and code makes fewer slips."""
     ordinary = [word for word in words if word.islower() and is_word(word)]
     tens = (len(words) + 3) / 10
     return {
         "*rare words": sum(commonness(word) < _BOOKISH for word in ordinary) / tens - 1,
         "*names": sum(is_name(words, at) for at in range(1, len(words))) / tens,
         "*marks": sum(map(is_punctuation, words[:-1])) / tens,
+        "*code": code,
+        "*fragment": not whole,
         "*length": math.log(tens / 2),
     }

@@ -48,6 +48,7 @@ _EXTRA = {
     "pronoun": ("it", "they", "he", "she", "them"),
 }
 _MAY_DOUBLE = ("that", "had", "very", "so", "really", "far", "many", "long", "her", "do", "no")
+_BOUNDS = ("under", "over", "below", "above", "than", "within")
 _AMOUNTS = ("a", "an", "one", "many", "several", "few", "over", "about", "almost", "more", "long")
 
 
@@ -70,6 +71,9 @@ def wrong_words(context: Context, at: int) -> Slips:
         if word == before and word not in _MAY_DOUBLE and context.parse[at - 1].tag != "RP":
             yield context.slip(at, at + 1, "", "repeat", "function word" * is_function_word(word))
         return
+    ranging = is_number(before) and is_number(after)
+    if ranging or (word == "about" and (is_number(after) or before in _BOUNDS)):
+        return  # it is a part of the number
     for other, rule in _ALTERNATIVES.get(word, ()):
         if {word, other} not in _OPPOSITES:
             yield context.slip(at, at + 1, other, rule)

@@ -43,7 +43,7 @@ def verb_errors(context: Context, at: int) -> Slips:
     word, table = context[at], forms(context[at], "VERB")
     own = {tag for tag, spellings in table.items() if word in spellings}
     governor = governor_of(context, at)
-    if governor not in ("modal", "do", "to"):
+    if governor not in ("modal", "do", "to") and (at or stem_of(word) in (*BE, *HAVE, *DO)):
         yield from _agreement(context, at, own)
     if not own or word in (*MODALS, "will", "would"):
         return
