@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from statistics import mean, median
+from statistics import fmean, mean, median
 
 import measures
 from correction_rows import PUBLIC, own_rows
@@ -47,18 +47,20 @@ def figures(rows: Rows) -> dict[str, float]:
     }
 
 
-def verdicts(rows: Rows) -> Iterator[tuple[float, float]]:
-    """Each edit's confidence, and the share of the references that make it."""
+def verdicts(rows: Rows) -> Iterator[tuple[float, float, float]]:
+    """Each edit's confidence, and the shares of the references that make it, and make it alone."""
     for row in rows:
-        wanted = [measures.changes(row["source"], reference) for reference in row["references"]]
+        source, references = row["source"], row["references"]
         for edit in row["edits"]:
-            alone = apply_edits(row["source"], [cgmh.TextEdit(**edit)])
-            made = measures.changes(row["source"], alone)
-            yield edit["confidence"], mean(made <= own for own in wanted)
+            edited = apply_edits(source, [cgmh.TextEdit(**edit)])
+            made = measures.changes(source, edited)
+            texts = ([*map(measures.pieces, (source, edited, own))] for own in references)
+            alone = (made <= measures.changes(source, own) for own in references)
+            yield edit["confidence"], fmean(measures.mends(*t) > 0 for t in texts), fmean(alone)
 
 
 def calibration(rows: Rows) -> Iterator[tuple]:
-    yield "confidence", "edits", "mean confidence", "precision"
+    yield "confidence", "edits", "mean confidence", "precision", "by exact span"
     found = [*verdicts(rows)]
     for low, high in pairwise(BINS):
         if own := [pair for pair in found if low < pair[0] <= high]:

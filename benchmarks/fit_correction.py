@@ -3,8 +3,8 @@
     python benchmarks/fit_correction.py DATA_FOLDER --cache scores.db
 
 It uses the public rows after the first 200 of each file, and the files in benchmarks/data that are
-not held out. docs/correct.md describes the model. The language model's scores take about 25 minutes
-on two cores; with `--cache`, a second run takes two.
+not held out. docs/correct.md describes the model. Most of its time goes to the language model's
+scores, which `--cache` keeps for the next run.
 """
 
 import argparse
@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from correction_rows import PUBLIC, own_rows
 from experiment import json_rows
+from measures import mends
 from measures import pieces as tokens
-from rapidfuzz.distance import Levenshtein
 from scipy import optimize, sparse
 from tqdm import tqdm
 
@@ -78,17 +78,16 @@ def examples(folder: Path) -> Iterator[Example]:
 
 
 def labels(row: dict, source: Source, slips: Sequence[Slip]) -> np.ndarray:
-    """A reference mends a slip if all of the rewrite brings the source nearer to it."""
+    """Of the slips at one place, a reference mends at most one: the largest."""
     old, right = tokens(row["source"]), np.zeros(len(slips))
-    references = [(new, Levenshtein.distance(old, new)) for new in map(tokens, row["references"])]
+    references = [*map(tokens, row["references"])]
     plain = [tokens(" ".join(rewritten(source.words, [slip.rewrite]))) for slip in slips]
-    for reference, distance in references:
+    for reference in references:
         best: dict[tuple[int, bool], tuple[int, int]] = {}
-        for at, slip in enumerate(slips if distance else ()):
+        for at, slip in enumerate(slips if reference != old else ()):
             if {*plain[at]} <= {*old, *reference}:  # a quick test first
                 new = tokens(apply_edits(row["source"], source.edits([slip.rewrite])))
-                size = Levenshtein.distance(old, new)
-                if size and distance - Levenshtein.distance(new, reference) == size:
+                if size := mends(old, new, reference):
                     best[slip.place] = max(best.get(slip.place, (0, 0)), (size, at))
         right[[at for _, at in best.values()]] += 1 / len(references)
     return right

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import sacrebleu
 from pycocoevalcap.cider.cider import Cider
+from rapidfuzz.distance import Levenshtein
 from rouge_score.rouge_scorer import RougeScorer
 
 from cgmh.text.english.inflection import inflections
@@ -112,6 +113,13 @@ def changes(source: str, text: str) -> set[tuple]:
         elif kind != "equal":
             spans.append((start, end, *new[first:last]))
     return {*spans}
+
+
+def mends(source: list[str], edited: list[str], reference: list[str]) -> int:
+    """The size of an edit in `pieces`, if all of it brings the source nearer to the reference."""
+    size = Levenshtein.distance(source, edited)
+    nearer = Levenshtein.distance(source, reference) - Levenshtein.distance(edited, reference)
+    return size * (nearer == size)
 
 
 def _gleu_counts(*texts: str) -> list[list[int]]:

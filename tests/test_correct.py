@@ -53,6 +53,17 @@ def test_the_search_finds_the_mode_and_a_rewrite_s_probability_is_the_target_s(t
         assert search.probability(last, best) == pytest.approx(made / (made + not_made), abs=1e-5)
 
 
+def test_a_rewrite_s_probability_counts_its_neighbour_made_or_not(toy):
+    source, first, second = tuple("abd"), Rewrite(1, 2, ("c",)), Rewrite(2, 3, ("c",))
+    channel = cgmh.Channel(source, {first: -1.0, second: -1.0})
+    bound = bind(cgmh.Target(toy, channel), "abcd")
+    scripts = [(first,), (first, second), (second,), ()]
+    chances = softmax(bound.log_densities([rewritten(source, script) for script in scripts]))
+    search = ScriptSearch(bound, channel)
+    search.best([[second], [first]])
+    assert search.probability(first, ()) == pytest.approx(chances[:2].sum(), abs=1e-5)
+
+
 def test_caution_is_a_threshold_on_confidence(tiny):
     text = "the dog runs in park. A strom hit teh town. The wind blew in the night"
     counts = []

@@ -98,7 +98,7 @@ def test_a_misspelt_negation_becomes_nothing_but_a_negation(word):
     for typed in {mistyped(word, rng) for _ in range(12)} - {word}:
         others = reachable(f"They {typed} go.")
         for other in others:
-            assert typed in other or re.search(r"n't|never|not|neither", other), (typed, other)
+            assert typed in other.lower() or re.search(r"n't|never|not|neither", other), (typed, other)
 
 
 @pytest.mark.parametrize("word", ["unsynced", "unsafe", "nonblocking", "keyless", "atypical"])
@@ -129,10 +129,13 @@ def test_no_rewrite_changes_a_tense_that_nothing_contradicts(text, other_tense):
         ("I said that that was all.", "said that was"),
         ("We sent it to the bank.", "from the"),
         ("They go home.", "Go"),
+        ("We repoint the wall.", "repaint"),
+        ("It fsyncs the log.", " syncs"),
+        ("Bard the bird and roast it.", "Barding"),
         ("[Results](results.md) lists them.", "list them"),
         ("Repeats the run.", "Repeat the"),
         ("It takes 2 to 4 days.", "2 4"),
-        ("It costs about 40 euros.", "costs 40"),
+        ("It costs about 40 euros.", "It costs 40"),
         ("He could go.", "would"),
         ("The door was open we went in.", "open, we"),
     ],

@@ -18,6 +18,7 @@ from cgmh.text.words import Words
 
 _WIDTH, _MARGIN = 2, 1.0
 _RIVALS_WITHIN = 2  # words
+_LEAST_RIVAL = -4.0  # its gain, in nats
 
 
 class ScriptSearch:
@@ -61,18 +62,23 @@ class ScriptSearch:
     def probability(self, rewrite: Rewrite, script: Script) -> float:
         """Under the target, given the script's other rewrites.
 
-        The alternatives are no rewrite and any other nearby, since an error can often be mended at
-        either of two words.
+        It sums over making one more nearby, in its place or beside it, since an error can often be
+        mended at either of two words.
         """
         base = tuple(other for other in script if not overlap(other, rewrite))
         rivals = [
             other
-            for other in self._channel.costs
-            if near(other, rewrite, _RIVALS_WITHIN) and not any(overlap(other, r) for r in base)
+            for other, gain in self.gains.items()
+            if near(other, rewrite, _RIVALS_WITHIN) and gain > _LEAST_RIVAL
+            if not any(overlap(other, made) for made in base)
         ]
-        scripts = [toggled(base, rewrite), base, *(toggled(base, other) for other in rivals)]
-        distinct = {rewritten(self._channel.source, option): option for option in scripts}
-        return float(softmax(self._log_densities([*distinct.values()]))[0])
+        others = [base, *(toggled(base, other) for other in rivals if other != rewrite)]
+        with_it = [toggled(other, rewrite) for other in others]
+        distinct: dict[Words, Script] = {}
+        for option in (*with_it, *others):
+            distinct.setdefault(rewritten(self._channel.source, option), option)
+        chances = softmax(self._log_densities([*distinct.values()]))
+        return float(chances @ [rewrite in option for option in distinct.values()])
 
     def _log_densities(self, scripts: Sequence[Script]) -> np.ndarray:
         sentences = [rewritten(self._channel.source, script) for script in scripts]

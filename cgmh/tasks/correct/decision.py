@@ -12,12 +12,12 @@ from cgmh.sampling.scripts import ScriptSearch
 from cgmh.text.rewrites import Rewrite, TextEdit
 from cgmh.text.source import Source
 
-_THRESHOLDS = (0.1, 0.38, 0.9)  # at a caution of 0, 0.5 and 1
+_THRESHOLDS = (0.1, 0.35, 0.9)  # at a caution of 0, 0.5 and 1
 _SLACK = 1.0  # nats, that a rewrite may gain from those that the search made after it
 
 
 def threshold(caution: float) -> float:
-    """The least confidence of an edit. F0.5 is highest where that is a little under a half."""
+    """The least confidence of an edit. F0.5 is highest where that is about 0.35."""
     return float(np.interp(caution, (0, 0.5, 1), _THRESHOLDS))
 
 

@@ -55,7 +55,7 @@ def correct(
 
     Args:
         text: plain text or Markdown, of up to 200,000 characters and 200 words a sentence.
-        caution: from 0 to 1. It sets the least confidence of an edit: 0.1 at 0, 0.38 at 0.5,
+        caution: from 0 to 1. It sets the least confidence of an edit: 0.1 at 0, 0.35 at 0.5,
             and 0.9 at 1. It does not bear on the draws of "sample" mode.
         keep: words and phrases of your own, up to 200,000, which stay wherever the text has them.
         n: the most distinct versions to return, from 1 to 100.

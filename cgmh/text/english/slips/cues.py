@@ -7,7 +7,7 @@ from cgmh.text.english.spelling import is_word
 from cgmh.text.english.word_classes import commonness, is_function_word, is_name
 from cgmh.text.words import Words, is_punctuation
 
-_BOOKISH = 4.2  # in `commonness`
+_BOOKISH, _OBSCURE = 4.2, 2.5  # in `commonness`
 
 
 def surroundings(context: Context, slip: Slip) -> Cues:
@@ -26,6 +26,9 @@ def surroundings(context: Context, slip: Slip) -> Cues:
         f"to {change} before {after.tag}",
         f"to {change} after {before.pos}",
     ]
+    beside = (context[start - 1], context[end])
+    if any(word.isalpha() and commonness(word) < _OBSCURE for word in beside):
+        flags.append("*beside a rare word")
     node = parse[start]
     if start < end:
         flags += [f"as {node.dep}", f"from {old} under {parse[node.head].tag}"]

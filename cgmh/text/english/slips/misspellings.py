@@ -84,13 +84,7 @@ def _unknown(context: Context, at: int) -> Slips:
     for form in regularized(word):
         yield context.slip(at, at + 1, form, "regularized")
     near = suggestions(word, 1 if len(word) < 4 else 2 if len(word) < 8 else 3)
-    near = [found for found in near if commonness(found.word) > commonness(word) + 0.5]
-    near = [found for found in near if not negative_contraction(found.word)]  # such as "cant"
-    if commonness(word):  # a word that others write too is two slips from its own only by ear
-        near = [found for found in near if found.distance == 1 or found.sounds_alike]
-    acts = context.parse[at].dep.startswith("nsubj") or context[at + 1] in ("and", "&")
-    if context.words[at] != word and acts and len(word) <= _SHORT_NAME:
-        near = [found for found in near if is_function_word(found.word)]
+    near = [found for found in near if _may_be_meant(context, at, found)]
     for rank, found in enumerate(near[:_SUGGESTIONS]):
         cues = _respelling(context, at, found) | {f"rank {min(rank, 2)}": 1.0}
         yield context.slip(at, at + 1, found.word, "misspelling", **cues)
@@ -105,6 +99,24 @@ def _unknown(context: Context, at: int) -> Slips:
                 cues = _respelling(context, at, Suggestion(term, 1, False))
                 cues |= {"meant": 0.0, "meant is rare": 0.0, "rank 0": 1.0}
                 yield context.slip(at, at + 1, context.terms[term], "misspelling", **cues)
+
+
+def _may_be_meant(context: Context, at: int, found: Suggestion) -> bool:
+    """Not if the word looks like a name, a coinage or a term that is in use."""
+    word, meant = context[at], found.word
+    typed = commonness(word)
+    if commonness(meant) <= typed + 0.5 or negative_contraction(meant):  # such as "cant"
+        return False
+    if typed and found.distance > 1 and not found.sounds_alike:
+        return False
+    acts = context.parse[at].dep.startswith("nsubj") or context[at + 1] in ("and", "&")
+    if context.words[at] != word and acts and len(word) <= _SHORT_NAME:
+        return is_function_word(meant)
+    if meant == word[1:]:  # trades make words so: "xray", "bcrypt"
+        return commonness(meant) > _COMMON + 1
+    stems = (word.removeprefix(prefix) for prefix in _PREFIXES.split("|"))
+    coined = any(len(stem) > 2 and is_word(stem) and commonness(stem) > _RARE - 1 for stem in stems)
+    return not coined or typos(word, meant).keys() - {"last letter"} <= {"doubling", "swap"}
 
 
 def _respelling(context: Context, at: int, found: Suggestion) -> Cues:

@@ -26,6 +26,7 @@ _TAKE_TO_AS_PREPOSITION = members(
     "forward accustomed addicted committed dedicated devoted opposed object objects objected "
     "addition comes prior due confessed admitted"
 )
+_OF_A_GERUND = ("VBZ", "VBD", "MD")  # the verbs that one can be the subject of
 _GOVERNED = {
     "modal": ("VB",),
     "do": ("VB",),
@@ -47,6 +48,8 @@ def verb_errors(context: Context, at: int) -> Slips:
         yield from _agreement(context, at, own)
     if not own or word in (*MODALS, "will", "would"):
         return
+    if governor == "start" and not any(n.tag in _OF_A_GERUND for n in context.parse.nodes[1:]):
+        return  # it gives an order
     finite = context.parse[at].tag in ("VBD", "VBZ", "VBP")
     for tag in _GOVERNED.get(governor, ()) if not (governor == "verb" and finite) else ():
         if tag not in own and tag in table:
