@@ -98,7 +98,10 @@ def test_a_misspelt_negation_becomes_nothing_but_a_negation(word):
     for typed in {mistyped(word, rng) for _ in range(12)} - {word}:
         others = reachable(f"They {typed} go.")
         for other in others:
-            assert typed in other.lower() or re.search(r"n't|never|not|neither", other), (typed, other)
+            assert typed in other.lower() or re.search(r"n't|never|not|neither", other), (
+                typed,
+                other,
+            )
 
 
 @pytest.mark.parametrize("word", ["unsynced", "unsafe", "nonblocking", "keyless", "atypical"])

@@ -124,7 +124,10 @@ def _respelling(context: Context, at: int, found: Suggestion) -> Cues:
     typed, stem = commonness(word), _AFFIXES.fullmatch(word)
     capital, node = context.words[at] != word, context.parse[at]
     stems = (stem[1], stem[1] + "e") if stem and stem[1] != word else ()
-    return typos(word, found.word) | {
+    slips = typos(word, found.word)
+    fumbled = found.distance == 1 and bool(slips.keys() & {"swap", "next key"})
+    return slips | {
+        "a common word fumbled": fumbled * max(meant - _COMMON, 0),
         "distance": found.distance - 1,
         "share of letters": 5 * found.distance / len(word) - 1,
         "sounds alike": found.sounds_alike,

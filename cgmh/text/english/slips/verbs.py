@@ -20,7 +20,9 @@ _AGREEING = (
 )
 _SINGULAR_FORMS = ("is", "was", "isn't", "wasn't", "doesn't", "hasn't")
 _PERSONS = dict.fromkeys(("we", "you", "they", "these", "those", "many", "both"), "plural")
-_PERSONS |= dict.fromkeys(("he", "she", "it", "this", "each", "one"), "singular") | {"i": "I"}
+_PERSONS |= dict.fromkeys(
+    ("he", "she", "it", "this", "each", "one", "either", "neither"), "singular"
+) | {"i": "I"}
 _BEFORE_GERUND = (*PREPOSITIONS, "after", "before", "without", "while", "through", "worth")
 _TAKE_TO_AS_PREPOSITION = members(
     "forward accustomed addicted committed dedicated devoted opposed object objects objected "
