@@ -16,8 +16,8 @@ from statistics import fmean, mean, median
 
 import measures
 from correction_rows import PUBLIC, own_rows
-from experiment import json_rows
-from measures import Rows
+from experiment import json_rows, print_table
+from measures import Figures, Rows
 from tqdm import tqdm
 
 import cgmh
@@ -36,7 +36,7 @@ def answered(row: dict, lm: cgmh.LanguageModel, caution: float) -> dict:
     return row | {"text": revision.text, "edits": edits, "seconds": time.perf_counter() - began}
 
 
-def figures(rows: Rows) -> dict[str, float]:
+def figures(rows: Rows) -> Figures:
     exact = (
         measures.pieces(row["text"]) in map(measures.pieces, row["references"]) for row in rows
     )
@@ -59,15 +59,17 @@ def verdicts(rows: Rows) -> Iterator[tuple[float, float, float]]:
             yield edit["confidence"], fmean(measures.mends(*t) > 0 for t in texts), fmean(alone)
 
 
-def calibration(rows: Rows) -> Iterator[tuple]:
-    yield "confidence", "edits", "mean confidence", "precision", "by exact span"
-    found = [*verdicts(rows)]
+def calibration(rows: Rows) -> dict[str, Figures]:
+    found, table = [*verdicts(rows)], {}
+    columns = "mean confidence", "precision", "by exact span"
     for low, high in pairwise(BINS):
-        if own := [pair for pair in found if low < pair[0] <= high]:
-            yield f"{low} to {high}", len(own), *map(mean, zip(*own, strict=True))
+        if own := [verdict for verdict in found if low < verdict[0] <= high]:
+            means = zip(columns, map(mean, zip(*own, strict=True)), strict=True)
+            table[f"{low} to {high}"] = {"edits": len(own), **dict(means)}
+    return table
 
 
-def kinds(rows: Rows) -> Iterator[tuple]:
+def kinds(rows: Rows) -> dict[str, Figures]:
     """By ERRANT's types (Bryant et al. 2017)."""
     import errant
 
@@ -84,15 +86,11 @@ def kinds(rows: Rows) -> Iterator[tuple]:
         )
         for count, edits in zip(counts, (made & wanted, made - wanted, wanted - made), strict=True):
             count.update(kind for kind, *_ in edits)
-    yield "type", "found", "false alarms", "missed"
-    for kind, _ in sum(counts, Counter()).most_common(15):
-        yield kind, *(count[kind] for count in counts)
-
-
-def show(header: tuple, *lines: tuple) -> None:
-    for cells in (header, ["---"] * len(header), *lines):
-        print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells), "|")
-    print()
+    columns = dict(zip(("found", "false alarms", "missed"), counts, strict=True))
+    return {
+        kind: {name: count[kind] for name, count in columns.items()}
+        for kind, _ in sum(counts, Counter()).most_common(15)
+    }
 
 
 def main() -> None:
@@ -118,13 +116,12 @@ def main() -> None:
             options.output.mkdir(parents=True, exist_ok=True)
             lines = "".join(json.dumps(row) + "\n" for row in found[name])
             (options.output / f"{name}.jsonl").write_text(lines, "utf-8")
-    print(f"Peak memory: {measures.peak_gigabytes():.2f} GB\n")
+    print(f"Peak memory: {measures.peak_gigabytes():.2f} GB")
 
-    table = {name: figures(rows) for name, rows in found.items()}
-    show(("data", *table["bea"]), *((name, *own.values()) for name, own in table.items()))
-    show(*calibration([row for name in PUBLIC for row in found[name]]))
+    print_table("data", {name: figures(rows) for name, rows in found.items()})
+    print_table("confidence", calibration([row for name in PUBLIC for row in found[name]]))
     if options.kinds:
-        show(*kinds(found["bea"]))
+        print_table("type", kinds(found["bea"]))
 
 
 if __name__ == "__main__":

@@ -115,8 +115,13 @@ def _may_be_meant(context: Context, at: int, found: Suggestion) -> bool:
     if meant == word[1:]:  # trades make words so: "xray", "bcrypt"
         return commonness(meant) > _COMMON + 1
     stems = (word.removeprefix(prefix) for prefix in _PREFIXES.split("|"))
-    coined = any(len(stem) > 2 and is_word(stem) and commonness(stem) > _RARE - 1 for stem in stems)
+    coined = any(len(stem) > 2 and _is_stem(stem) for stem in stems)
     return not coined or typos(word, meant).keys() - {"last letter"} <= {"doubling", "swap"}
+
+
+def _is_stem(word: str) -> bool:
+    """Whether it is well enough known for others to be made from it."""
+    return is_word(word) and commonness(word) > _RARE - 1
 
 
 def _respelling(context: Context, at: int, found: Suggestion) -> Cues:
@@ -137,7 +142,7 @@ def _respelling(context: Context, at: int, found: Suggestion) -> Cues:
         "never seen": not typed,
         # A misspelling is hundreds of times rarer than its word, and more so the worse it is.
         "too frequent": max(typed - meant + 1.5 + found.distance, 0) if typed else 0,
-        "derived from a word": any(is_word(s) and commonness(s) > _RARE - 1 for s in stems),
+        "derived from a word": any(map(_is_stem, stems)),
         "may be a name": capital,
         "tagged as a name": capital and node.pos == "PROPN",
         "a subject with a capital": capital and node.dep.startswith("nsubj"),
