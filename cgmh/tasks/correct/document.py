@@ -34,8 +34,9 @@ _MEANT = 3  # uses of a word
 _READ_AT_ONCE = 12
 _SURVEYED, _SURVEYED_WORDS = 40, 6  # sentences at most, of so many words at least
 # A writer's rate of slips is exp(−care) times that of the rows that the weights were fitted on.
-_CARE = np.linspace(0, 4, 17)
-_LOG_PRIOR = -_CARE
+# Beforehand, a writer is most likely one of those. If not, any care is as likely as another.
+_CARE = np.linspace(0, 5, 21)
+_LOG_PRIOR = np.log(np.where(_CARE, 0.15 / 20, 0.85))
 # The share of that which bears on a kind of slip. Those who know the grammar still mistype.
 _CURED_BY_CARE = {
     "spelling": 0.4,
