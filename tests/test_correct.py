@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import pickle
 from itertools import combinations
 
@@ -16,8 +17,11 @@ from cgmh.factors.channel import overlap
 from cgmh.factors.target import bind
 from cgmh.sampling.scripts import ScriptSearch
 from cgmh.tasks.correct.decision import threshold
+from cgmh.tasks.correct.document import Document
+from cgmh.tasks.kept_terms import Terms
 from cgmh.text.english import syntax
 from cgmh.text.english.slips.slip import RULES
+from cgmh.text.passage import sentences
 from cgmh.text.rewrites import apply_edits, rewritten
 
 STORM = "A strom hit the town."
@@ -104,6 +108,18 @@ def test_an_edit_is_less_sure_in_a_careful_text(tiny):
 
     lines = (ROOT / "models" / "tiny-corpus.txt").read_text("utf-8").splitlines()
     assert confidence([line for line in lines if len(line.split()) > 5][:20]) < confidence([])
+
+
+def test_the_care_of_a_clean_text_grows_with_its_length(tiny):
+    lines = (ROOT / "models" / "tiny-corpus.txt").read_text("utf-8").splitlines()
+    clean = [line for line in lines if len(line.split()) > 5]
+
+    def cost(count):
+        sources = sentences(" ".join([STORM, *clean[:count]]))
+        document = Document(sources, tiny, Terms(()), math.inf)
+        return document.screened(sources[0], math.inf).costs.min()
+
+    assert cost(0) <= cost(2) < cost(0) + 0.3 < cost(0) + 1 < cost(39)
 
 
 @pytest.mark.parametrize(
