@@ -23,7 +23,7 @@ from tqdm import tqdm
 import cgmh
 from cgmh.lm.load import resolve_lm
 from cgmh.tasks.correct.job import Correction
-from cgmh.text.rewrites import apply_edits
+from cgmh.text.rewrites import apply_edits, fields_of
 
 OWN = [f"{name}-{half}" for name in ("terms", "negations") for half in ("fit", "held-out")]
 BINS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -32,7 +32,7 @@ BINS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 def answered(row: dict, lm: cgmh.LanguageModel, caution: float) -> dict:
     began = time.perf_counter()
     revision = cgmh.correct(row["source"], lm=lm, caution=caution, progress=False)
-    edits = [edit._asdict() | vars(edit) for edit in revision.edits]
+    edits = [*map(fields_of, revision.edits)]
     return row | {"text": revision.text, "edits": edits, "seconds": time.perf_counter() - began}
 
 

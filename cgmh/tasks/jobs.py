@@ -22,6 +22,7 @@ from cgmh.tasks.write.job import keywords_to_sentence, write
 from cgmh.tasks.write.plan import answer
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
 from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
+from cgmh.text.rewrites import fields_of
 
 Sampled = Callable[[Run], None]
 """Is given each sentence's run as it ends."""
@@ -87,7 +88,7 @@ def _written(request: Request, lm: LanguageModel, sampled: Sampled) -> Row:
 def _revised(passage: Passage, job: Job, lm: LanguageModel, sampled: Sampled) -> Row:
     revision = revise(passage, job, lm, sampled)
     versions = [
-        _scored(version) | {"edits": [edit._asdict() | vars(edit) for edit in version.edits]}
+        _scored(version) | {"edits": [*map(fields_of, version.edits)]}
         for version in revision.sentences
     ]
     changes = {"changed": revision.changed, "edits": versions[0]["edits"]}

@@ -43,7 +43,12 @@ class TextEdit(_Replacement):
         return edit
 
     def _replace(self, /, **changes: Any) -> Self:
-        return type(self)(**self._asdict() | vars(self) | changes)
+        return type(self)(**fields_of(self) | changes)
+
+
+def fields_of(edit: TextEdit) -> dict[str, Any]:
+    """The arguments that make it again. `kind` and `confidence` are there only if it has them."""
+    return edit._asdict() | vars(edit)
 
 
 class Rewrite(NamedTuple):

@@ -22,7 +22,7 @@ from cgmh.text.words import capitalized, count_words, is_punctuation
 
 _OF_A_WORD = (misspellings, wrong_words, wrong_forms, verb_errors, tense_errors, inversions)
 _OF_A_PAIR = (joins, swaps)
-_KEEP_THE_WORDS = ("run-on", "punctuation")
+_KEEP_THE_WORDS = ("run-on", "punctuation", "capital")
 
 
 def candidates(
@@ -39,9 +39,7 @@ def candidates(
     for slip in _slips(source, context, fixed, free):
         start, end, new = slip.rewrite
         touched = {*range(start, end)}
-        allowed = touched <= free or (
-            slip.kind in (*_KEEP_THE_WORDS, "capital") and not touched & fixed
-        )
+        allowed = touched <= free or (slip.kind in _KEEP_THE_WORDS and not touched & fixed)
         loses_mark = len(new) != end - start and source.marked & touched
         after_title = slip.kind == "agreement" and start - 1 in source.linked
         if not allowed or loses_mark or after_title or start in inside:

@@ -130,9 +130,9 @@ class Correction(KeepingJob):
         channel = Channel(source.words, dict(zip(kinds, costs.tolist(), strict=True)))
         tempering = Fluency(lm, weight=error_model().lm_weight - 1, name="tempering")
         bound = bind(SourceTarget(lm, channel, tempering), ())
-        rivals = defaultdict(list)
-        for at in np.argsort(-screened.log_odds, kind="stable"):
-            if screened.log_odds[at] > _LEAST_SEARCHED:
+        rivals, log_odds = defaultdict(list), screened.log_odds
+        for at in np.argsort(-log_odds, kind="stable"):
+            if log_odds[at] > _LEAST_SEARCHED:
                 rivals[slips[at].place].append(slips[at].rewrite)
         search = ScriptSearch(bound, channel)
         start = rewritten(source.words, search.best([*rivals.values()], deadline))

@@ -59,7 +59,7 @@ def related_forms(word: str) -> list[tuple[str, str]]:
 
 @lru_cache(maxsize=50_000)
 def forms(word: str, part: str) -> dict[str, Words]:
-    """All the forms of a word as a "NOUN", "VERB" or "ADJ", by Penn tag. None if it cannot be one.
+    """All the forms of a word as a "NOUN", "VERB" or "ADJ", by Penn tag. Empty if it is not one.
 
     >>> forms("went", "VERB")["VBN"]
     ('gone',)

@@ -9,7 +9,7 @@ from cgmh.text.english.inflection import forms
 from cgmh.text.english.slips.slip import Context, Slips
 from cgmh.text.english.slips.small_words import is_duration
 from cgmh.text.english.slips.verbs import BE, DO, number_of_subject
-from cgmh.text.english.word_classes import DAYS, TIME_UNITS, is_number, stem_of
+from cgmh.text.english.word_classes import DAYS, TIME_UNITS, stem_of
 
 _FINITE = ("VB", "VBP", "VBZ", "VBD")
 _PAST_OF = {"am": "was", "is": "was", "are": "were", "do": "did", "does": "did"}
@@ -71,7 +71,7 @@ def _over(context: Context, verb: int) -> str:
         adverbial = parse[at].dep in ("npadvmod", "advmod") and verb in above
         if (dated or context[at] in ("yesterday", "ago")) and adverbial:
             return "a past time"
-        year = is_number(context[at]) and re.fullmatch(r"19\d\d|20[01]\d", context[at])
+        year = re.fullmatch(r"19\d\d|20[01]\d", context[at])
         if year and context[at - 1] == "in" and parse[at - 1].head == verb:
             return "a past year"
     head = parse[verb].head
