@@ -22,6 +22,7 @@ from .factors.fluency import Fluency as Fluency
 from .factors.keywords import Keywords as Keywords
 from .factors.meaning import Entailment as Entailment
 from .factors.meaning import Similarity as Similarity
+from .factors.pruning import Pruning as Pruning
 from .factors.regex import Characters as Characters
 from .factors.regex import Regex as Regex
 from .factors.regex import WordLength as WordLength

@@ -55,10 +55,13 @@ class JsonLines(Layout):
 
 
 class Table(Layout):
-    """The input's columns, then `text`, `text_2` and so on up to the greatest n, and `error`."""
+    """The input's columns, then `text`, `text_2` and so on up to the greatest n, and `error`.
+
+    If it `warns`, the last column has the warnings on those texts.
+    """
 
     def __init__(
-        self, records: Iterable[Record], answerer: Answerer, separator: str, show: Show
+        self, records: Iterable[Record], answerer: Answerer, separator: str, show: Show, warns: bool
     ) -> None:
         super().__init__(show)
         self._separator, most = separator, answerer.settings.n
@@ -70,7 +73,8 @@ class Table(Layout):
             if "n" in answerer.options(record):
                 with suppress(InputError):  # the row will say so
                     most = max(most, answerer.settings_for(record).n)
-        self._own = ["text", *(f"text_{rank}" for rank in range(2, most + 1)), "error"]
+        self._ranks = ["text", *(f"text_{rank}" for rank in range(2, most + 1))]
+        self._own = [*self._ranks, "error", *["warnings"] * warns]
 
     def heading(self) -> str:
         return self._row([*_beside(self._columns, self._own), *self._own])
@@ -78,10 +82,15 @@ class Table(Layout):
     def line(self, answer: Answer) -> str:
         if answer.record.blank:
             return ""
-        texts = self._texts(answer)
-        texts += [""] * (len(self._own) - 1 - len(texts))
-        kept = map(answer.record.fields.get, self._columns)
-        return self._row([*kept, *texts, answer.result.get("error")])
+        sentences = answer.result.get("sentences", [])
+        warnings = (
+            f"{column}: " * (len(sentences) > 1) + warning
+            for column, sentence in zip(self._ranks, sentences, strict=False)
+            for warning in sentence.get("warnings", ())
+        )
+        own = dict(zip(self._ranks, self._texts(answer), strict=False))
+        own |= {"error": answer.result.get("error"), "warnings": " | ".join(warnings)}
+        return self._row([*map(answer.record.fields.get, self._columns), *map(own.get, self._own)])
 
     def _row(self, values: list[Any]) -> str:
         row = io.StringIO()

@@ -45,7 +45,7 @@ def _terms(name: str, value: Any) -> Any:
 _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("n", "chains", "steps", "seed", "min_words", "max_words"), _whole),
     **dict.fromkeys(("sentences", "min_chars", "max_chars", "max_word_chars"), _whole),
-    **dict.fromkeys(("max_tokens", "groups"), _whole),
+    **dict.fromkeys(("max_tokens", "groups", "total_words"), _whole),
     **dict.fromkeys(("time_limit", "caution", "distance", "ratio"), _number),
     **dict.fromkeys(("temperature", "diversity", "length_penalty"), _number),
     **dict.fromkeys(("prompt", "template", "regex", "stop"), lambda value: value),

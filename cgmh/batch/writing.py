@@ -51,9 +51,13 @@ class Output:
         """Standard output, a pipe or a device, which cannot be read back."""
         return self.path is None or (Path(self.path).exists() and not Path(self.path).is_file())
 
-    def layout(self, records: Iterator[Record], answerer: Answerer) -> Layout:
+    def layout(
+        self, records: Iterator[Record], answerer: Answerer, begun: Row | None = None
+    ) -> Layout:
+        """A table that was `begun` without a column of warnings goes on without."""
         if self.format in TABLES:
-            return Table(records, answerer, "," if self.format == "csv" else "\t", self.show)
+            warns = begun.get("warns", False) if begun else answerer.settings.warns
+            return Table(records, answerer, "," if self.format == "csv" else "\t", self.show, warns)
         deque(records, maxlen=0)
         return JsonLines(answerer.row_options) if self.format == "jsonl" else Layout(self.show)
 
@@ -106,7 +110,7 @@ def write_answers(
         if begun and any_seed:
             answerer = replace(answerer, settings=replace(answerer.settings, seed=begun["seed"]))
         surveyed = requests.on_disk or output.format in TABLES
-        layout = output.layout(requests.survey() if surveyed else iter(()), answerer)
+        layout = output.layout(requests.survey() if surveyed else iter(()), answerer, begun)
         about = _about(requests, answerer, output)
         records, rows, failed, headed = requests.open(), 0, 0, False
         if journal and begun:
@@ -120,6 +124,7 @@ def write_answers(
             if begun and begun["model"] != workers.model_identity:
                 raise journal.refusal("the model has changed", "give the same --lm and --dtype")
             about |= {"model": workers.model_identity, "input": requests.digest}
+            about |= {"warns": True} if answerer.settings.warns else {}
             append = stack.enter_context(journal.appending(about))
 
             def write(text: str, record: Record | None, failed: bool) -> None:

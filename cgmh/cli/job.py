@@ -134,10 +134,11 @@ def _remark_on(answer: "Answer", place: str) -> None:
     sentences = answer.result.get("sentences", [])
     if answer.failed:
         _say(f"error: {answer.result['error']}")
-    elif answer.settings.name == "paraphrase" and sentences and not answer.result["changed"]:
-        if sentences[0]["scores"]:  # or there was no sentence to reword
-            _say(f"{place}found no other wording for {answer.request!r:.60}")
-    elif 0 < len(sentences) < answer.settings.n:
+    for rank, sentence in enumerate(sentences, 1):
+        for warning in sentence.get("warnings", ()):
+            _say(f"{place}warning{f' on version {rank}' * (len(sentences) > 1)}: {warning}")
+    unchanged = answer.settings.name == "paraphrase" and not answer.result.get("changed")
+    if 0 < len(sentences) < answer.settings.n and not unchanged:
         advice = "" if answer.settings.name == "decode" else "; allow more words or steps"
         _say(f"{place}found only {len(sentences)} distinct{advice}")
 

@@ -49,9 +49,15 @@ def add_parser(commands: Any) -> None:
     )
     add_shared_options(parser, "source")
 
-    parser, add = _command(commands, "summarize", "cut each sentence down to its main point")
+    parser, add = _command(commands, "summarize", "cut a text down to its main points")
     add("--max-words", type=int, metavar="N", help="for each sentence; punctuation does not count")
     add("--ratio", type=float, help="instead, a share of each sentence's words (default: half)")
+    add(
+        "--total-words",
+        type=int,
+        metavar="N",
+        help="for the whole text; the sentences that matter least are dropped",
+    )
     _add_keep(add)
     add_shared_options(parser, "source")
 

@@ -115,6 +115,10 @@ class Automaton(Constraint):
         """Nats that a step adds to the score. They count in weights, and do not steer."""
         return 0.0
 
+    def last_gain(self, state: Any) -> float:
+        """Nats for ending here. Tables have no place for them, so it is for a `Preference`."""
+        return 0.0
+
     def automata(self, lm: LanguageModel) -> Sequence["Automaton"]:
         return [self]
 
@@ -125,7 +129,7 @@ class Automaton(Constraint):
             total += self.gain(state, symbol)
             if (state := self.step(state, symbol)) is None:
                 return -math.inf
-        return total if self.accepts(state) else -math.inf
+        return total + self.last_gain(state) if self.accepts(state) else -math.inf
 
 
 class Preference(Automaton):

@@ -1,65 +1,78 @@
-"""What embeddings overlook: negation, numbers, names, and who does what to whom."""
+"""What embeddings and entailment models overlook: mood, roles, negation, numbers and the like."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 from cgmh.errors import InputError
 from cgmh.factors.factor import Factor, as_words
-from cgmh.text.english.facts import (
-    SPEAKERS,
-    agent_patient_pairs,
-    bare_name,
-    drops_possessive,
-    names_in,
-    persons_in,
-    possessors,
-    preposition_pairs,
-    stated_facts,
-    with_opposite_prepositions,
-)
-from cgmh.text.english.word_classes import question_kind, stem_of
+from cgmh.text.english.meaning.aspects import ASPECTS
+from cgmh.text.phrases import listed
 from cgmh.text.words import Words, split
 
 
 class Faithful(Factor):
-    """A hard factor: the sentence keeps the facts of a source that embeddings overlook.
+    """A hard factor: the sentence keeps these aspects of an English source's meaning.
 
-    It has the source's negations, numbers, names and persons, is the same kind of question or
-    statement, and makes no two words trade roles. Two words with a verb or a directed preposition
-    between them keep their order, unless a "by" comes or goes, as in the passive. These rules are
-    for English, and refuse some good sentences.
+    Both are read by a dependency parser. The tests refuse some good sentences, and say nothing of
+    the other words: use `Entailment` beside them.
+
+    | aspect | what stays |
+    |---|---|
+    | "mood" | An order, a statement, or that kind of question. |
+    | "roles" | Who does what to whom, in the active or the passive. |
+    | "persons" | I, you and the rest, and what is theirs. A question may speak of anyone. |
+    | "names" | Every name, with none added. |
+    | "negation" | As many, on the same verbs. |
+    | "modality" | Can, may, must, should, seems and allegedly, or words of the same force. |
+    | "tense" | The past, the future and "would". |
+    | "conditions" | If, unless, until and only, over the same clause. |
+    | "links" | Because, but, before, after and or, likewise. |
+    | "attribution" | That something was said, claimed, believed or denied. |
+    | "numbers" | Each number, with its unit, its preposition, and a bound such as "at least". |
+    | "prepositions" | The one between two words that both sentences have, or a synonym. |
 
     Args:
         source: the sentence to be true to, as text or as words.
+        aspects: those to keep. By default all.
 
     Raises:
-        InputError: the source is empty.
+        InputError: the source is empty, or an aspect is unknown.
+
+    Examples:
+        >>> import cgmh
+        >>> cgmh.Faithful("Wake me at 5pm.").breaches("I can get up in 5pm.")
+        ['numbers', 'mood', 'modality']
     """
 
     name = "faithful"
+    cost = 10.0
 
-    def __init__(self, source: str | Words) -> None:
-        words = split(source) if isinstance(source, str) else source
-        if not words:
-            raise InputError("the source is empty; give a sentence")
-        self._names, self._stems = names_in(words), {*map(stem_of, words)}
-        self._facts, self._persons = stated_facts(words), persons_in(words)
-        self._owners = possessors(words)
-        self._optional = SPEAKERS - persons_in((*self._owners.values(),))
-        self._roles, self._cases = agent_patient_pairs(words), preposition_pairs(words)
+    def __init__(self, source: str | Words, *, aspects: Sequence[str] | None = None) -> None:
+        self._source = _words(source)
+        self._aspects = [*ASPECTS] if aspects is None else listed(aspects, "aspects")
+        for aspect in self._aspects:
+            if not isinstance(aspect, str) or aspect not in ASPECTS:
+                raise InputError(f"there is no aspect {aspect!r}; there are {', '.join(ASPECTS)}")
 
     def score(self, words: Words) -> float:
-        words = as_words(words)
-        persons, roles = persons_in(words), agent_patient_pairs(words)
-        # "How do I" may become "what is the way to", and "is it possible" "can you".
-        optional = self._optional if question_kind(words) else set()
-        free = set() if self._persons & SPEAKERS else optional
-        kept = (
-            stated_facts(words) == self._facts
-            and self._names <= {*map(bare_name, words)}
-            and {name.lower() for name in names_in(words, 1)} <= self._stems
-            and self._persons - optional <= persons <= self._persons | free
-            and not any(drops_possessive(self._owners, w, words[:at]) for at, w in enumerate(words))
-            and not any((b, a) in roles - self._roles for a, b in self._roles)
-            and not with_opposite_prepositions(preposition_pairs(words) - self._cases) & self._cases
-        )
-        return 0.0 if kept else -math.inf
+        return -math.inf if not words or any(self._breaches(as_words(words))) else 0.0
+
+    def breaches(self, sentence: str | Words) -> list[str]:
+        """Say why a sentence is ruled out.
+
+        Args:
+            sentence: as text or as words.
+
+        Returns:
+            The aspects that it does not keep.
+        """
+        return [*self._breaches(_words(sentence))]
+
+    def _breaches(self, words: Words) -> Iterator[str]:
+        return (name for name in self._aspects if not ASPECTS[name](self._source, words))
+
+
+def _words(sentence: str | Words) -> Words:
+    if not (words := split(sentence) if isinstance(sentence, str) else tuple(sentence)):
+        raise InputError("the source is empty; give a sentence")
+    return words

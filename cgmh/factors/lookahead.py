@@ -19,6 +19,7 @@ import numpy as np
 from cgmh.factors.demand import demands
 from cgmh.factors.products import Part
 from cgmh.factors.tables import Table, joint_groups
+from cgmh.lm.bigram import flat_bigram
 from cgmh.lm.units import Subwords, Units
 
 Counts = dict[str, np.ndarray]
@@ -44,11 +45,13 @@ class Lookahead:
         named: Sequence[str],
         counts: Counts,
         few_classes: bool = False,
+        flat: bool = False,
     ) -> None:
         self.units, self.parts = units, parts
         self.named = [*_spellings(units, named)]
         own = sorted({tokens[at] for tokens in self.named for at in (0, -1)} - {units.end})
-        bigram = units.bigram(own := own[:256])
+        own = own[:256]
+        bigram = flat_bigram(len(units.pieces), units.end) if flat else units.bigram(own)
         coarse = few_classes and isinstance(units, Subwords)
         classes, self.shares, table = bigram.coarsened(_FEW_CLASSES, own) if coarse else bigram
         self.classes = classes

@@ -93,13 +93,21 @@ class Entailment(Factor):
         self._source, self._mutual, self._model = render(split(source)), mutual, model
         self._floor = math.log(least) if least else -math.inf
         self.weight = weight
+        self._scores = {self._source: 0.0}  # which needs no judge
 
     def score_batch(self, sentences: Sequence[Words]) -> Sequence[float]:
-        texts = np.array([render(split(render(as_words(words)))) for words in sentences], object)
-        scores = np.zeros(len(texts))
+        texts = [render(split(render(as_words(words)))) for words in sentences]
+        new = np.array([text for text in dict.fromkeys(texts) if text not in self._scores], object)
+        logs, scores = np.zeros(len(new)), np.zeros(len(new))
         for back in (False, True)[: 1 + self._mutual]:
-            # The source needs no judge, and what fails one way need not be tried the other.
-            open_ = (texts != self._source) & (scores >= self._floor)
-            if pairs := [(t, self._source) if back else (self._source, t) for t in texts[open_]]:
-                scores[open_] += nli.log_entailment(pairs, self._model)
-        return np.where(scores >= self._floor, scores, -math.inf).tolist()
+            open_ = logs >= self._floor  # what fails one way need not be tried the other
+            if pairs := [(t, self._source) if back else (self._source, t) for t in new[open_]]:
+                logs[open_] += (own := nli.log_entailment(pairs, self._model))
+                scores[open_] += self._scaled(own)
+        self._scores |= zip(
+            new, np.where(logs >= self._floor, scores, -math.inf).tolist(), strict=True
+        )
+        return [self._scores[text] for text in texts]
+
+    def _scaled(self, log_probs: np.ndarray) -> np.ndarray:
+        return log_probs

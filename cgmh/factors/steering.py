@@ -97,7 +97,9 @@ class TargetSteering:
         place, (words,) = self._places[tokens], self._units.decode([tokens])
         if not (place and place.ended and words) or BROKEN_CHARACTER in words[-1]:
             return -np.inf
-        return place.ended.gain if self._bound.allows(words) else -np.inf
+        pairs = zip(self._readers, place.ended.states, strict=True)
+        last = sum(weight * reader.last_gain(state) for (weight, reader), state in pairs)
+        return place.ended.gain + last if self._bound.allows(words) else -np.inf
 
     def state(self, tokens: Prefix) -> tuple[int, ...]:
         return self._places[tokens].states  # type: ignore[union-attr]

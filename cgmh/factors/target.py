@@ -136,17 +136,22 @@ class BoundTarget(Problem):
         return self.make_lookahead()
 
     def make_lookahead(
-        self, with_room: bool = True, few_classes: bool = False, small_parts: bool = False
+        self,
+        with_room: bool = True,
+        few_classes: bool = False,
+        small_parts: bool = False,
+        flat: bool = False,
     ) -> Lookahead:
         """Raises `Impossible` if the factors clash, before the model is asked anything.
 
-        The last two make it rougher and several times quicker, which suits a beam search.
+        `few_classes` and `small_parts` make it rougher and several times quicker, which suits a beam
+        search. A `flat` one asks the model nothing, and serves to rule out what cannot end well.
         """
         units = (self.lexicon.open and self.lm.subwords()) or WordUnits(self.lm, self.lexicon)
         products = Products(self.automata(with_room), units, self.lm, small_parts)
         factors = zip(self._names[1:], self.target.factors, strict=True)
         parts = products.parts({name: implied(factor, self.lm) for name, factor in factors})
-        return Lookahead(units, parts, products.named, self.adapted, few_classes)
+        return Lookahead(units, parts, products.named, self.adapted, few_classes, flat)
 
     def word_scores(self) -> Iterator[tuple[float, np.ndarray]]:
         """The weight of each `WordScore`, and its table over the lexicon."""

@@ -33,9 +33,13 @@ class Reworded(Factor):
 
     def score(self, words: Words) -> float:
         words = as_words(words)
+        return -self.excess(words) - _COPY_COST * self.is_copy(words)
+
+    def excess(self, words: Words) -> float:
+        """The overlap that is above `enough`."""
         pairs = zip(_ngrams(words), self._ngrams, strict=True)
         overlap = mean([(own & old).total() / own.total() for own, old in pairs if own] or [0])
-        return -max(overlap - self._enough, 0) - _COPY_COST * self.is_copy(words)
+        return max(overlap - self._enough, 0)
 
     def is_copy(self, words: Words) -> bool:
         """Whether it differs only in case, punctuation, contractions and filler."""

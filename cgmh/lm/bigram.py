@@ -12,6 +12,7 @@ Step = Callable[[np.ndarray], np.ndarray]
 
 _TEXTS_A_BATCH = 64
 _PRIOR_ROWS = 0.5  # the unigram distribution counts as that many rows of each class
+_FLAT_END = 0.05
 _FLAT_SHARE = 0.01  # so that no unit has probability 0
 
 
@@ -43,6 +44,13 @@ class ClassBigram(NamedTuple):
         within = mass / np.bincount(merged, mass)[merged]
         table = (members.T * within) @ self.table @ members
         return ClassBigram(merged[self.classes], self.shares * within[self.classes], table)
+
+
+def flat_bigram(units: int, end: int) -> ClassBigram:
+    """In which every unit but the end is as likely as any other, anywhere."""
+    others = np.arange(units) != end
+    table = np.array([[_FLAT_END, 1 - _FLAT_END]] * 2)
+    return ClassBigram(others.astype(int), np.where(others, 1 / others.sum(), 1), table)
 
 
 def estimate_bigram(

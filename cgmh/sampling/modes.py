@@ -44,6 +44,7 @@ class Beam(NamedTuple):
     spread: float = 7.0
     noise: float = 0.2
     sure: bool = False
+    examined: float = SteeredTree.examined
 
 
 def find_modes(
@@ -62,16 +63,16 @@ def find_modes(
     Raises:
         InputError: the constraints clash, or no sentence that was tried met them.
     """
-    found = _search(bound, beam, rng, deadline)
+    found = search_modes(bound, beam, rng, deadline)
     if 0 < len({*map(bare, found)}) < wanted and time.monotonic() < deadline:
         broad = beam._replace(groups=1, most_alike=beam.width, margin=math.inf, spread=math.inf)
-        found = bound.ranked(found + _search(bound, broad, rng, deadline))
+        found = bound.ranked(found + search_modes(bound, broad, rng, deadline))
     if found:
         return found
     with suppress(TooLarge):
         bound.lookahead = bound.make_lookahead(with_room=False)
     urgent = beam._replace(groups=1, trusts=URGENT_TRUSTS, sure=True)
-    if found := _search(bound, urgent, rng, math.inf):
+    if found := search_modes(bound, urgent, rng, math.inf):
         return found
     if any(_is_blind(factor, bound) for factor in bound.target.factors):
         return find_starts(bound, rng, 1)
@@ -85,9 +86,10 @@ def _is_blind(factor: Factor, bound: BoundTarget) -> bool:
     return not (known or steering(factor, bound.lm))
 
 
-def _search(
+def search_modes(
     bound: BoundTarget, beam: Beam, rng: np.random.Generator, deadline: float
 ) -> list[Words]:
+    """What one search finds that the target allows, best first. It may be nothing."""
     units, named = bound.lookahead.units, sum(map(len, bound.lookahead.named))
     tree = SteeredTree(
         (units.end,),
@@ -97,6 +99,7 @@ def _search(
         most_alike=beam.most_alike,
         margin=beam.spread,
         noise=beam.noise,
+        examined=beam.examined,
         rng=rng,
     )
     search = GroupedBeam(tree, beam.width, beam.groups, beam.diversity, margin=beam.margin)

@@ -12,7 +12,6 @@ from cgmh.search.top_k import top_k
 from cgmh.search.tree import Prefix, Tokens, Tree
 
 _BRANCHES = 6  # of a beam, at the least, for the lowest trust and for the highest
-_EXAMINED = 1.5  # times the width: how many children the factors read
 
 
 class Steering(Protocol):
@@ -49,6 +48,8 @@ class SteeredTree(Tree):
     """Of children with the same state and last two tokens, whose futures are much the same."""
     margin: float = np.inf
     """A child is dropped if it is so many nats behind the best under every trust."""
+    examined: float = 1.5
+    """Times the width: how many children the factors read."""
     noise: float = 0.0
     """The scale of Gumbel noise on the ranking."""
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
@@ -77,8 +78,9 @@ class SteeredTree(Tree):
     ) -> list[Prefix]:
         rewards = np.zeros(scores.shape[1], np.float32)
         rewards[: len(self.steering.rewards)] = self.steering.rewards[: len(rewards)]
+        count = max(_BRANCHES, 2 * width // len(beams)) if self.examined < np.inf else len(rewards)
         options = [
-            self._options(beam, row + rewards, max(_BRANCHES, 2 * width // len(beams)))
+            self._options(beam, row + rewards, count)
             for beam, row in zip(beams, scores, strict=True)
         ]
         rows = np.repeat(np.arange(len(beams)), [len(own) for own, _ in options])
@@ -89,7 +91,7 @@ class SteeredTree(Tree):
         children: dict[int, Prefix] = {}
         alike: Counter[Hashable] = Counter()
         for at in self._in_turn(values + rewards[tokens], log_h).tolist():
-            if len(children) > _EXAMINED * width:
+            if len(children) > self.examined * width:
                 break
             child = self.child(parent := beams[rows[at]], tokens[at], scores[rows[at]])
             if child.gain == -np.inf:

@@ -62,7 +62,7 @@ def option_names(kind: type[JobOptions]) -> list[str]:
 
 def result_fields(kind: type[JobOptions]) -> tuple[str, ...]:
     own = ("changed", "edits") if issubclass(kind, Job) else ()
-    return "text", *own, "sentences", "seed", "error"
+    return "text", *own, *["warnings"] * kind.warns, "sentences", "seed", "error"
 
 
 def prepared(settings: JobOptions, request: Any) -> Callable[[LanguageModel, Sampled], Row]:
@@ -88,10 +88,13 @@ def _written(request: Request, lm: LanguageModel, sampled: Sampled) -> Row:
 def _revised(passage: Passage, job: Job, lm: LanguageModel, sampled: Sampled) -> Row:
     revision = revise(passage, job, lm, sampled)
     versions = [
-        _scored(version) | {"edits": [*map(fields_of, version.edits)]}
+        _scored(version)
+        | {"edits": [*map(fields_of, version.edits)]}
+        | ({"warnings": [*version.warnings]} if job.warns else {})
         for version in revision.sentences
     ]
-    changes = {"changed": revision.changed, "edits": versions[0]["edits"]}
+    best = {name: versions[0][name] for name in ("edits", "warnings") if name in versions[0]}
+    changes = {"changed": revision.changed, **best}
     return {"text": revision.text, **changes, "sentences": versions, "seed": revision.seed}
 
 

@@ -1,11 +1,11 @@
 """A job is a plan: a target, a kernel and starts. This runs one."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from cgmh.factors.target import BoundTarget, Target
+from cgmh.factors.target import BoundTarget
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import check_size, checked_schedule
 from cgmh.sampling.sample import sample_from
@@ -63,17 +63,3 @@ def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Resu
         known = [*starts, *plan.known]
         return best_visited(run, plan.bound, known, settings.n, pick, plan.decide)
     return last_draws(run, plan.bound, starts, settings.n, pick)
-
-
-def rerank(bound: BoundTarget, found: Sequence[Words], count: int) -> list[Words]:
-    """About `count` of the sentences that the target allows, best first.
-
-    Its last factor is taken to be the slow one, and sees only those that lead without it.
-    """
-    quick = bound.with_target(Target(bound.lm, *bound.target.factors[:-1]))
-    shortlist, allowed = quick.ranked(found), []
-    for first in range(0, len(shortlist), count):
-        allowed += bound.ranked(shortlist[first : first + count])
-        if 2 * len(allowed) >= count:
-            break
-    return bound.ranked(allowed)

@@ -3,8 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from textwrap import shorten
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -28,6 +29,7 @@ from cgmh.text.words import Words, count_words
 
 MOST_CHARACTERS = 200_000
 _MOST_SLOTS = 2 * MOST_WORDS  # words and punctuation marks
+_QUOTED = 40  # characters of a sentence, in a warning
 _READING_SHARE = 0.3  # of the time that the text has
 _SEARCH_SHARE = 0.7  # of the time that a sentence has
 
@@ -37,6 +39,7 @@ class Version(Sentence):
     """The whole text after `edits`. Its scores are summed over its sentences."""
 
     edits: list[TextEdit] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ class Revision:
     def edits(self) -> list[TextEdit]:
         """What turns `source` into `text`, in order. Positions are Python's string indices."""
         return self.sentences[0].edits
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why `text` should be read before it is used. Each version has its own."""
+        return self.sentences[0].warnings
 
     @property
     def changed(self) -> bool:
@@ -94,10 +102,14 @@ class Draft(NamedTuple):
 
     plan: Plan
     edits: Callable[[Words], list[TextEdit]]
+    warnings: Callable[[Sentence], list[str]] = lambda answer: []
 
 
-Drafter = Callable[[Source, float], Draft | None]
-"""Takes a sentence and a deadline for its search. It gives None if the sentence is to stay."""
+Drafter = Callable[[Source, float], Draft | list[TextEdit] | None]
+"""Takes a sentence and a deadline for its search.
+
+It gives None if the sentence is to stay, and edits if there is nothing to sample.
+"""
 
 
 class SourceTarget(Target):
@@ -168,11 +180,14 @@ def _revise(
     for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
         now = time.monotonic()
         deadline = now + (end - now) / (len(sources) - done)
-        if draft := drafter(source, now + (deadline - now) * _SEARCH_SHARE):
+        draft = drafter(source, now + (deadline - now) * _SEARCH_SHARE)
+        if isinstance(draft, Draft):
             plan = draft.plan._replace(request=render(source.words), source=source.words)
             parts.append(run_plan(plan, each, deadline))
             sampled(parts[-1].run)
-            answers.append([(s, draft.edits(s.words)) for s in parts[-1].sentences])
+            answers.append([_answer(draft, found, several) for found in parts[-1].sentences])
+        elif draft:
+            answers.append([Version("", {}, edits=draft)])
     versions = [
         _version(passage.text, [found[rank if rank < len(found) else 0] for found in answers])
         for rank in range(max(map(len, answers), default=1))
@@ -181,12 +196,18 @@ def _revise(
     return Revision(passage.text, [v for v in versions if first[v.text] is v], parts, job.seed)
 
 
-def _version(text: str, answers: Iterable[tuple[Sentence, list[TextEdit]]]) -> Version:
+def _answer(draft: Draft, found: Sentence, several: bool) -> Version:
+    """Where there are `several` sentences, a warning says which it is of."""
+    which = f"{shorten(found.text, _QUOTED, placeholder=' …')!r}: " * several
+    warnings = tuple(which + warning for warning in draft.warnings(found))
+    return Version(found.text, found.scores, found.words, draft.edits(found.words), warnings)
+
+
+def _version(text: str, answers: list[Version]) -> Version:
     scores: Counter[str] = Counter()
-    edits: list[TextEdit] = []
-    words: Words = ()
-    for sentence, own in answers:
-        scores.update(sentence.scores)
-        edits += own
-        words += sentence.words
-    return Version(apply_edits(text, edits), dict(scores), words, edits)
+    for answer in answers:
+        scores.update(answer.scores)
+    edits = sorted((edit for answer in answers for edit in answer.edits), key=lambda e: e.start)
+    words = tuple(word for answer in answers for word in answer.words)
+    warnings = tuple(warning for answer in answers for warning in answer.warnings)
+    return Version(apply_edits(text, edits), dict(scores), words, edits, warnings)

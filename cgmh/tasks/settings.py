@@ -27,6 +27,8 @@ class JobOptions:
     needs_request: ClassVar[bool] = True
     """Otherwise a row may have only options."""
     scores_sentences: ClassVar[bool] = True
+    warns: ClassVar[bool] = False
+    """Whether its answers may have warnings."""
 
     n: int = 1
     seed: int

@@ -25,12 +25,13 @@ class Source:
         verbatim: the numbers of the words that are code or URLs.
         linked: the numbers of the words that are a link's text.
         marked: the numbers of the words that touch a mark.
+        pairs: the marks of emphasis and links that reach into it.
         unspaced: the numbers of the words with no space before them.
     """
 
     def __init__(self, text: str, block: Block, start: int, end: int) -> None:
         self._text = text
-        self.fragment = block.fragment
+        self.fragment, self.block_start = block.fragment, block.start
         self._spans = [
             (block.start + start + first, block.start + start + last)
             for first, last in _word_spans(block.prose[start:end])
@@ -50,17 +51,17 @@ class Source:
                 self._typed.setdefault(capitalized(word), self._typed[word])
 
         first, last = self._spans[0][0], self._spans[-1][1]
-        self._pairs = [p for p in block.pairs if p.closing.stop > first and p.opening.start < last]
+        self.pairs = [p for p in block.pairs if p.closing.stop > first and p.opening.start < last]
         self.linked = self._within(
-            slice(pair.opening.stop, pair.closing.start) for pair in self._pairs if pair.link
+            slice(pair.opening.stop, pair.closing.start) for pair in self.pairs if pair.link
         )
         self._marks = sorted(
-            (mark for pair in self._pairs for mark in pair[:2] if first < mark.start < last),
+            (mark for pair in self.pairs for mark in pair[:2] if first < mark.start < last),
             key=lambda mark: mark.start,
         )
         self.marked = self._within(
             edge
-            for opening, closing, _ in self._pairs
+            for opening, closing, _ in self.pairs
             for edge in (
                 slice(opening.stop, opening.stop + 1),
                 slice(closing.start - 1, closing.start),
@@ -69,8 +70,12 @@ class Source:
         self.unspaced = {at for at in range(1, len(typed)) if not self._space(at)}
 
     @property
+    def span(self) -> slice:
+        return slice(self._spans[0][0], self._spans[-1][1])
+
+    @property
     def text(self) -> str:
-        return self._text[self._spans[0][0] : self._spans[-1][1]]
+        return self._text[self.span]
 
     def edits(self, rewrites: Sequence[Rewrite]) -> list[TextEdit]:
         """The edits of the whole text that make these rewrites, and keep its spacing and marks."""
@@ -152,7 +157,7 @@ class Source:
         # An opening mark moves on to the next word that remains, and a closing one back.
         closings, openings = [""] * len(usual), [""] * len(usual)
         moved = {}
-        for opening, closing, _ in self._pairs:
+        for opening, closing, _ in self.pairs:
             inner = self._within([slice(opening.stop, closing.start)])
             first, last = (covers[min(inner)][0], covers[max(inner)][1]) if inner else (0, 0)
             if not inner:

@@ -68,6 +68,19 @@ def imbalance(words: Sequence[str]) -> list[int]:
     return [words.count('"') % 2, *(text.count(a) - text.count(b) for a, b in _BRACKETS)]
 
 
+def enclosures(words: Sequence[str]) -> list[tuple[int, int]]:
+    """The places of each bracket or quotation mark, and of the one that closes it."""
+    found = []
+    for opening, closing in (*_BRACKETS, ('"', '"')):
+        opened: list[int] = []
+        for at, word in enumerate(words):
+            if word == closing and opened:
+                found.append((opened.pop(), at))
+            elif word == opening:
+                opened.append(at)
+    return sorted(found)
+
+
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """The length of the common prefix."""
     differences = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)

@@ -1,52 +1,31 @@
-"""Summarization: the best few words of each sentence, in their order."""
+"""Summarization: a text less the phrases, and perhaps the sentences, that matter least."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal, NamedTuple
-
-import numpy as np
+from typing import Literal
 
 from cgmh.errors import InputError, check_count
-from cgmh.factors.counting import Length
-from cgmh.factors.extract import Extract
-from cgmh.factors.factor import Factor, Require
-from cgmh.factors.fluency import Fluency
-from cgmh.factors.meaning import Entailment, Similarity
-from cgmh.factors.target import bind
 from cgmh.files import FilePath
-from cgmh.kernels.neighbours import Neighbours
 from cgmh.lm import embedding, nli
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
 from cgmh.lm.options import Quality
 from cgmh.mcmc.schedule import resolve_seed
-from cgmh.search.guided import guided_search
-from cgmh.tasks.kept_terms import KeepingJob
-from cgmh.tasks.plan import Plan, rerank
-from cgmh.tasks.prompting import prompted
-from cgmh.tasks.result import distinct
-from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
+from cgmh.tasks.kept_terms import KeepingJob, Terms
+from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, revise
 from cgmh.tasks.settings import check_share
-from cgmh.tasks.summarize.ending import Ending
-from cgmh.tasks.summarize.link_scores import headline_style, link_scores
-from cgmh.text.english.editing_prompts import (
-    fluency_prompt,
-    summary_prompt,
-)
-from cgmh.text.rendering import render
+from cgmh.tasks.summarize.budgets import shared_out
+from cgmh.tasks.summarize.plan import draft
+from cgmh.tasks.summarize.shortening import Shortening
+from cgmh.text.english import syntax
+from cgmh.text.omission import omissions
+from cgmh.text.rewrites import TextEdit
 from cgmh.text.source import Source
-from cgmh.text.words import Words, count_words, imbalance, is_punctuation, split
+from cgmh.text.words import count_words
 
 _DEFAULT_RATIO = 0.5
 _SHORT_ENOUGH = 8  # words, below which the default ratio does not cut
-_WIDTH, _MARGIN = 20, 12.0
-_RESCORED, _RERANKED = 24, 6
-_FLUENCY_WEIGHT = 0.15
-_ENDING_WEIGHT = 0.65
-_SIMILARITY_WEIGHT = 8.0
-_ENTAILMENT_WEIGHT = 1.0
 
 
 def summarize(
@@ -54,6 +33,7 @@ def summarize(
     *,
     max_words: int | None = None,
     ratio: float | None = None,
+    total_words: int | None = None,
     keep: Sequence[str] = (),
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
@@ -67,16 +47,17 @@ def summarize(
     seed: int | None = None,
     progress: bool | None = None,
 ) -> Revision:
-    """Cut each sentence of English text down to its main point, in its own words and their order.
+    """Cut English text down to its main points, in its own words and their order.
 
-    It loads an embedding model and an entailment model besides `lm`.
+    It loads a parser, an embedding model and an entailment model besides `lm`.
 
     Args:
         text: plain text or Markdown, of up to 200,000 characters and 200 words a sentence.
         max_words: the most words for each sentence, punctuation not counted. A sentence that is no
             longer stays as it is.
-        ratio: instead, the most as a share of each sentence's words, above 0 and up to 1. With
-            neither, a sentence is cut to half, or to 8 words if that is more.
+        ratio: instead, the most as a share of each sentence's words, above 0 and up to 1. With no
+            budget, a sentence is cut to half, but to no less than 8 words or than its meaning needs.
+        total_words: the most words for the whole text. The sentences that matter least are dropped.
         keep: words and phrases of the text that must stay.
         n: the most distinct versions to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
@@ -94,7 +75,8 @@ def summarize(
         progress: whether to show a progress bar. By default, if standard error is a terminal.
 
     Returns:
-        The shortened text, and the edits that make it from `text`.
+        The shortened text, and the edits that make it from `text`. Its `warnings` say where the
+        budget could not hold the meaning, and which sentences are doubtful.
 
     Raises:
         InputError: the text is too long or lacks a term to keep, no summary fits in so few words,
@@ -104,6 +86,7 @@ def summarize(
     job = Summary(
         max_words=max_words,
         ratio=ratio,
+        total_words=total_words,
         keep=keep,
         n=n,
         mode=mode,
@@ -120,14 +103,17 @@ def summarize(
 @dataclass(frozen=True, kw_only=True)
 class Summary(KeepingJob):
     name = "summarize"
+    warns = True
 
     max_words: int | None = None
     ratio: float | None = None
+    total_words: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.max_words is not None:
-            check_count("max_words", self.max_words)
+        for name in ("max_words", "total_words"):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name))
         if self.ratio is not None:
             check_share("ratio", self.ratio)
             if self.max_words is not None:
@@ -136,8 +122,10 @@ class Summary(KeepingJob):
                 raise InputError("a ratio of 0 leaves no words; give a greater one")
 
     def budget(self, length: int) -> int:
+        """The most that one sentence may have."""
         if self.ratio is None:
-            return self.max_words or max(math.floor(_DEFAULT_RATIO * length), _SHORT_ENOUGH)
+            usual = self.total_words or max(math.floor(_DEFAULT_RATIO * length), _SHORT_ENOUGH)
+            return self.max_words or usual
         return max(math.floor(round(self.ratio * length, 6)), 1)
 
     def check(self, passage: Passage) -> None:
@@ -148,91 +136,43 @@ class Summary(KeepingJob):
     def _required(self, source: Source) -> set[int]:
         required = {at for term in self.kept_in(source) for at in term}
         needed = count_words([source.words[at] for at in required])
-        if needed > (budget := self.budget(count_words(source.words))):
+        if needed > (
+            budget := min(self.budget(count_words(source.words)), self.total_words or math.inf)
+        ):
             raise InputError(
                 f"the terms to keep have {needed} words, and only {budget} are allowed"
             )
         return required
 
     def load(self) -> None:
+        syntax.pipeline()
         embedding.embed(["."])
         nli.log_entailment([(".", ".")])
 
     def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
-        return partial(self._draft, lm)
+        sources = passage.sources
+        waiting = {source: Shortening(source, self._required(source)) for source in sources}
+        budgets = dict(zip(sources, self._budgets([*waiting.values()], deadline), strict=True))
+        dropped = [source for source in sources if not budgets[source]]
+        omitted = {dropped[0]: omissions(passage.text, sources, {*dropped})} if dropped else {}
 
-    def _draft(self, lm: LanguageModel, source: Source, deadline: float) -> Draft | None:
-        words, text = source.words, render(source.words)
-        budget = self.budget(count_words(words))
-        if count_words(words) <= budget:
-            return None
+        def drafted(source: Source, deadline: float) -> Draft | list[TextEdit] | None:
+            sentence, budget = waiting.pop(source), budgets[source]
+            if not budget:
+                return omitted.get(source)
+            if budget < sentence.length and not (self.max_words or self.ratio or self.total_words):
+                budget = max(budget, sentence.shortest)
+            return draft(sentence, budget, self, lm, deadline) if budget < sentence.length else None
 
-        vectors = embedding.embed([text, *words])
-        (salience,) = embedding.cosines(vectors[:1], vectors[1:])
-        table = link_scores(source, salience, budget, self._required(source))
-        extract = Extract(words, table, capital=not (text[0].islower() or text.islower()))
-        allowed = ([0] * len(imbalance(words)), imbalance(words))
-        factors: list[Factor] = [
-            Length(1, budget),
-            extract,
-            Require(lambda text: imbalance(split(text)) in allowed, name="balanced"),
-            Similarity(text, weight=_SIMILARITY_WEIGHT),
-        ]
-        if lm.takes_prompt:
-            plain = prompted(lm, fluency_prompt(text, words, news=True), words)
-            factors += Fluency(plain, weight=_FLUENCY_WEIGHT), Ending(plain, weight=_ENDING_WEIGHT)
-        entailment = Entailment(text, weight=_ENTAILMENT_WEIGHT)
-        prompt = summary_prompt(text, words, headline=headline_style(budget) > 0.5)
-        bound = bind(SourceTarget(prompted(lm, prompt, words), *factors, entailment), ())
+        return drafted
 
-        guide = _Guide(extract, budget, allowed)
-        next_words, width = bound.lm.next_words(bound.lexicon), max(_WIDTH, 2 * self.n)
-        wanted = _RESCORED + self.n
-        found = guided_search(next_words, bound.lexicon, guide, width, _MARGIN, wanted, deadline)
-        starts = rerank(bound, [*found][:wanted], _RERANKED + self.n)
-        if not starts:
-            raise InputError(f"found no summary of {text[:40]!r}... in {budget} words; allow more")
-        steps = 2 if self.mode == "best" else 12
-        kernel = Neighbours(extract.neighbours, "exchange")
-        plan = Plan(bound, kernel, starts, 4, steps, (1.0, 0.5), distinct, tuple(starts))
-        return Draft(plan, lambda new: source.edits(extract.rewrites(new)))
-
-
-class _Place(NamedTuple):
-    last: int
-    score: float
-    spent: int
-
-
-class _Guide:
-    """Offers the words further on in the source from which an end is still within the budget."""
-
-    start = _Place(-1, 0.0, 0)
-
-    def __init__(self, extract: Extract, budget: int, balances: Sequence[list[int]]) -> None:
-        self._extract, self._budget, self._balances = extract, budget, balances
-        self._counted = [not is_punctuation(word) for word in extract.source]
-        self._open = [imbalance(extract.source[: at + 1]) for at in range(len(extract.source))]
-        # The fewest words that must follow each. The last entry is the end.
-        self._fewest_after = fewest_after = np.zeros(len(extract.links))
-        for at in reversed(range(len(extract.source))):
-            onward = extract.links[at] > -np.inf
-            fewest_after[at] = np.add(fewest_after, [*self._counted, 0])[onward].min(initial=np.inf)
-
-    def steps(self, words: Words, state: _Place, row: np.ndarray) -> Iterator[tuple[str, _Place]]:
-        for at, link in enumerate(self._extract.links[state.last, :-1]):
-            count = state.spent + self._counted[at]
-            if link > -np.inf and count + self._fewest_after[at] <= self._budget:
-                word = self._extract.word(at, not words)
-                # A bracket or a quotation is open only where it is in the source.
-                pairs = zip(imbalance((*words, word)), self._open[at], strict=True)
-                if all(0 <= own <= max(original, 0) for own, original in pairs):
-                    yield word, _Place(at, state.score + link, count)
-
-    def priority(self, state: _Place) -> float:
-        return state.score
-
-    def finish(self, words: Words, state: _Place) -> float:
-        if not state.spent or imbalance(words) not in self._balances:
-            return -np.inf
-        return state.score + self._extract.links[state.last, -1]
+    def _budgets(self, sentences: list[Shortening], deadline: float) -> list[int]:
+        caps = [min(self.budget(own.length), own.length) for own in sentences]
+        if self.total_words is None or sum(caps) <= self.total_words:
+            return caps
+        having = (
+            (at for at, own in enumerate(sentences) if term.found_in(own.source))
+            for term in (Terms([term]) for term in self.keep)
+        )
+        required = {next(places, None) for places in having} - {None}
+        return shared_out(self.total_words, sentences, caps, required, deadline)  # type: ignore[arg-type]

@@ -32,3 +32,13 @@ def tidied(words: Words) -> Words:
         "" if is_punctuation(words[-1]) and words[-1] != ")" else "?" if is_question(words) else "."
     )
     return (capitalized(first), *rest, *end)
+
+
+def recased(words: Words) -> Words:
+    """Text in lower case, with a capital on its first word and on what the dictionary lacks."""
+    return tuple(
+        capitalized(word)
+        if not at or (word.isalpha() and not (is_function_word(word) or is_inflectable(word)))
+        else word
+        for at, word in enumerate(words)
+    )

@@ -4,6 +4,7 @@ Each function takes the sentence that is being edited, as text or as words or bo
 """
 # ruff: noqa: E501
 
+from cgmh.text.english.meaning.mood import ORDER, STATEMENT, mood
 from cgmh.text.english.word_classes import is_question
 from cgmh.text.words import SENTENCE_ENDS, Words
 
@@ -32,25 +33,31 @@ What happens if you don't water a cactus? | What will happen if a cactus is not 
 Where can I find some good podcasts about history? | Where do I look for good history podcasts?
 How much does it cost to repair a violin? | What is the cost of repairing a violin?"""
 _STATEMENTS = """\
-The meeting was put off because the manager was ill. | The meeting was postponed as the boss was sick.
-Many people think that the town needs a new bridge. | A lot of people believe the town needs a new bridge.
-Maria did not buy the house, since it cost too much. | Maria didn't purchase the house because it was too expensive.
+The meeting was put off because the manager was ill. | Because the manager was sick, the meeting was postponed.
+Many people think that the town needs a new bridge. | A lot of people believe a new bridge is needed in the town.
+Maria did not buy the house, since it cost too much. | The house was too expensive, so Maria didn't purchase it.
 A local firm built the school in 1962. | The school was constructed by a local company in 1962.
-If you need help, please call us. | Please give us a call if you require assistance.
+I want to find out why my order is late. | I would like to know why my order has been delayed.
 It is hard to learn a language quickly. | Learning a language fast is difficult.
+The owner, who has run the shop for 30 years, said that sales may fall sharply next spring. | According to the owner, who has managed the store for 30 years, sales might drop steeply next spring.
 I am very happy that you could come. | I'm really glad you were able to make it.
-The storm damaged several homes near the coast. | Several houses by the coast were damaged by the storm.
-We have to leave early tomorrow. | We need to set off early tomorrow.
-Prices went up sharply last year. | There was a steep rise in prices last year."""
-# Each has a short sentence, and then a headline.
+We have to leave early tomorrow. | Tomorrow we need to set off early."""
+_ORDERS = """\
+Turn the heating down a little. | Lower the heating a bit.
+Send my sister the photos from the wedding. | Forward the wedding photos to my sister.
+Please let me know when the parcel arrives. | Please notify me once the package is delivered.
+Don't leave your bike in front of the door. | Do not park your bike outside the door.
+Look for a cheap train to Glasgow on Friday. | Find an inexpensive Friday train to Glasgow.
+Explain to me how a rainbow is formed. | Help me understand how a rainbow forms.
+Put eggs on the list of things to buy. | Add eggs to the shopping list.
+If the light turns red, stop the machine at once. | Shut off the machine immediately if the light goes red."""
 _SUMMARIES = """\
-The city council, which met late on Monday, has approved a plan for a new library on the site of the old bus depot, a spokesman said. | The city council has approved a plan for a new library. | City council approved plan for new library.
-After weeks of heavy rain, a large landslide closed the main road between two mountain villages in northern Peru on Friday, police said. | A landslide closed the main road in northern Peru. | Landslide closed main road in northern Peru.
-A 34-year-old teacher from Leeds has won a national baking prize with a cake that she first made for her son's birthday. | A teacher has won a national baking prize. | Teacher from Leeds won national baking prize.
-Officials announced on Thursday that the state railway will not raise ticket prices next year, despite the rising cost of fuel and wages. | The state railway will not raise ticket prices. | Railway will not raise ticket prices next year.
-Norvik Foods, the country's largest maker of frozen meals, said today that it is closing two factories as part of an effort to cut costs. | Norvik Foods is closing two factories. | Norvik closing two factories to cut costs.
-Danish Culture Minister Ida Brandt was questioned by a panel of lawmakers here on Wednesday over the sale of a rare painting. | Ida Brandt was questioned over the sale of a painting. | Danish minister questioned over sale of rare painting.
-Although I had never been on a boat before, I really enjoyed the long trip to the island with my cousins last summer. | I enjoyed the trip to the island. | I enjoyed the trip to the island."""
+The city council, which met late on Monday, has approved a plan for a new library on the site of the old bus depot, a spokesman said. | The city council has approved a plan for a new library.
+After weeks of heavy rain, a large landslide closed the main road between two mountain villages in northern Peru on Friday, police said. | A landslide closed the main road in northern Peru.
+The battery can be replaced at any service centre free of charge if it fails in the first year. | The battery can be replaced if it fails in the first year.
+Norvik Foods, the country's largest maker of frozen meals, said today that it is closing two factories as part of an effort to cut costs. | Norvik Foods is closing two factories.
+Danish Culture Minister Ida Brandt was questioned by a panel of lawmakers here on Wednesday over the sale of a rare painting. | Ida Brandt was questioned over the sale of a painting.
+Although I had never been on a boat before, I really enjoyed the long trip to the island with my cousins last summer. | I enjoyed the trip to the island."""
 
 
 def fluency_prompt(text: str, words: Words, news: bool = False) -> str:
@@ -66,24 +73,21 @@ def tidied_fluency_prompt(words: Words) -> str:
 
 def paraphrase_prompt(text: str, words: Words) -> str:
     task = "Each sentence is rewritten in other words, with the same meaning."
-    examples = _QUESTIONS if is_question(words) else _STATEMENTS
+    examples = {ORDER: _ORDERS, STATEMENT: _STATEMENTS}.get(mood(words), _QUESTIONS)
     return _few_shot(task, "Original", "Rewritten", examples, text, words)
 
 
-def summary_prompt(text: str, words: Words, headline: bool) -> str:
+def summary_prompt(text: str, words: Words) -> str:
     task = "Each sentence is cut down to its main point."
-    label = "Headline" if headline else "Short"
-    return _few_shot(task, "Sentence", label, _SUMMARIES, text, words, column=1 + headline)
+    return _few_shot(task, "Sentence", "Short", _SUMMARIES, text, words)
 
 
-def _few_shot(
-    task: str, given: str, wanted: str, examples: str, text: str, words: Words, column: int = 1
-) -> str:
+def _few_shot(task: str, given: str, wanted: str, examples: str, text: str, words: Words) -> str:
     rows = [
         [_in_style_of(text, words, example) for example in line.split(" | ")]
         for line in examples.splitlines()
     ]
-    pairs = [*((row[0], row[column]) for row in rows), (text, "")]
+    pairs = [*rows, [text, ""]]
     return "\n\n".join([task, *(f"{given}: {old}\n{wanted}: {new}" for old, new in pairs)])
 
 

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from cgmh.errors import ModelError, first_line
+from cgmh.text.english.capitals import recased
 from cgmh.text.rendering import render, spaces
 from cgmh.text.words import Words
 
@@ -61,12 +62,38 @@ def parse(words: Words) -> Parse:
     """Blank, with one warning, if the parser's model cannot be had."""
     if (nlp := pipeline()) is None:
         return Parse()
-    doc = nlp(render(words))
+    return _read(_spans(nlp(render(words), disable=["ner"]), words))
+
+
+def parse_whole(words: Words) -> tuple[Parse, list[tuple[range, str]]]:
+    """As one tree, and with its entities: names, dates and amounts, each with its kind.
+
+    The parser leans on capitals, so in text that has none it is shown where they are likely.
+    """
+    if (nlp := pipeline()) is None:
+        return Parse(), []
+    shown = recased(words) if "".join(words).islower() else words
+    doc = nlp.make_doc(render(shown))
+    for token in doc[1:]:
+        token.is_sent_start = False
+    spans = _spans(nlp(doc), shown)
+    entities = []
+    for entity in doc.ents:
+        inside = [at for at, span in enumerate(spans) if entity.start <= span.start < entity.end]
+        entities += [(range(inside[0], inside[-1] + 1), entity.label_)] if inside else []
+    return _read(spans), entities
+
+
+def _spans(doc: Any, words: Words) -> list[Any]:
+    """Each word's tokens."""
     ends = accumulate(len(gap + word) for gap, word in zip(spaces(words), words, strict=True))
-    spans = [
+    return [
         doc.char_span(end - len(word), end, alignment_mode="expand")
         for word, end in zip(words, ends, strict=True)
     ]
+
+
+def _read(spans: list[Any]) -> Parse:
     owner = {token.i: at for at, span in reversed([*enumerate(spans)]) for token in span}
 
     def node(at: int, token: Any) -> Node:
@@ -86,7 +113,7 @@ def pipeline() -> Any:
 
     name = os.environ.get("CGMH_PARSER") or (PIPELINE if find_spec(PIPELINE) else _downloaded())
     try:
-        return name and spacy.load(name, exclude=["ner", "lemmatizer"])
+        return name and spacy.load(name, exclude=["lemmatizer"])
     except (OSError, ValueError) as error:
         raise ModelError(
             f"cannot read {name} as a spaCy pipeline ({first_line(error)}); "
@@ -104,7 +131,7 @@ def _downloaded() -> str | None:
         except Exception as error:  # the hub's client raises many kinds
             cause = first_line(error)
     warnings.warn(
-        f"going on without a parser, so fewer errors are found: {PIPELINE} could not be fetched "
+        f"going on without a parser, so answers are worse: {PIPELINE} could not be fetched "
         f"({cause}); install it with `python -m spacy download {PIPELINE}`",
         stacklevel=2,
     )

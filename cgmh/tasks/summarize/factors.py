@@ -1,10 +1,12 @@
-"""A factor against summaries that stop in mid-sentence."""
+"""Factors against summaries that are not whole sentences."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from cgmh.factors.factor import Factor
 from cgmh.factors.fluency import Fluency
+from cgmh.factors.pruning import Pruning
 from cgmh.lm.adapter import on_host
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.kernel import LogDensity
@@ -28,3 +30,15 @@ class Ending(Fluency):
             return self.lm.log_probs(sentences) - next_words([s[:-1] for s in sentences])[0]
 
         return on_host(score, lexicon)
+
+
+class Cuts(Factor):
+    """How many cuts the parse cannot vouch for, as that of "of the deal" from "the terms"."""
+
+    cost = 2.0
+
+    def __init__(self, pruning: Pruning) -> None:
+        self._pruning = pruning
+
+    def score(self, words: Words) -> float:
+        return sum(link.rough for link in self._pruning.links(words))

@@ -1,0 +1,101 @@
+"""One sentence's summary: a target over its prunings, starts from the beam search, and a kernel."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from cgmh.errors import InputError
+from cgmh.factors.counting import Length
+from cgmh.factors.factor import Factor, Require
+from cgmh.factors.fluency import Fluency
+from cgmh.factors.meaning import Similarity
+from cgmh.factors.pruning import Pruning
+from cgmh.factors.target import BoundTarget, Target, bind
+from cgmh.kernels.edit import Edit
+from cgmh.lm.base import LanguageModel
+from cgmh.sampling.modes import Beam, search_modes
+from cgmh.tasks.plan import Plan
+from cgmh.tasks.prompting import prompted
+from cgmh.tasks.result import Sentence, distinct
+from cgmh.tasks.revision import Draft, SourceTarget
+from cgmh.tasks.settings import Settings
+from cgmh.tasks.soundness import DOUBT, LEAST_CHANCE, EntailmentOdds, soundness
+from cgmh.tasks.summarize.factors import Cuts, Ending
+from cgmh.tasks.summarize.salience import Salience
+from cgmh.tasks.summarize.shortening import Shortening
+from cgmh.text.english.editing_prompts import fluency_prompt, summary_prompt
+from cgmh.text.rendering import render
+from cgmh.text.words import Words, imbalance, split
+
+_WORD_WORTH = 2.5
+"""The log-odds of soundness that are given for one more word of those that a person would keep."""
+_LEAST_ENTAILMENT = 0.05
+_WIDTH, _RESCORED = 14, 10
+_MARGIN = 1.5  # in such words
+
+
+def draft(
+    shortening: Shortening, budget: int, settings: Settings, lm: LanguageModel, deadline: float
+) -> Draft:
+    """From the first of the sentence's prunings in which the target allows anything."""
+    source, rng = shortening.source, np.random.default_rng(settings.seed)
+    weight = soundness("summarize").nats(_WORD_WORTH)
+    writer = summarizer(lm, source.words)
+    beam = Beam(max(_WIDTH, 2 * settings.n), _RESCORED + settings.n, most_alike=settings.n + 3)
+    beam = beam._replace(trusts=(0.01,), noise=0, examined=math.inf, spread=math.inf)
+    beam = beam._replace(margin=_MARGIN * weight if settings.n == 1 else math.inf)
+    for pruning in shortening.prunings(budget):
+        salience = Salience(pruning, shortening.chances, budget, weight)
+        length, *terms = soundness("summarize").weighted(soundness_terms(lm, pruning, budget))
+        quick = [length, pruning, salience, _balanced(source.words)]
+        bound = bind(SourceTarget(writer, *quick, *terms), ())
+        bound.room = 2 * len(source.words)
+        if starts := _starts(bound, Target(writer, *quick), beam, rng, deadline):
+            kernel = Edit(salience.propose, "prune")
+            steps = 2 if settings.mode == "best" else 12
+            plan = Plan(bound, kernel, starts, 4, steps, (1.0, 0.5), distinct, tuple(starts))
+            warnings = partial(_warnings, shortening, pruning, budget, writer.prompt != lm.prompt)
+            return Draft(plan, lambda new, own=pruning: source.edits(own.rewrites(new)), warnings)
+    text = render(source.words)
+    raise InputError(f"found no summary of {text[:40]!r}... in {budget} words; allow more")
+
+
+def summarizer(lm: LanguageModel, source: Words) -> LanguageModel:
+    return prompted(lm, summary_prompt(render(source), source), source)
+
+
+def soundness_terms(lm: LanguageModel, pruning: Pruning, budget: int) -> list[Factor]:
+    """Besides the `summarizer`. A list of topics claims nothing, and need not be entailed."""
+    words, text = pruning.source, render(pruning.source)
+    least = _LEAST_ENTAILMENT * ("sentence" not in pruning.dropping)
+    terms = [Length(1, budget, bonus=1), Cuts(pruning), Similarity(text)]
+    terms.append(EntailmentOdds(text, least=least))
+    if lm.takes_prompt:
+        plain = prompted(lm, fluency_prompt(text, words, news=True), words)
+        terms += Fluency(plain), Ending(plain)
+    return terms
+
+
+def _starts(
+    bound: BoundTarget, quick: Target, beam: Beam, rng: np.random.Generator, deadline: float
+) -> list[Words]:
+    """The search takes whole words, so that it is shown only those that may come next."""
+    bound.lexicon.open = False
+    searched = bound.with_target(quick)
+    searched.lookahead = searched.make_lookahead(with_room=False, flat=True)
+    return bound.ranked(search_modes(searched, beam, rng, deadline))
+
+
+def _balanced(source: Words) -> Factor:
+    """For quotation marks that are parts of words, as in TeX."""
+    allowed = ([0] * len(imbalance(source)), imbalance(source))
+    return Require(lambda text: imbalance(split(text)) in allowed, name="balanced")
+
+
+def _warnings(
+    shortening: Shortening, pruning: Pruning, budget: int, read_source: bool, answer: Sentence
+) -> list[str]:
+    losses = shortening.losses(pruning, budget, answer.words)
+    sure = soundness("summarize").chance(answer.scores, read_source) >= LEAST_CHANCE
+    return losses if sure or "sentence" in pruning.dropping else [*losses, DOUBT]

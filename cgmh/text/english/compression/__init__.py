@@ -1,0 +1,1 @@
+"""The ways to shorten an English sentence by pruning its dependency tree."""
