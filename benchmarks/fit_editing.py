@@ -26,7 +26,6 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from tqdm import tqdm
 
 import cgmh
-from cgmh.factors.counting import MOST_WORDS
 from cgmh.factors.target import bind
 from cgmh.tasks import soundness
 from cgmh.tasks.jobs import job_settings
@@ -75,9 +74,13 @@ def fit_salience(data: Path) -> None:
     cues, kept, groups, shares = zip(*rows, strict=True)
     counts = Counter(name for own in cues for name in own)
     table = DictVectorizer(sparse=False)
-    x = table.fit_transform([{n: v for n, v in own.items() if counts[n] >= LEAST_WORDS} for own in cues])
+    x = table.fit_transform(
+        [{n: v for n, v in own.items() if counts[n] >= LEAST_WORDS} for own in cues]
+    )
     model = LogisticRegression(C=0.15, max_iter=500)
-    held_out = cross_val_predict(model, x, kept, groups=groups, cv=FOLDS, method="decision_function")
+    held_out = cross_val_predict(
+        model, x, kept, groups=groups, cv=FOLDS, method="decision_function"
+    )
     print(f"{len(rows)} words; AUC {roc_auc_score(kept, held_out):.3f}")
     weights = model.fit(x, kept, shares).coef_[0]
     styles = np.char.startswith(table.feature_names_, STYLE)
@@ -103,7 +106,7 @@ def terms(job: str, lm: cgmh.LanguageModel, source: Words) -> cgmh.Target:
         own = paraphrasing.soundness_terms(lm, source)
         return cgmh.Target(paraphrasing.rewriter(lm, source), *own)
     pruning = cgmh.Pruning(source, dropping=["qualifications"])
-    own = summarizing.soundness_terms(lm, pruning, MOST_WORDS)
+    own = summarizing.soundness_terms(lm, pruning)
     return cgmh.Target(summarizing.summarizer(lm, source), *own)
 
 
@@ -117,11 +120,13 @@ def fit_soundness(job: str, data: Path) -> None:
     scores, labels, groups = zip(*rows, strict=True)
     x, sound = np.array([[*own.values()] for own in scores]), np.array(labels)
     scaled, model = (x - x.mean(0)) / x.std(0), LogisticRegression(C=0.5)
-    held_out = cross_val_predict(model, scaled, sound, groups=groups, cv=FOLDS, method="decision_function")
+    held_out = cross_val_predict(
+        model, scaled, sound, groups=groups, cv=FOLDS, method="decision_function"
+    )
     marked = expit(held_out) < soundness.LEAST_CHANCE
     print(
         f"AUC {roc_auc_score(sound, held_out):.3f}. The warning is on {marked[~sound].sum()} of "
-        f"{(~sound).sum()} faulty answers, and on {marked[sound].sum()} of {sound.sum()} sound ones."
+        f"{(~sound).sum()} faulty answers and {marked[sound].sum()} of {sound.sum()} sound ones."
     )
     weights = model.fit(scaled, sound).coef_[0] / x.std(0)
     fitted = {

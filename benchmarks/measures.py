@@ -137,20 +137,18 @@ def _gleu_counts(*texts: str) -> list[list[int]]:
 
 
 def paraphrase(rows: Rows, texts: list[str]) -> Figures:
-    answers, sources, references = (
-        [" ".join(pieces(text.lower().rstrip("?.! "))) for text in column]
-        for column in (texts, [r["source"] for r in rows], [r["references"][0] for r in rows])
-    )
-    to_reference, to_source = (
-        sacrebleu.corpus_bleu(answers, [other], tokenize="none", force=True).score
-        for other in (references, sources)
-    )
-    return {
-        "BLEU-ref": to_reference,
-        "BLEU-ori": to_source,
-        "iBLEU": 0.8 * to_reference - 0.2 * to_source,
-        "copies": 100 * mean(map(str.__eq__, answers, sources)),
-    }
+    def plain(column: list[str]) -> list[str]:
+        return [" ".join(pieces(text.lower().rstrip("?.! "))) for text in column]
+
+    def bleu(others: list[str]) -> float:
+        return sacrebleu.corpus_bleu(answers, [others], tokenize="none", force=True).score
+
+    answers, sources = plain(texts), plain([row["source"] for row in rows])
+    figures = {"BLEU-ori": bleu(sources), "copies": 100 * mean(map(str.__eq__, answers, sources))}
+    if "references" in rows[0]:
+        figures["BLEU-ref"] = bleu(plain([row["references"][0] for row in rows]))
+        figures["iBLEU"] = 0.8 * figures["BLEU-ref"] - 0.2 * figures["BLEU-ori"]
+    return figures
 
 
 def summary(rows: Rows, texts: list[str]) -> Figures:

@@ -27,6 +27,7 @@ HARD = {
     "Entailment": lambda lm: cgmh.Entailment(TEXTS[0], mutual=True, least=0.3, weight=2),
     "Extract": lambda lm: cgmh.Extract(SOURCE, np.arange(49.0).reshape(7, 7)),
     "Faithful": lambda lm: cgmh.Faithful(SOURCE),
+    "Pruning": lambda lm: cgmh.Pruning(SOURCE),
     "Keywords": lambda lm: cgmh.Keywords(["storm", "town|city"], inflect=True, repeat_cost=3),
     "Length": lambda lm: cgmh.Length(4, 5, bonus=0.5),
     "OneSentence": lambda lm: cgmh.OneSentence(),

@@ -43,7 +43,7 @@ def test_a_result_does_not_hold_each_sentence_s_cache(transformer_folder, offlin
     lm = cgmh.load_lm(transformer_folder, cache_bytes=50_000)
     gc.collect()
     others = {id(found): found for found in gc.get_objects() if type(found) is _Node}
-    result = cgmh.summarize("We see a cat. It is old.", lm=lm, max_words=2)
+    result = cgmh.summarize("We slept all day. It rained last week.", lm=lm, max_words=2)
     gc.collect()
     assert len(result.parts) == 2
     nodes = [found for found in gc.get_objects() if type(found) is _Node]

@@ -12,7 +12,7 @@ from cgmh import Rewrite
 from cgmh.factors.channel import overlap
 from cgmh.kernels import neighbours
 from cgmh.tasks.correct.job import correcting_kernel
-from cgmh.tasks.paraphrase.job import recombining_kernel
+from cgmh.tasks.paraphrase.plan import recombining_kernel
 from cgmh.text.rewrites import rewritten
 from cgmh.text.words import split
 

@@ -88,7 +88,7 @@ class Table(Layout):
             for column, sentence in zip(self._ranks, sentences, strict=False)
             for warning in sentence.get("warnings", ())
         )
-        own = dict(zip(self._ranks, self._texts(answer), strict=False))
+        own: Row = dict(zip(self._ranks, self._texts(answer), strict=False))
         own |= {"error": answer.result.get("error"), "warnings": " | ".join(warnings)}
         return self._row([*map(answer.record.fields.get, self._columns), *map(own.get, self._own)])
 

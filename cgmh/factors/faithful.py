@@ -49,9 +49,9 @@ class Faithful(Factor):
 
     def __init__(self, source: str | Words, *, aspects: Sequence[str] | None = None) -> None:
         self._source = _words(source)
-        self._aspects = [*ASPECTS] if aspects is None else listed(aspects, "aspects")
+        self._aspects = [*map(str, ASPECTS if aspects is None else listed(aspects, "aspects"))]
         for aspect in self._aspects:
-            if not isinstance(aspect, str) or aspect not in ASPECTS:
+            if aspect not in ASPECTS:
                 raise InputError(f"there is no aspect {aspect!r}; there are {', '.join(ASPECTS)}")
 
     def score(self, words: Words) -> float:

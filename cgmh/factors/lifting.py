@@ -5,9 +5,10 @@ automata are if the word ends here, and where they are if it goes on to be some 
 words that the automata name are followed token by token. `locate` corrects the guess from the text.
 """
 
+import weakref
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,7 +127,7 @@ class WordsOverTokens:
         self._automata, self._tokens = automata, tokens
         self._units = units = tokens.units
         self._first = tuple(automaton.start for automaton in automata)
-        self._read = lru_cache(1 << 18)(self._read_word)
+        self._read = lru_cache(1 << 18)(partial(WordsOverTokens._read_word, weakref.proxy(self)))
         named = dict.fromkeys(word for automaton in automata for word in automaton.words(lm))
         spellings = [self._last_word(tokens) for word in named for tokens in units.spellings(word)]
         self._openings = {tokens[:n] for tokens in spellings for n in range(1, len(tokens))}

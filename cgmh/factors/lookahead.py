@@ -11,8 +11,9 @@ the model's recent interest in the rare units that are still needed.
 """
 
 import warnings
+import weakref
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -100,7 +101,7 @@ class Lookahead:
         self.values = [self._backward(at) for at in range(len(self.parts))]
         """For each part, h with the axes (state, class). The last state is `DEAD`."""
         self._find_demands(rows.sum(0))
-        self._cached = lru_cache(4096)(self._twists)
+        self._cached = lru_cache(4096)(partial(Lookahead._twists, weakref.proxy(self)))  # no cycle
 
     def interests(self, before: np.ndarray, masses: np.ndarray) -> np.ndarray:
         """A moving average of how far the needed columns' log-probabilities are above the usual."""

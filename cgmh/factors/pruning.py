@@ -47,9 +47,9 @@ class Pruning(Automaton):
     Args:
         source: the sentence to shorten, as text or as words.
         keep: the numbers of words that must stay, counting from 0. Punctuation marks are words.
-        dropping: what else may go. With "small words" it is a headline. With "qualifications" it may
-            leave out who said something, or what follows "but". With "sentence" it is a list of the source's noun
-            phrases, which claims nothing.
+        dropping: what else goes. Without "small words" it is a headline. Without "qualifications"
+            it may leave out who said something, or what follows "but". Without the "sentence" it
+            is a list of the source's noun phrases, which claims nothing.
 
     Raises:
         InputError: the source has no words, or `dropping` names something else.
@@ -72,7 +72,7 @@ class Pruning(Automaton):
         self, source: str | Words, *, keep: Collection[int] = (), dropping: Sequence[str] = ()
     ) -> None:
         self.source = prose_words(source) if isinstance(source, str) else tuple(source)
-        self.dropping = tuple(listed(dropping, "dropping"))
+        self.dropping = tuple(map(str, listed(dropping, "dropping")))
         if unknown := [name for name in self.dropping if name not in LIBERTIES]:
             raise InputError(f"dropping may have {', '.join(LIBERTIES)}, not {unknown[0]!r}")
         if not (self.source and (tree := tree_of(self.source)).nodes):

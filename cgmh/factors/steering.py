@@ -1,7 +1,7 @@
 """A target's factors, as they judge a text that a search writes one unit at a time."""
 
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,9 +47,9 @@ class TargetSteering:
     def __init__(
         self, bound: BoundTarget, lookahead: Lookahead, ends: Collection[int], sure: bool = False
     ) -> None:
-        self._reach = Reach(lookahead) if sure and len(lookahead.parts) > 1 else None
+        reach = Reach(lookahead) if sure and len(lookahead.parts) > 1 else None
         self._bound, self._lookahead, self._units = bound, lookahead, lookahead.units
-        self._readers = [*_readers(bound)]
+        self._readers = readers = [*_readers(bound)]
         first = _Read(tuple(reader.start for _, reader in self._readers))
         self._places: dict[Prefix, _Place | None] = {
             (): _Place((0,) * len(lookahead.parts), first, first)
@@ -59,8 +59,9 @@ class TargetSteering:
         self._farthest = max(
             part.table.distances[part.table.live].max(initial=0) for part in lookahead.parts
         )
-        self._log_twists = lru_cache(4096)(self._twists)
-        self._symbols = lru_cache(None)(lambda word: [r.symbol(word) for _, r in self._readers])
+        # Neither refers to `self`: a cycle would keep the model's cached tokens after the search.
+        self._log_twists = lru_cache(4096)(partial(_twists, lookahead, reach))
+        self._symbols = lru_cache(None)(lambda word: [r.symbol(word) for _, r in readers])
 
     @cached_property
     def rewards(self) -> np.ndarray:
@@ -138,10 +139,6 @@ class TargetSteering:
             return None
         return _Place(states, before, self._read(before, words), canonical)
 
-    def _twists(self, states: tuple[int, ...]) -> np.ndarray:
-        log_h = self._lookahead.log_twists(states, self._lookahead.no_interest)
-        return np.where(self._reach.cells(states), log_h, -np.inf) if self._reach else log_h
-
     def _stuck(self, states: tuple[int, ...]) -> bool:
         """Each part may be able to go on, and yet no unit suit them all."""
         if min(states) < 0:
@@ -171,6 +168,11 @@ class TargetSteering:
             tokens = tokens[:-1]
         last = self._lookahead.classes[tokens[-1]] if tokens else 0
         return self._lookahead.log_value(self.state(tokens), last) - _DOUBT
+
+
+def _twists(lookahead: Lookahead, reach: Reach | None, states: tuple[int, ...]) -> np.ndarray:
+    log_h = lookahead.log_twists(states, lookahead.no_interest)
+    return np.where(reach.cells(states), log_h, -np.inf) if reach else log_h
 
 
 class _WordGains(Preference):

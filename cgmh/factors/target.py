@@ -144,8 +144,8 @@ class BoundTarget(Problem):
     ) -> Lookahead:
         """Raises `Impossible` if the factors clash, before the model is asked anything.
 
-        `few_classes` and `small_parts` make it rougher and several times quicker, which suits a beam
-        search. A `flat` one asks the model nothing, and serves to rule out what cannot end well.
+        `few_classes` and `small_parts` make it rougher and several times quicker, which suits a
+        beam search. A `flat` one asks the model nothing, and only rules out what cannot end well.
         """
         units = (self.lexicon.open and self.lm.subwords()) or WordUnits(self.lm, self.lexicon)
         products = Products(self.automata(with_room), units, self.lm, small_parts)

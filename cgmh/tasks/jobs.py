@@ -15,7 +15,7 @@ from cgmh.tasks.decode.job import decode
 from cgmh.tasks.decode.rows import DecodeJob
 from cgmh.tasks.paraphrase.job import Paraphrase, paraphrase
 from cgmh.tasks.result import Sentence
-from cgmh.tasks.revision import Job, Passage, revise
+from cgmh.tasks.revision import Job, Passage, Version, revise
 from cgmh.tasks.settings import JobOptions, check_choice
 from cgmh.tasks.summarize.job import Summary, summarize
 from cgmh.tasks.write.job import keywords_to_sentence, write
@@ -87,14 +87,13 @@ def _written(request: Request, lm: LanguageModel, sampled: Sampled) -> Row:
 
 def _revised(passage: Passage, job: Job, lm: LanguageModel, sampled: Sampled) -> Row:
     revision = revise(passage, job, lm, sampled)
-    versions = [
-        _scored(version)
-        | {"edits": [*map(fields_of, version.edits)]}
-        | ({"warnings": [*version.warnings]} if job.warns else {})
-        for version in revision.sentences
-    ]
-    best = {name: versions[0][name] for name in ("edits", "warnings") if name in versions[0]}
-    changes = {"changed": revision.changed, **best}
+
+    def own(version: Version) -> Row:
+        warnings = {"warnings": [*version.warnings]} if job.warns else {}
+        return {"edits": [*map(fields_of, version.edits)], **warnings}
+
+    versions = [_scored(version) | own(version) for version in revision.sentences]
+    changes = {"changed": revision.changed, **own(revision.sentences[0])}
     return {"text": revision.text, **changes, "sentences": versions, "seed": revision.seed}
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from cgmh.text.rewrites import TextEdit
 from cgmh.text.source import Source
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|\n")
 _RULE = re.compile(r"[-=|:\s]*[-=][-=|:\s]*")  # under a heading, or a table's first row
 
 
@@ -34,7 +34,7 @@ def _mark(gone: bytearray, stretch: slice, value: bool = True) -> None:
 def _close_up(text: str, gone: bytearray, block: list[Source], dropped: Collection[Source]) -> None:
     """The space after a sentence goes with it, or at the end of a paragraph the space before."""
     last = max((at for at, source in enumerate(block) if source not in dropped), default=-1)
-    for at, (source, following) in enumerate(zip(block, block[1:], strict=False)):
+    for at, (source, following) in enumerate(pairwise(block)):
         if source in dropped or at >= last:
             for place in range(source.span.stop, following.span.start):
                 gone[place] |= text[place].isspace() or text[place] == ">"
@@ -42,14 +42,12 @@ def _close_up(text: str, gone: bytearray, block: list[Source], dropped: Collecti
 
 def _drop_empty_lines(text: str, gone: bytearray) -> None:
     """A line with no letters left goes, and so do blank lines that would then come together."""
-    lines = [slice(*line.span()) for line in _LINE.finditer(text)]
+    ends = [end.end() for end in _LINE_END.finditer(text) if not gone[end.start()]]
     dropping, after_blank, last = False, True, 0
-    for line in lines:
-        typed, touched = text[line], any(gone[line])
-        left = "".join(c for c, lost in zip(typed, gone[line], strict=True) if not lost)
-        joined = line.start > 0 and gone[line.start - 1] and not dropping
-        emptied = touched and not joined and not any(map(str.isalpha, left))
-        emptied = emptied and not gone[line.stop - 1] or (emptied and not left.strip())
+    for line in (slice(*pair) for pair in pairwise(sorted({0, *ends, len(text)}))):
+        typed = text[line]
+        left = (c for c, lost in zip(typed, gone[line], strict=True) if not lost)
+        emptied = any(gone[line]) and not any(map(str.isalpha, left))
         idle = dropping and (_RULE.fullmatch(typed) or (after_blank and not typed.strip()))
         dropping = bool(emptied or idle)
         if dropping:

@@ -19,14 +19,14 @@ from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL, Quality
 from cgmh.mcmc.schedule import resolve_seed
 from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.paraphrase.factors import Form
-from cgmh.tasks.paraphrase.plan import Rewording, recombining_kernel, reworded
+from cgmh.tasks.paraphrase.plan import Rewording, recombining_kernel, strength
 from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import Sentence, distinct, diverse
 from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.settings import check_choice, check_share
-from cgmh.tasks.soundness import DOUBT
+from cgmh.tasks.soundness import DOUBT, LEAST_CHANCE
 from cgmh.text.english import syntax
 from cgmh.text.english.capitals import is_ordinary_word
 from cgmh.text.english.content_words import key_words
@@ -164,14 +164,15 @@ class Paraphrase(KeepingJob):
         def warnings(answer: Sentence) -> list[str]:
             if answer.words == words:
                 return ["found no other wording"]
-            return [DOUBT] if guided and rewording.is_doubtful(answer.scores) else []
+            return [DOUBT] if guided and rewording.chance(answer.scores) < LEAST_CHANCE else []
 
         plan = plan._replace(pick=pick)
         return Draft(plan, lambda new: source.edits(differences(words, new)), warnings)
 
     def _as_published(self, words: Words, lm: LanguageModel, form: Form) -> Plan:
-        strength = _OVERLAP_WEIGHT * max(count_words(words), _FEWEST_WORDS)
-        factors: list[Factor] = [form, reworded(words, self.distance, strength)]
+        weight = _OVERLAP_WEIGHT * strength(self.distance) * max(count_words(words), _FEWEST_WORDS)
+        reworded = Reworded(words, enough=0.9 * (1 - self.distance), weight=weight)
+        factors: list[Factor] = [form, reworded]
         if self.method in _MATCHERS:
             by, weight = _MATCHERS[self.method]
             factors.append(Similarity(render(words), by=by, weight=weight))

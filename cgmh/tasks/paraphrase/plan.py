@@ -29,18 +29,22 @@ from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import distinct
 from cgmh.tasks.revision import SourceTarget
 from cgmh.tasks.settings import Settings
-from cgmh.tasks.soundness import LEAST_CHANCE, EntailmentOdds, soundness
+from cgmh.tasks.soundness import EntailmentOdds, soundness
 from cgmh.text.english.capitals import is_ordinary_word, without_opening_capital
 from cgmh.text.english.editing_prompts import paraphrase_prompt, tidied_fluency_prompt
 from cgmh.text.rendering import render
 from cgmh.text.rewrites import Rewrite, differences, near, rewritten
 from cgmh.text.words import Words, capitalized, split
 
-_OVERLAP_WORTH = 4.0
-"""The log-odds of soundness that are given to go from all of the source's n-grams to none."""
+_OVERLAP_WORTH, _ENOUGH = 0.6, 0.7
+"""The log-odds of soundness that are given for each word whose n-grams become new, and the overlap
+from which they are given at a distance of 0.
+"""
+_HOPELESS = 0.35  # a chance of being sound, below which a second search is made
 _LEAST_ENTAILMENT = 0.3
 _NOVELTY_WEIGHT, _WORD_BONUS = 3.0, 0.4  # of the search
 _WIDTH, _GROUP_WIDTH, _MOST_GROUPS = 10, 6, 5
+_RESCORED = 8
 _MOST_ADDED = 6  # words
 _SUBSTITUTIONS, _AT_ONE_PLACE = 8, 2
 
@@ -50,7 +54,8 @@ class Rewording:
         self._source, self._form, self._distance = source, form, distance
         self._writer, self._soundness = rewriter(lm, source), soundness("paraphrase")
         self._read_source = self._writer.prompt != lm.prompt
-        self._reworded = reworded(source, distance, self._soundness.nats(_OVERLAP_WORTH))
+        weight = self._soundness.nats(_OVERLAP_WORTH) * len(source) * strength(distance)
+        self._reworded = Reworded(source, enough=_ENOUGH * (1 - distance), weight=weight)
         self._guards = [form, Faithful(source)]
         terms = self._soundness.weighted(soundness_terms(lm, source))
         inner = without_opening_capital(source)
@@ -61,7 +66,7 @@ class Rewording:
         found = self._written(settings, deadline) if self._writer.takes_prompt else []
         starts = self._bound.ranked(found)
         enough = len(distinct(starts)) >= settings.n
-        sure = enough and not self.is_doubtful(self._bound.explain(starts[:1])[0])
+        sure = enough and self.chance(self._bound.explain(starts[:1])[0]) > _HOPELESS
         if not starts or not (sure or time.monotonic() > deadline):
             starts = self._bound.ranked([*starts, *self._edited(found, settings.n, deadline)])
         rewrites = chain.from_iterable(differences(self._source, s) for s in (*found, *starts))
@@ -74,13 +79,14 @@ class Rewording:
             self._bound, kernel, starts or [self._source], 4, steps, (1.0, 0.5), known=tuple(starts)
         )
 
-    def is_doubtful(self, scores: Mapping[str, float]) -> bool:
-        return self._soundness.chance(scores, self._read_source) < LEAST_CHANCE
+    def chance(self, scores: Mapping[str, float]) -> float:
+        """That an answer with these scores is sound."""
+        return self._soundness.chance(scores, self._read_source)
 
     def _written(self, settings: Settings, deadline: float) -> list[Words]:
         """Sentences that the model writes afresh. For several, groups avoid each other's words."""
         source, kept, n = self._source, self._form.required, settings.n
-        weight = _NOVELTY_WEIGHT * _strength(self._distance)
+        weight = _NOVELTY_WEIGHT * strength(self._distance)
         steering = [
             Novelty(source, kept, 0.8 * (1 - self._distance), weight),
             Content(source, kept),
@@ -93,7 +99,9 @@ class Rewording:
         searched.lookahead = searched.make_lookahead(with_room=False, flat=True)
         groups = min(n, _MOST_GROUPS)
         width = max(_WIDTH, _GROUP_WIDTH * groups, 3 * n)
-        beam = Beam(width, width, groups, 1 + -(-n // groups), trusts=(0.01,), diversity=1.5)
+        beam = Beam(
+            width, max(_RESCORED, 3 * n), groups, 1 + -(-n // groups), trusts=(0.01,), diversity=1.5
+        )
         beam = beam._replace(margin=7, spread=8, noise=0.1)
         return search_modes(searched, beam, np.random.default_rng(settings.seed), deadline)
 
@@ -142,12 +150,8 @@ def soundness_terms(lm: LanguageModel, source: Words) -> list[Factor]:
     return terms
 
 
-def reworded(source: Words, distance: float, weight: float) -> Reworded:
-    """`weight` is for a distance of one half."""
-    return Reworded(source, enough=0.9 * (1 - distance), weight=weight * _strength(distance))
-
-
-def _strength(distance: float) -> float:
+def strength(distance: float) -> float:
+    """Of the pull away from the source's wording. It is 1 at the usual distance."""
     return 0.25 + 1.5 * distance
 
 

@@ -18,7 +18,7 @@ from cgmh.text.words import SENTENCE_ENDS, Words, count_words, is_punctuation
 
 _RUNS = (2, 3, 4)
 _PUT_OFF = 2.5  # words
-_ORDINARY = re.compile(r",|[^\W\d_]+(?:['-][^\W\d_]+)*'?")
+_ORDINARY = re.compile(r",|[^\W\d_]+(?:['-][^\W\d_]+)*")
 # In units of a content word's weight, which is from 0.5 to 3.
 _NEEDED, _UNLISTED = 4.0, 3.0
 _STANDING_IN, _PASSED, _ADDED, _BACK, _REPEATED, _OTHER_NUMBER = 0.5, 2.5, 2.0, 1.0, 6.0, 8.0
@@ -35,9 +35,9 @@ class _Copying(NamedTuple):
 class Novelty(Preference):
     """A cost on words that go on with a run of the source's, beyond a share that is `enough`.
 
-    A word counts a third for each run of two, three and four that it completes. Names, numbers
-    and what is `kept` must stay, so they count as neither copied nor new. Part of the cost is put off until the
-    sentence is as long as the source, so that a search can wait for a good place to turn off.
+    A word counts a third for each run of two, three and four that it completes. Names, numbers and
+    what is `kept` must stay, so they count as neither copied nor new. Part of the cost is put off
+    until the sentence is as long as the source, so that a search can wait for a good place.
     """
 
     name = "novelty"

@@ -32,8 +32,8 @@ def shared_out(
 ) -> list[int]:
     """Each sentence's words, up to its cap; 0 drops it. The `required` ones get some.
 
-    A sentence matters by its nearness to the whole text (Radev et al. 2004) and by coming early, and
-    less if it repeats one that is chosen (Carbonell and Goldstein 1998). Again and again, words go
+    A sentence matters by its nearness to the whole text (Radev et al. 2004) and by coming early,
+    and less if it repeats a chosen one (Carbonell and Goldstein 1998). Again and again, words go
     where they add the most salience for each.
     """
     vectors = embedding.embed([render(own.source.words) for own in sentences])

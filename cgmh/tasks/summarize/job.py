@@ -56,7 +56,7 @@ def summarize(
         max_words: the most words for each sentence, punctuation not counted. A sentence that is no
             longer stays as it is.
         ratio: instead, the most as a share of each sentence's words, above 0 and up to 1. With no
-            budget, a sentence is cut to half, but to no less than 8 words or than its meaning needs.
+            budget, a sentence is cut to half, but never below 8 words or what its meaning needs.
         total_words: the most words for the whole text. The sentences that matter least are dropped.
         keep: words and phrases of the text that must stay.
         n: the most distinct versions to return, from 1 to 100.

@@ -8,7 +8,6 @@ import numpy as np
 from cgmh.errors import InputError
 from cgmh.factors.counting import Length
 from cgmh.factors.factor import Factor, Require
-from cgmh.factors.fluency import Fluency
 from cgmh.factors.meaning import Similarity
 from cgmh.factors.pruning import Pruning
 from cgmh.factors.target import BoundTarget, Target, bind
@@ -26,13 +25,15 @@ from cgmh.tasks.summarize.salience import Salience
 from cgmh.tasks.summarize.shortening import Shortening
 from cgmh.text.english.editing_prompts import fluency_prompt, summary_prompt
 from cgmh.text.rendering import render
+from cgmh.text.rewrites import TextEdit
+from cgmh.text.source import Source
 from cgmh.text.words import Words, imbalance, split
 
-_WORD_WORTH = 2.5
+_WORD_WORTH = 6.0
 """The log-odds of soundness that are given for one more word of those that a person would keep."""
 _LEAST_ENTAILMENT = 0.05
 _WIDTH, _RESCORED = 14, 10
-_MARGIN = 1.5  # in such words
+_MARGIN = 1.2  # in such words
 
 
 def draft(
@@ -47,8 +48,8 @@ def draft(
     beam = beam._replace(margin=_MARGIN * weight if settings.n == 1 else math.inf)
     for pruning in shortening.prunings(budget):
         salience = Salience(pruning, shortening.chances, budget, weight)
-        length, *terms = soundness("summarize").weighted(soundness_terms(lm, pruning, budget))
-        quick = [length, pruning, salience, _balanced(source.words)]
+        terms = soundness("summarize").weighted(soundness_terms(lm, pruning))
+        quick = [Length(1, budget), pruning, salience, _balanced(source.words)]
         bound = bind(SourceTarget(writer, *quick, *terms), ())
         bound.room = 2 * len(source.words)
         if starts := _starts(bound, Target(writer, *quick), beam, rng, deadline):
@@ -56,7 +57,7 @@ def draft(
             steps = 2 if settings.mode == "best" else 12
             plan = Plan(bound, kernel, starts, 4, steps, (1.0, 0.5), distinct, tuple(starts))
             warnings = partial(_warnings, shortening, pruning, budget, writer.prompt != lm.prompt)
-            return Draft(plan, lambda new, own=pruning: source.edits(own.rewrites(new)), warnings)
+            return Draft(plan, partial(_edits, source, pruning), warnings)
     text = render(source.words)
     raise InputError(f"found no summary of {text[:40]!r}... in {budget} words; allow more")
 
@@ -65,15 +66,14 @@ def summarizer(lm: LanguageModel, source: Words) -> LanguageModel:
     return prompted(lm, summary_prompt(render(source), source), source)
 
 
-def soundness_terms(lm: LanguageModel, pruning: Pruning, budget: int) -> list[Factor]:
-    """Besides the `summarizer`. A list of topics claims nothing, and need not be entailed."""
+def soundness_terms(lm: LanguageModel, pruning: Pruning) -> list[Factor]:
+    """Besides the `summarizer`. A list of topics is no sentence, and claims nothing."""
     words, text = pruning.source, render(pruning.source)
-    least = _LEAST_ENTAILMENT * ("sentence" not in pruning.dropping)
-    terms = [Length(1, budget, bonus=1), Cuts(pruning), Similarity(text)]
-    terms.append(EntailmentOdds(text, least=least))
-    if lm.takes_prompt:
-        plain = prompted(lm, fluency_prompt(text, words, news=True), words)
-        terms += Fluency(plain), Ending(plain)
+    terms = [Cuts(pruning), Similarity(text)]
+    if "sentence" not in pruning.dropping:
+        terms.append(EntailmentOdds(text, least=_LEAST_ENTAILMENT))
+        if lm.takes_prompt:
+            terms.append(Ending(prompted(lm, fluency_prompt(text, words, news=True), words)))
     return terms
 
 
@@ -91,6 +91,10 @@ def _balanced(source: Words) -> Factor:
     """For quotation marks that are parts of words, as in TeX."""
     allowed = ([0] * len(imbalance(source)), imbalance(source))
     return Require(lambda text: imbalance(split(text)) in allowed, name="balanced")
+
+
+def _edits(source: Source, pruning: Pruning, summary: Words) -> list[TextEdit]:
+    return source.edits(pruning.rewrites(summary))
 
 
 def _warnings(

@@ -1,4 +1,4 @@
-"""What hints that a summary keeps a word: its place in the sentence and in the tree, and its kind."""
+"""What hints that a summary keeps a word: its kind, and its place in the sentence and the tree."""
 
 import math
 

@@ -1,6 +1,5 @@
-"""A sentence's shortenings as links between the words that they keep, with what each link writes."""
+"""A sentence's shortenings as links between the words that they keep, with what each writes."""
 
-import math
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -61,7 +60,9 @@ def clause_links(
         first = nodes.index(span[0])
         if [*nodes[first : first + len(span)]] == span and not any(at in kept for at in span):
             for landing, cuts in landings[first + len(span)].items():
-                landings[first][landing] = min(cuts + rough, landings[first].get(landing, math.inf))
+                landings[first][landing] = min(
+                    cuts + rough, landings[first].get(landing, len(nodes))
+                )
     places = (-1, *nodes, len(tree.words))
     for rank, before in enumerate(places[:-1]):
         for landing, cuts in sorted(landings[rank].items()):
@@ -182,10 +183,10 @@ def _parts(tree: Tree, clause: Clause, mark: int, before: int, after: int) -> bo
             return tree.deps[at] not in _IN_A_NOUN or tree.deps[after] == "amod"
     if tree.deps[after] in _IN_A_NOUN and tree.deps[left] in _IN_A_NOUN:
         return False
-    opened = (
+    phrases = (
         at for at in inner.intersection(tree.ancestors(after)) if tree.subtree(at)[0] == right
     )
-    if any(tree.heads[at] < mark and tree.is_set_off(at) for at in opened):
+    if any(tree.heads[at] < mark and tree.is_set_off(at) for at in phrases):
         return True
     lone = sum(word in SEPARATORS for word in tree.words[before + 1 : after]) == 1
     return lone and mark == after - 1

@@ -89,8 +89,13 @@ def _may_go(tree: Tree, at: int, contrasts: bool) -> bool:
         return _is_last_added(tree, at, contrasts)
     if dep == "amod":
         compares = tree.parse[at].tag in ("JJR", "JJS") or tree.children(at, "advmod")
-        counts = tree.children(head, "nummod") and tree.parse[at - 1].pos == "DET"  # "an extra 5"
-        return not (compares or (counts and tree.stem(at - 1) in ("a", "an")) or stem in _NOT_INTERSECTIVE or is_number(stem))
+        amount = tree.children(head, "nummod") and tree.parse[at - 1].pos == "DET"  # "an extra 5"
+        return not (
+            compares
+            or (amount and tree.stem(at - 1) in ("a", "an"))
+            or stem in _NOT_INTERSECTIVE
+            or is_number(stem)
+        )
     if dep == "advmod":
         return stem not in _DEGREES and not is_number(tree.words[head])
     if dep == "npadvmod":

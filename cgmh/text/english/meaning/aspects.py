@@ -50,7 +50,7 @@ def _mood(old: Words, new: Words) -> bool:
 
 
 def _tense(old: Words, new: Words) -> bool:
-    """A perfect may become a past or a present. No other time comes or goes, or changes its verb."""
+    """A perfect may become a past or a present. No other time comes, goes or changes its verb."""
     before, after = times(old), times(new)
     was, now = ({time for _, time in pairs} for pairs in (before, after))
     free = {"perfect", *["past"] * ("perfect" in was - now), *["unreal"] * asks(old)}

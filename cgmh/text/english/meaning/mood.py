@@ -17,6 +17,7 @@ from cgmh.text.words import Words, is_punctuation
 ORDER, STATEMENT = "order", "statement"
 _LEAD_INS = members("please kindly just now then also first next always never hey ok okay and so")
 _OPENS_OBJECT = (*ARTICLES, *POSSESSIVES, *members("me us him them it this these some all"))
+_OPENS_CONDITION = members("if unless when once before after until")
 _FINITE = ("VBD", "VBP", "VBZ", "MD")
 
 
@@ -38,6 +39,8 @@ def asks(words: Words) -> bool:
 
 def _is_order(words: Words) -> bool:
     """A parser trained on newspapers takes "Book a flight" for a noun, so the dictionary helps."""
+    if words[0].lower() in _OPENS_CONDITION and "," in words[1:-1]:
+        return _is_order(words[words.index(",") + 1 :])
     tree, stems = parse(words), [*map(stem_of, words), ""]
     first = next(
         at
@@ -46,10 +49,7 @@ def _is_order(words: Words) -> bool:
     )
     verb, following = stems[first], "".join(stems[first + 1 : first + 2])
     if verb in (*AUXILIARIES, *MODALS, *QUESTION_WORDS) and verb != "be":
-        if verb != "when" and not (verb in ("do", "have") and _lacks_subject(words, first)):
-            return False
-        if verb != "when":
-            return True
+        return verb in ("do", "have") and _lacks_subject(words, first)
     if "please" in stems[:first] or ("VB" in verb_tags(verb)[0] and tree[first].pos != "ADP"):
         if following in _OPENS_OBJECT or tree[first].tag == "VB":
             return True
@@ -92,6 +92,8 @@ def times(words: Words) -> set[tuple[str, str]]:
 def _time(words: Words, at: int) -> str:
     tree, word, stem = parse(words), words[at], stem_of(words[at])
     if tree[at].pos in ("NOUN", "PROPN") and "'" not in word:
+        return ""
+    if stem == "provided" and words[at + 1 : at + 2] == ("that",):
         return ""
     if stem == "going":
         return "future" if tree.children(at, "xcomp") else ""

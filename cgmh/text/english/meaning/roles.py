@@ -1,4 +1,4 @@
-"""Who does what to whom: a sentence's participants, and how its verbs and prepositions bind them."""
+"""Who does what to whom: a sentence's participants, and the verbs and prepositions between them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product

@@ -29,7 +29,7 @@ def signs(word: str) -> frozenset[str]:
 
 
 def needed(source: Words) -> set[str]:
-    """The signs, and the lemmas of names and numbers, that a faithful sentence is likely to have."""
+    """The signs, and the lemmas of names and numbers, that a faithful sentence should have."""
     persons = meant_persons(source) - free_persons(source)[0]
     shown = {sign for word in source for sign in signs(word) if sign in ("negation", "future")}
     fixed = map(lemma, (*roles.names(source), *filter(is_number, source)))

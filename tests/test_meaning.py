@@ -1,0 +1,229 @@
+"""The aspects of meaning that `Faithful` keeps, and the phrases that `Pruning` may drop."""
+
+import math
+import random
+import re
+
+import numpy as np
+import pytest
+
+import cgmh
+from cgmh.factors import pruning
+from cgmh.tasks.summarize.salience import Salience
+from cgmh.text.english import syntax
+from cgmh.text.english.meaning.aspects import ASPECTS
+from cgmh.text.passage import prose_words
+from cgmh.text.rendering import render
+from cgmh.text.rewrites import rewritten
+from cgmh.text.words import count_words, imbalance, split
+
+# An aspect, a source, a sentence that keeps it, and one that does not.
+CASES = """
+mood | Cancel my order. | Please call off my order. | I can cancel my order.
+mood | Book a flight to Oslo. | Reserve a flight to Oslo. | A flight to Oslo is booked.
+mood | Don't wake the baby | Do not wake the baby | Do you wake the baby
+mood | Why is it late? | What makes it late? | When is it late?
+mood | This is the hut where he lived. | He lived in this hut. | The hut where he lived.
+roles | The firm sued the bank. | The bank was sued by the firm. | The bank sued the firm.
+roles | You sent it to me. | It was sent to me by you. | I sent it to you.
+persons | I need your help. | I require your help. | You need my help.
+persons | Find me a quiet hotel. | Look for a quiet hotel. | Find us a quiet hotel.
+persons | Freeze my card. | Block my card. | Freeze the card for me.
+names | Bill left early. | Bill went early. | He left early.
+negation | I can't come. | I am unable to come. | I can come.
+negation | He did not sing but danced. | He didn't sing but danced. | He sang but did not dance.
+modality | You must leave. | You have to leave. | You may leave.
+modality | He allegedly stole it. | He reportedly took it. | He stole it.
+modality | We meet in May. | We gather in May. | We might meet in May.
+tense | We sold it and will move. | We sold it and we'll move. | We will sell it and moved.
+tense | She has left. | She left. | She will leave.
+conditions | Go, provided that it is dry. | Go if it is dry. | Go, as it is dry.
+conditions | If it rains, we stay. | We stay if it rains. | If we stay, it rains.
+conditions | Come unless it snows. | Unless it snows, come. | Come if it snows.
+links | I ate before I swam. | Before I swam, I ate. | I ate after I swam.
+attribution | He denied that he lied. | He disputed that he lied. | He said that he lied.
+attribution | Ann said it was late. | According to Ann, it was late. | It was late for Ann.
+numbers | Call me at 5pm. | Ring me at 5pm. | Call me in 5pm.
+numbers | It weighs 3 tons. | Its weight is 3 tons. | It weighs 3 pounds.
+numbers | About 40 came. | Roughly 40 came. | At least 40 came.
+prepositions | Put a guard in each room. | Place a guard in each room. | Put a guard on each room.
+prepositions | Read a book about owls. | Read a book on owls. | Read a book for owls.
+"""
+
+
+@pytest.mark.parametrize("case", CASES.strip().splitlines())
+def test_each_aspect_tells_a_true_sentence_from_a_false_one(case):
+    aspect, source, kept, lost = case.split(" | ")
+    factor = cgmh.Faithful(source)
+    assert (factor.breaches(source), factor.breaches(kept)) == ([], [])
+    assert aspect in factor.breaches(lost)
+    assert cgmh.Faithful(source, aspects=[aspect]).score(split(lost)) == -math.inf
+    assert cgmh.Faithful(source, aspects=[]).score(split(lost)) == 0
+
+
+def test_every_aspect_has_a_case():
+    assert {line.split(" | ")[0] for line in CASES.strip().splitlines()} == ASPECTS.keys()
+
+
+def prunings(factor):
+    def onward(state, words):
+        if factor.accepts(state):
+            yield words
+        for word in factor.words(None):
+            if after := factor.step(state, word):
+                yield from onward(after, (*words, word))
+
+    return [*onward(factor.start, ())]
+
+
+@pytest.mark.parametrize(
+    ("source", "always", "among"),
+    [
+        (
+            "A driver who hit a cyclist in the fog was found not guilty on Friday.",
+            "not guilty",
+            "A driver was found not guilty.",
+        ),
+        (
+            "Guests may bring a dog to the hotel, provided that it stays on a lead.",
+            "may bring a dog.*, provided that it stays on a lead",
+            "Guests may bring a dog, provided that it stays on a lead.",
+        ),
+        (
+            "The firm will pay its rival 750 million dollars to end a long dispute.",
+            "750 million dollars",
+            "The firm will pay its rival 750 million dollars.",
+        ),
+        (
+            "The coach denied on Monday that he had hit a player.",
+            "The coach denied",
+            "The coach denied that he had hit a player.",
+        ),
+        (
+            "The town will not raise fees for small shops.",
+            "for small shops",
+            "The town will not raise fees for small shops.",
+        ),
+        (
+            "The former mayor allegedly took a large bribe.",
+            "former mayor allegedly",
+            "The former mayor allegedly took a bribe.",
+        ),
+        (
+            "The man was charged in May but was later cleared by a court.",
+            "cleared",
+            "The man was cleared.",
+        ),
+        (
+            "Acme said on Monday that it would open an enormous plant.",
+            "^Acme",
+            "Acme will open a plant.",
+        ),
+        (
+            "Ann Lee, the head of the school, has won a prize (her second), officials said.",
+            "^(Ann )?Lee(, the head.*,)? (has )?won",
+            "Ann Lee won a prize.",
+        ),
+        (
+            "The tide came in quickly, and the boats left the harbour.",
+            "^The (tide came in|boats left)",
+            "The boats left the harbour.",
+        ),
+    ],
+)
+def test_every_pruning_keeps_what_makes_it_true(source, always, among):
+    factor = cgmh.Pruning(source)
+    found = prunings(factor)
+    assert {source, among} <= {*map(render, found)}
+    for words in found:
+        assert re.search(always, render(words))
+        assert rewritten(factor.source, factor.rewrites(words)) == words
+        assert (words[0][0].isupper(), words[-1], any(imbalance(words))) == (True, ".", False)
+
+
+def test_what_else_a_pruning_may_drop():
+    source = "The senator said that the dam was built by a foreign firm."
+    for dropping, text in [
+        ("qualifications", "The dam was built by a firm."),
+        ("small words", "Senator said dam built by firm."),
+        ("sentence", "Dam, foreign firm."),
+    ]:
+        assert cgmh.Pruning(source).score(split(text)) == -math.inf
+        assert cgmh.Pruning(source, dropping=[dropping]).score(split(text)) == 0
+    assert all("foreign" in words for words in prunings(cgmh.Pruning(source, keep=[10])))
+
+
+def test_any_words_can_be_pruned_and_read():
+    pool = split('The a an dog , has won not if " ( ) and said that 3 % ## May it . old ; by ?')
+    rng = random.Random(0)
+    for _ in range(60):
+        source = ("Dogs", *rng.choices(pool, k=rng.randrange(8)))
+        assert cgmh.Faithful(source).breaches(source) == []
+        assert cgmh.Pruning(source).score(source) == 0
+        for dropping in pruning.LIBERTIES:
+            factor = cgmh.Pruning(source, dropping=[dropping])
+            for words in prunings(factor):
+                assert rewritten(source, factor.rewrites(words)) == words
+
+
+@pytest.mark.parametrize(
+    "source", ["Heavy rain fell on the old town today.", "Heavy rain fell today"]
+)
+def test_salience_foresees_the_best_summary_within_a_budget(source):
+    factor, words = cgmh.Pruning(source), prose_words(source)
+    chances = dict(enumerate(np.random.default_rng(0).random(len(words))))
+    for budget in range(1, len(words) + 1):
+        salience = Salience(factor, chances, budget)
+        scores = {own: salience.read(own) for own in prunings(factor)}
+        assert all(
+            (score > -math.inf) == (count_words(own) <= budget) for own, score in scores.items()
+        )
+        assert max(scores.values()) == pytest.approx(salience.best[-1])
+    rain_fell = salience.read(("Rain", "fell", *words[-1:] * source.endswith(".")))
+    assert salience.read(words) - rain_fell > 0.3 * chances[0]
+
+
+def test_a_pruning_steers_a_user_s_own_target(tiny):
+    factor = cgmh.Pruning("The storm broke a window in the old house at night.")
+    draws = cgmh.smc(cgmh.Target(tiny, factor, cgmh.Length(6, 9)), particles=50, seed=0)
+    assert {*draws.texts} <= {render(own) for own in prunings(factor) if 6 <= count_words(own) <= 9}
+    assert len({*draws.texts}) > 1
+
+
+@pytest.mark.long_run
+def test_the_summary_s_kernel_is_exact(toy):
+    factor = cgmh.Pruning("old men died today")
+    salience = Salience(factor, {0: 0.2, 1: 0.9, 2: 0.5, 3: 0.7}, 4, weight=2)
+    target = cgmh.Target(toy, factor, salience)
+    assert len(prunings(factor)) == 4
+    result = cgmh.check_kernel(cgmh.Edit(salience.propose), target, chains=2000, steps=3)
+    assert result.passed, result
+    careless = cgmh.Edit(lambda rng, words: (salience.propose(rng, words)[0], 0.0))
+    assert not cgmh.check_kernel(careless, target, chains=2000, steps=3).passed
+
+
+def test_without_a_parser_a_summary_says_that_nothing_guards_it(tiny, offline, monkeypatch):
+    monkeypatch.setattr(syntax, "pipeline", lambda: None)
+    text = "The wind did not blow the old boats across the bay."
+    try:
+        result = cgmh.summarize(text, max_words=5, lm=tiny, seed=0)
+        assert cgmh.Faithful(text).breaches(text.replace("not ", "")) == ["negation"]
+    finally:
+        syntax.parse.cache_clear()
+        pruning.tree_of.cache_clear()
+    assert ("not" in result.text, count_words(split(result.text)) <= 5) == (True, True)
+    assert "without a parser" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: cgmh.Faithful("Hi", aspects=["tone"]), "no aspect 'tone'"),
+        (lambda: cgmh.Faithful("Hi", aspects="mood"), "must be a list"),
+        (lambda: cgmh.Pruning("..."), "no words"),
+        (lambda: cgmh.Pruning("Hi", dropping=["verbs"]), "not 'verbs'"),
+    ],
+)
+def test_bad_settings_are_refused(make, message):
+    with pytest.raises(cgmh.InputError, match=message):
+        make()
