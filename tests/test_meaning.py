@@ -105,6 +105,16 @@ def prunings(factor):
             "The town will not raise fees for small shops.",
         ),
         (
+            "You must not swim for two hours after a large meal.",
+            "for two hours after a large meal",
+            "You must not swim for two hours after a large meal.",
+        ),
+        (
+            "The young actor was named on Sunday as the new host.",
+            "as the",
+            "The actor was named as the host.",
+        ),
+        (
             "The former mayor allegedly took a large bribe.",
             "former mayor allegedly",
             "The former mayor allegedly took a bribe.",

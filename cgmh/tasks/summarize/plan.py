@@ -31,6 +31,7 @@ from cgmh.text.words import Words, imbalance, split
 
 _WORD_WORTH = 6.0
 """The log-odds of soundness that are given for one more word of those that a person would keep."""
+_LIST_STRESS = 4  # on salience, since the model finds every item of a list unlikely
 _LEAST_ENTAILMENT = 0.05
 _WIDTH, _RESCORED = 14, 10
 _MARGIN = 1.2  # in such words
@@ -47,7 +48,8 @@ def draft(
     beam = beam._replace(trusts=(0.01,), noise=0, examined=math.inf, spread=math.inf)
     beam = beam._replace(margin=_MARGIN * weight if settings.n == 1 else math.inf)
     for pruning in shortening.prunings(budget):
-        salience = Salience(pruning, shortening.chances, budget, weight)
+        stress = _LIST_STRESS if "sentence" in pruning.dropping else 1
+        salience = Salience(pruning, shortening.chances, budget, stress * weight)
         terms = soundness("summarize").weighted(soundness_terms(lm, pruning))
         quick = [Length(1, budget), pruning, salience, _balanced(source.words)]
         bound = bind(SourceTarget(writer, *quick, *terms), ())

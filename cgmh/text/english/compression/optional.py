@@ -12,19 +12,19 @@ _SHORT_QUOTATION = 6  # words, up to which it is one phrase
 _VERBS, _NOUNS = ("VERB", "AUX"), ("NOUN", "PROPN")
 _BINDING = members("of than between without per versus")
 """Prepositions whose phrases complete what they follow."""
-_GOVERNED = members("as into from with to")
+_GOVERNED = members("into from with to")
 """Those that a verb may ask for after its object."""
 _FREE = members("after before during amid despite following since because according")
 """Those that no verb asks for."""
 _INTRANSITIVE = members(
     "arrive leave return die survive recover fall rise drop grow shrink increase decline improve "
-    "begin start end stop continue happen occur meet gather sleep wait work resign retire win "
+    "begin start end stop continue happen occur meet gather sleep wait resign retire win "
     "crash collapse explode erupt sink burn escape vanish disappear fail succeed land vote protest"
 )
 """Common verbs that need nothing after them."""
 _NOT_INTERSECTIVE = members(
     "former ex fake false mock potential proposed planned future would-be so-called few little "
-    "many most more less other same own first second third last next previous such several"
+    "many most more less other same own first second third last final next previous such several"
 )
 """A former judge is no judge, and a few judges are not judges at large."""
 _DEGREES = members("too enough so as more less most least ago longer yet rarely seldom barely")
@@ -146,6 +146,8 @@ def _completes(tree: Tree, at: int) -> bool:
         return False
     if tree.parse[head].pos not in _VERBS:
         return tree.parse[head].pos not in _NOUNS
+    if tree.deps[at] == "prep" and tree.stem(at) == "as":  # "was named as"
+        return True
     if tree.children(at, "pcomp") and tree.stem(at) in ("from", "with"):  # "kept him from going"
         return True
     if not _follows_bare_verb(tree, at) or tree.stem(at) in _FREE:

@@ -2,13 +2,14 @@
 
 from cgmh.text.english.compression.tree import Tree
 from cgmh.text.english.meaning.markers import BOUNDS, CONDITIONS, MODALITY, marked, negations
-from cgmh.text.english.word_classes import is_number, members
+from cgmh.text.english.word_classes import MODALS, is_number, members
 
 ADJUNCTS = members("prep agent advmod amod advcl relcl acl appos npadvmod conj parataxis intj")
 COMPLEMENTS = members("dobj attr acomp oprd ccomp xcomp")
 _RESTRICTING = members("prep agent amod relcl acl advmod advcl compound")
 _MODIFIERS = members("prep amod advmod npadvmod compound parataxis")
 _UNIVERSAL = members("all every each any no those anyone everyone anything everything")
+_OUTSIDE = members("after because despite although amid when while")
 _DENYING = members("deny refuse reject fail ban bar forbid prohibit prevent avoid oppose")
 
 
@@ -64,11 +65,12 @@ def _narrowing(tree: Tree) -> set[int]:
 
 
 def _is_apart(tree: Tree, at: int) -> bool:
-    """Whether it stands outside a negation before it, as a reason or a time does."""
-    if tree.heads[at] >= 0 and tree.deps[tree.heads[at]] in ("relcl", "acl"):
-        return tree.is_set_off(at)
-    opener = tree.stem(tree.subtree(at)[0])
-    return is_aside(tree, at) or opener in ("after", "because", "despite", "although", "amid")
+    """Whether it stands outside a negation before it, as a reason does, or the time of an event."""
+    head, opener = tree.heads[at], tree.stem(tree.subtree(at)[0])
+    helpers = {*map(tree.stem, tree.children(head, "aux"))}
+    if head < 0 or tree.deps[head] in ("relcl", "acl") or helpers & {*MODALS, "do"}:
+        return tree.is_set_off(at) or opener == "because"  # "do not swim after lunch"
+    return is_aside(tree, at) or opener in _OUTSIDE
 
 
 def _is_general(tree: Tree, at: int) -> bool:
