@@ -24,8 +24,10 @@ class TidiedFluency(Fluency):
     In text that is typed carelessly, a model does not mind bad grammar either.
     """
 
-    def __init__(self, lm: LanguageModel, source: Words) -> None:
-        super().__init__(lm)
+    def __init__(
+        self, lm: LanguageModel, source: Words, *, weight: float = 1.0, name: str = "fluency"
+    ) -> None:
+        super().__init__(lm, weight=weight, name=name)
         self._source = source
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:

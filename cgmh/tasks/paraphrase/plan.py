@@ -32,6 +32,7 @@ from cgmh.tasks.settings import Settings
 from cgmh.tasks.soundness import EntailmentOdds, soundness
 from cgmh.text.english.capitals import is_ordinary_word, without_opening_capital
 from cgmh.text.english.editing_prompts import paraphrase_prompt, tidied_fluency_prompt
+from cgmh.text.english.meaning.mood import asks
 from cgmh.text.rendering import render
 from cgmh.text.rewrites import Rewrite, differences, near, rewritten
 from cgmh.text.words import Words, capitalized, split
@@ -40,6 +41,8 @@ _OVERLAP_WORTH, _ENOUGH = 0.6, 0.7
 """The log-odds of soundness that are given for each word whose n-grams become new, and the overlap
 from which they are given at a distance of 0.
 """
+_QUESTION_SHARE, _USAGE_WEIGHT = 0.5, 0.9
+"""A question is best put as people usually put it, so it is drawn less to what is merely new."""
 _HOPELESS = 0.35  # a chance of being sound, below which a second search is made
 _LEAST_ENTAILMENT = 0.3
 _NOVELTY_WEIGHT, _WORD_BONUS = 3.0, 0.4  # of the search
@@ -55,9 +58,12 @@ class Rewording:
         self._writer, self._soundness = rewriter(lm, source), soundness("paraphrase")
         self._read_source = self._writer.prompt != lm.prompt
         weight = self._soundness.nats(_OVERLAP_WORTH) * len(source) * strength(distance)
+        weight *= _QUESTION_SHARE if asks(source) else 1
         self._reworded = Reworded(source, enough=_ENOUGH * (1 - distance), weight=weight)
         self._guards = [form, Faithful(source)]
-        terms = self._soundness.weighted(soundness_terms(lm, source))
+        terms = [*self._soundness.weighted(soundness_terms(lm, source))]
+        if asks(source) and isinstance(fluency := terms[-1], TidiedFluency):
+            terms.append(TidiedFluency(fluency.lm, source, weight=_USAGE_WEIGHT, name="usage"))
         inner = without_opening_capital(source)
         words = chain(lm.words, source, inner, map(capitalized, inner))
         self._bound = bind(SourceTarget(self._writer, *self._guards, self._reworded, *terms), words)
