@@ -1,6 +1,5 @@
 """The words that carry an English sentence's meaning."""
 
-from collections import Counter
 from itertools import pairwise
 
 from cgmh.text.english.inflection import lemma, noun_forms
@@ -34,10 +33,6 @@ def key_words(words: Words) -> list[str]:
         and (is_name(words, at) or is_number(word) or commonness(word) < _KEY_COMMONNESS)
     ]
     return found or sorted(filter(is_content_word, words), key=commonness)[:1]
-
-
-def lemma_counts(words: Words) -> Counter[str]:
-    return Counter(map(lemma, filter(is_content_word, words)))
 
 
 def other_number_forms(words: Words, only_owned: bool) -> set[str]:

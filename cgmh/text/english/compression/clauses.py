@@ -6,12 +6,11 @@ from typing import NamedTuple
 from cgmh.text.english.compression.scopes import held
 from cgmh.text.english.compression.tree import Tree
 from cgmh.text.english.meaning.markers import REPORTS, negations
-from cgmh.text.english.meaning.mood import STATEMENT, mood
+from cgmh.text.english.meaning.mood import FINITE, STATEMENT, mood
 from cgmh.text.english.meaning.roles import persons
 from cgmh.text.english.word_classes import members
 
 _SUBJECTS = ("nsubj", "nsubjpass", "csubj", "expl")
-_FINITE = ("VBD", "VBP", "VBZ", "MD")
 _MAKING_KNOWN = members("announce report confirm reveal show disclose")
 _INFORMANTS = members(
     "police official authority spokesman spokeswoman spokesperson source witness ministry report "
@@ -55,7 +54,7 @@ def _reported(tree: Tree, clause: Clause) -> Iterator[Clause]:
     verb, speakers = clause.root, tree.children(clause.root, "nsubj")
     hedged = any(tree.lemma(at) not in ("have", "be") for at in tree.children(verb, "aux"))
     hedged |= any(tree.words[at].endswith("ly") for at in tree.children(verb, "advmod"))
-    if REPORTS.get((tree.lemma(verb),)) != "statement" or hedged or _is_denied(tree, verb):
+    if REPORTS.classes.get((tree.lemma(verb),)) != "statement" or hedged or _is_denied(tree, verb):
         return
     for said in tree.children(verb, "ccomp"):
         subjects, marks = tree.children(said, *_SUBJECTS), tree.children(said, "mark")
@@ -109,7 +108,7 @@ def _joined(tree: Tree, clause: Clause) -> Iterator[Clause]:
 
 
 def _is_finite(tree: Tree, verb: int) -> bool:
-    return tree.parse[[*tree.children(verb, "aux", "auxpass"), verb][0]].tag in _FINITE
+    return tree.parse[[*tree.children(verb, "aux", "auxpass"), verb][0]].tag in FINITE
 
 
 def _is_denied(tree: Tree, verb: int) -> bool:

@@ -3,26 +3,32 @@
 Two markers of one class may stand for each other.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import cached_property
 
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.syntax import parse
 from cgmh.text.english.word_classes import is_name, is_negation, stem_of
 from cgmh.text.words import Words
 
-Markers = Mapping[Words, str]
-"""Phrases of lemmas, each with its class."""
+
+class Markers:
+    """Each class with its phrases, parted by commas."""
+
+    def __init__(self, **phrases: str) -> None:
+        self.phrases = phrases
+
+    @cached_property
+    def classes(self) -> dict[Words, str]:
+        """By each phrase's lemmas. The dictionary is slow to import, and not every job needs it."""
+        return {
+            tuple(map(lemma, phrase.split())): name
+            for name, phrases in self.phrases.items()
+            for phrase in phrases.split(", ")
+        }
 
 
-def _markers(**classes: str) -> Markers:
-    return {
-        tuple(map(lemma, phrase.split())): name
-        for name, phrases in classes.items()
-        for phrase in phrases.split(", ")
-    }
-
-
-MODALITY = _markers(
+MODALITY = Markers(
     ability="can, cannot, could, able, unable, capable, possible, impossible",
     permission="allowed, permitted",
     chance="may, might, maybe, perhaps, possibly, potentially",
@@ -34,14 +40,14 @@ MODALITY = _markers(
     near="almost, nearly",
     attempt="try, attempt",
 )
-CONDITIONS = _markers(
+CONDITIONS = Markers(
     condition="if, whether, provided that, providing that, as long as, so long as, on condition, "
     "in case, in the event, assuming, subject to, depending on",
     exception="unless, except, apart from, other than, excluding, barring",
     limit="until, till, pending",
     only="only, solely, merely, exclusively",
 )
-LINKS = _markers(
+LINKS = Markers(
     cause="because, due to, owing to, thanks to",
     contrast="but, although, though, however, despite, in spite of, whereas, nevertheless",
     before="before, prior to, ahead of",
@@ -49,7 +55,7 @@ LINKS = _markers(
     alternative="or",
     instead="instead, rather than",
 )
-REPORTS = _markers(
+REPORTS = Markers(
     statement="say, tell, state, announce, report, confirm, reveal, show, indicate, note, add, "
     "explain, mention, declare, disclose, inform, stress, according to",
     claim="claim, allege, argue, insist, assert, contend, maintain, accuse",
@@ -57,7 +63,7 @@ REPORTS = _markers(
     denial="deny, dispute, refute",
     doubt="doubt",
 )
-BOUNDS = _markers(
+BOUNDS = Markers(
     about="about, around, roughly, approximately, some",
     near="almost, nearly",
     above="over, above, more than, upwards of",
@@ -73,7 +79,7 @@ def marked(words: Words, markers: Markers) -> Iterator[tuple[range, str]]:
     for at in range(len(words)):
         if (at and is_name(words, at)) or (lemmas[at] in _ALSO_NOUNS and _is_noun(words, at)):
             continue
-        for phrase, name in markers.items():
+        for phrase, name in markers.classes.items():
             if lemmas[at : at + len(phrase)] == phrase and _is_meant(words, at, name):
                 yield range(at, at + len(phrase)), name
                 break

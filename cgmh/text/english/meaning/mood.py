@@ -18,7 +18,7 @@ ORDER, STATEMENT = "order", "statement"
 _LEAD_INS = members("please kindly just now then also first next always never hey ok okay and so")
 _OPENS_OBJECT = (*ARTICLES, *POSSESSIVES, *members("me us him them it this these some all"))
 _OPENS_CONDITION = members("if unless when once before after until")
-_FINITE = ("VBD", "VBP", "VBZ", "MD")
+FINITE = ("VBD", "VBP", "VBZ", "MD")
 
 
 def mood(words: Words) -> str:
@@ -53,9 +53,9 @@ def _is_order(words: Words) -> bool:
     if "please" in stems[:first] or ("VB" in verb_tags(verb)[0] and tree[first].pos != "ADP"):
         if following in _OPENS_OBJECT or tree[first].tag == "VB":
             return True
-        clause = any(n.tag in _FINITE and n.subject is not None and n.head < 0 for n in tree.nodes)
+        clause = any(n.tag in FINITE and n.subject is not None and n.head < 0 for n in tree.nodes)
         helped = any(
-            n.dep.startswith("aux") and n.tag in _FINITE and tree[n.head].head < 0
+            n.dep.startswith("aux") and n.tag in FINITE and tree[n.head].head < 0
             for n in tree.nodes
         )
         return "please" in stems[:first] or not (clause or helped)

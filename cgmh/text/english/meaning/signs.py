@@ -9,19 +9,26 @@ from functools import lru_cache
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.meaning import roles
 from cgmh.text.english.meaning.aspects import free_modality, free_persons, meant_persons
-from cgmh.text.english.meaning.markers import CONDITIONS, LINKS, MODALITY, marked, negations
+from cgmh.text.english.meaning.markers import (
+    CONDITIONS,
+    LINKS,
+    MODALITY,
+    Markers,
+    marked,
+    negations,
+)
 from cgmh.text.english.meaning.mood import ORDER, mood
 from cgmh.text.english.word_classes import PERSONS, is_number, stem_of
 from cgmh.text.words import Words
 
-_MARKERS = {**MODALITY, **CONDITIONS, **LINKS}
+_MARKERS = Markers(**MODALITY.phrases, **CONDITIONS.phrases, **LINKS.phrases)
 _AMBIGUOUS = {"cause", "after"}  # "as" and "since" give causes too, and "follow" is a verb
 
 
 @lru_cache(maxsize=50_000)
 def signs(word: str) -> frozenset[str]:
     found = [f"person: {person}" for person in roles.persons((word,))]
-    if name := _MARKERS.get((lemma(word),)):
+    if name := _MARKERS.classes.get((lemma(word),)):
         found.append(f"marker: {name}")
     if stem_of(word) == "will" or word.endswith("'ll"):
         found.append("future")
@@ -40,7 +47,7 @@ def barred(source: Words) -> set[str]:
     """The signs that it cannot have."""
     persons = {forms[0] for forms in PERSONS} - free_persons(source)[1]
     persons -= {"i"} if mood(source) == ORDER else set()
-    markers = {*_MARKERS.values()} - _AMBIGUOUS
+    markers = {*_MARKERS.classes.values()} - _AMBIGUOUS
     every = {"negation", *_named("person", persons), *_named("marker", markers)}
     return every.difference(_marked(source), _free(source), *map(signs, source))
 
