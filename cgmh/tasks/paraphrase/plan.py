@@ -41,8 +41,10 @@ _OVERLAP_WORTH, _ENOUGH = 0.6, 0.7
 """The log-odds of soundness that are given for each word whose n-grams become new, and the overlap
 from which they are given at a distance of 0.
 """
-_QUESTION_SHARE, _USAGE_WEIGHT = 0.5, 0.9
-"""A question is best put as people usually put it, so it is drawn less to what is merely new."""
+_QUESTION_POWER, _USAGE_WEIGHT = 2, 0.9
+"""A question is best put as people usually put it, so it is drawn less to what is merely new: its
+distance is raised to this power.
+"""
 _HOPELESS = 0.35  # a chance of being sound, below which a second search is made
 _LEAST_ENTAILMENT = 0.3
 _NOVELTY_WEIGHT, _WORD_BONUS = 3.0, 0.4  # of the search
@@ -54,11 +56,11 @@ _SUBSTITUTIONS, _AT_ONE_PLACE = 8, 2
 
 class Rewording:
     def __init__(self, source: Words, form: Form, distance: float, lm: LanguageModel) -> None:
+        distance **= _QUESTION_POWER if asks(source) else 1
         self._source, self._form, self._distance = source, form, distance
         self._writer, self._soundness = rewriter(lm, source), soundness("paraphrase")
         self._read_source = self._writer.prompt != lm.prompt
         weight = self._soundness.nats(_OVERLAP_WORTH) * len(source) * strength(distance)
-        weight *= _QUESTION_SHARE if asks(source) else 1
         self._reworded = Reworded(source, enough=_ENOUGH * (1 - distance), weight=weight)
         self._guards = [form, Faithful(source)]
         terms = [*self._soundness.weighted(soundness_terms(lm, source))]
