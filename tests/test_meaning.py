@@ -11,6 +11,7 @@ import cgmh
 from cgmh.factors import pruning
 from cgmh.tasks.summarize.salience import Salience
 from cgmh.text.english import syntax
+from cgmh.text.english.compression import tree
 from cgmh.text.english.meaning.aspects import ASPECTS
 from cgmh.text.passage import prose_words
 from cgmh.text.rendering import render
@@ -139,6 +140,31 @@ def prunings(factor):
             "^The (tide came in|boats left)",
             "The boats left the harbour.",
         ),
+        (
+            "The union called on the new government to resign.",
+            "called on the",
+            "The union called on the government to resign.",
+        ),
+        (
+            "Two hikers were taken to a clinic for tests.",
+            "taken to a clinic",
+            "Two hikers were taken to a clinic.",
+        ),
+        (
+            "The firm closed a plant as part of a merger.",
+            "closed a plant",
+            "The firm closed a plant.",
+        ),
+        (
+            "The school told parents, including those of new pupils, to stay away.",
+            "parents( |, including.*, )to stay",
+            "The school told parents to stay away.",
+        ),
+        (
+            "The aurochs, or wild ox, died out.",
+            "died out",
+            "The aurochs died out.",
+        ),
     ],
 )
 def test_every_pruning_keeps_what_makes_it_true(source, always, among):
@@ -161,6 +187,40 @@ def test_what_else_a_pruning_may_drop():
         assert cgmh.Pruning(source).score(split(text)) == -math.inf
         assert cgmh.Pruning(source, dropping=[dropping]).score(split(text)) == 0
     assert all("foreign" in words for words in prunings(cgmh.Pruning(source, keep=[10])))
+
+
+@pytest.mark.parametrize(
+    ("source", "short", "never"),
+    [
+        ("Fog caused a crash between a bus and a van.", "Fog caused a crash.", "a bus."),
+        (
+            "The Royal Opera House has hired a dance teacher.",
+            "The House hired a teacher.",
+            "dance.",
+        ),
+        (
+            "The town will not raise parking fees.",
+            "The town will not raise parking fees.",
+            "raise f",
+        ),
+    ],
+)
+def test_details_go_only_when_asked_and_only_if_the_rest_is_true(source, short, never):
+    found = {*map(render, prunings(cgmh.Pruning(source, dropping=["details"])))}
+    assert short in found
+    assert not any(never in text for text in found)
+    assert (cgmh.Pruning(source).score(split(short)) == 0) == (short == source)
+
+
+def test_a_speaker_whom_the_parser_mislays_is_found(monkeypatch):
+    words = split("Rain hit the town , the mayor said")
+    arcs = [("nsubj", 1), ("ccomp", 7), ("det", 3), ("dobj", 1), ("punct", 3), ("det", 6)]
+    arcs += [("appos", 3), ("ROOT", -1)]
+    nodes = [syntax.Node(dep=dep, head=head) for dep, head in arcs]
+    nodes[6] = nodes[6]._replace(span=range(5, 7))
+    parsed = syntax.Parse(tuple(nodes))
+    monkeypatch.setattr(tree, "parse_whole", lambda _: (parsed, []))
+    assert tree.Tree(words).children(7, "nsubj") == [6]
 
 
 def test_any_words_can_be_pruned_and_read():

@@ -11,14 +11,14 @@ from cgmh.factors.factor import as_words
 from cgmh.lm.base import LanguageModel
 from cgmh.text.english.compression.clauses import clauses
 from cgmh.text.english.compression.links import START, Link, Stop, clause_links, topic_links
-from cgmh.text.english.compression.optional import optional_phrases, small_words
+from cgmh.text.english.compression.optional import details, optional_phrases, small_words
 from cgmh.text.english.compression.tree import Tree
 from cgmh.text.passage import prose_words
 from cgmh.text.phrases import listed
 from cgmh.text.rewrites import Rewrite, differences
 from cgmh.text.words import Words
 
-LIBERTIES = ("small words", "qualifications", "sentence")
+LIBERTIES = ("small words", "qualifications", "details", "sentence")
 
 
 class Place(NamedTuple):
@@ -48,8 +48,9 @@ class Pruning(Automaton):
         source: the sentence to shorten, as text or as words.
         keep: the numbers of words that must stay, counting from 0. Punctuation marks are words.
         dropping: what else goes. Without "small words" it is a headline. Without "qualifications"
-            it may leave out who said something, or what follows "but". Without the "sentence" it
-            is a list of the source's noun phrases, which claims nothing.
+            it may leave out who said something, or what follows "but". Without "details" it may
+            shorten a name or a compound noun. Without the "sentence" it is a list of the source's
+            noun phrases, which claims nothing.
 
     Raises:
         InputError: the source has no words, or `dropping` names something else.
@@ -140,10 +141,8 @@ def _links(tree: Tree, kept: set[int], dropping: Sequence[str]) -> Iterable[Link
     if "sentence" in dropping or not tree.parse.nodes:
         return topic_links(tree, kept)
     loose = "qualifications" in dropping
-    optional, own = (
-        optional_phrases(tree, loose),
-        [c for c in clauses(tree) if loose or not c.unattributed],
-    )
+    optional = (details(tree) if "details" in dropping else {}) | optional_phrases(tree, loose)
+    own = [c for c in clauses(tree) if loose or not c.unattributed]
     if "small words" in dropping:
         gone = small_words(tree) - kept
         own = [c._replace(nodes=tuple(at for at in c.nodes if at not in gone)) for c in own]

@@ -32,7 +32,7 @@ from cgmh.text.words import Words, imbalance, split
 _WORD_WORTH = 6.0
 """The log-odds of soundness that are given for one more word of those that a person would keep."""
 _LIST_STRESS = 4  # on salience, since the model finds every item of a list unlikely
-_LEAST_ENTAILMENT = 0.05
+_LEAST_ENTAILMENT, _WITHOUT_DETAILS = 0.05, 0.5
 _WIDTH, _RESCORED = 14, 10
 _MARGIN = 1.2  # in such words
 
@@ -73,7 +73,8 @@ def soundness_terms(lm: LanguageModel, pruning: Pruning) -> list[Factor]:
     words, text = pruning.source, render(pruning.source)
     terms = [Cuts(pruning), Similarity(text)]
     if "sentence" not in pruning.dropping:
-        terms.append(EntailmentOdds(text, least=_LEAST_ENTAILMENT))
+        least = _WITHOUT_DETAILS if "details" in pruning.dropping else _LEAST_ENTAILMENT
+        terms.append(EntailmentOdds(text, least=least))
         if lm.takes_prompt:
             terms.append(Ending(prompted(lm, fluency_prompt(text, words, news=True), words)))
     return terms

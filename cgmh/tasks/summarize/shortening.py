@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +13,19 @@ from cgmh.tasks.summarize.salience import Salience, chances
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words
 
+
+class _Liberty(NamedTuple):
+    cost: float
+    """How much more salience it must bring."""
+    warning: str
+
+
 _LIBERTIES = {
-    (): 0.0,
-    ("small words",): 1.2,
-    ("qualifications",): 1.2,
-    ("small words", "qualifications"): 2.0,
-    ("sentence",): math.inf,
+    "small words": _Liberty(1.2, "it is a headline, without articles"),
+    "qualifications": _Liberty(1.2, 'it leaves out who said so, or what follows "but"'),
+    "details": _Liberty(0.8, "it shortens a name or a phrase that is better whole"),
 }
-"""What a `Pruning` may drop, with how much more salience that must bring."""
+_MOST_TRIED = 4
 
 
 class Shortening:
@@ -43,11 +50,15 @@ class Shortening:
         return int(np.append(self.worth[:-1] > -np.inf, True).argmax())
 
     def prunings(self, budget: int) -> Iterator[Pruning]:
-        """Those that have something within the budget, in order of preference."""
-        each = ((self._pruning(own), cost) for own, cost in _LIBERTIES.items())
-        best = [(Salience(p, self.chances, budget).best[-1], cost, p) for p, cost in each]
-        fitting = [(cost - worth, p) for worth, cost, p in best if worth > -np.inf]
-        return (pruning for _, pruning in sorted(fitting, key=lambda pair: pair[0]))
+        """Those that have a sentence within the budget, in order of preference; then the list."""
+        mixes = (mix for n in range(len(_LIBERTIES) + 1) for mix in combinations(_LIBERTIES, n))
+        worth = {
+            mix: Salience(self._pruning(mix), self.chances, budget).best[-1]
+            - sum(_LIBERTIES[name].cost for name in mix)
+            for mix in mixes
+        }
+        fitting = sorted((mix for mix in worth if worth[mix] > -np.inf), key=lambda m: -worth[m])
+        return map(self._pruning, [*fitting[:_MOST_TRIED], ("sentence",)])
 
     def losses(self, pruning: Pruning, budget: int, summary: Words) -> list[str]:
         """As warnings."""
@@ -58,12 +69,8 @@ class Shortening:
         )
         if "sentence" in pruning.dropping:
             return [f"no true sentence was found within {budget}, so it only lists topics{advice}"]
-        said = {
-            "small words": "it is a headline, without articles",
-            "qualifications": 'it leaves out who said so, or what follows "but"',
-        }
         return [
-            said[liberty] + advice
+            _LIBERTIES[liberty].warning + advice
             for liberty in pruning.dropping
             for others in [tuple(other for other in pruning.dropping if other != liberty)]
             if self._pruning(others).score(summary) == -math.inf

@@ -82,7 +82,8 @@ def _reported(tree: Tree, clause: Clause) -> Iterator[Clause]:
 def _is_own_deed(tree: Tree, speaker: int, said: int) -> bool:
     """Whether "Acme said it will" can be "Acme will". "He said he was innocent" cannot."""
     (subject, *_) = tree.children(said, *_SUBJECTS)
-    person, plural = tree.kind(speaker) == "PERSON", tree.parse[speaker].tag in ("NNS", "NNPS")
+    person = tree.kind(speaker) == "PERSON"
+    plural = tree.parse[speaker].tag in ("NNS", "NNPS") or bool(tree.children(speaker, "conj"))
     agrees = {"it": not (person or plural), "they": plural}.get(tree.stem(subject), person)
     acts = tree.parse[said].pos == "VERB" and "'" not in tree.words[subject]
     return agrees and acts and not _is_denied(tree, said) and tree.deps[subject] == "nsubj"

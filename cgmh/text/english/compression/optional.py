@@ -1,7 +1,7 @@
 """The phrases that can go, and leave a sentence that is grammatical and follows from the source."""
 
 from cgmh.text.english.compression.scopes import ADJUNCTS, COMPLEMENTS, held, is_aside, is_time
-from cgmh.text.english.compression.tree import Tree
+from cgmh.text.english.compression.tree import SEPARATORS, Tree
 from cgmh.text.english.inflection import forms
 from cgmh.text.english.word_classes import ARTICLES, is_number, members
 
@@ -38,9 +38,31 @@ def optional_phrases(tree: Tree, contrasts: bool = False) -> Optional:
     return {at: _is_rough(tree, at) for at in free}
 
 
+def details(tree: Tree) -> Optional:
+    """What else can go and leave a true sentence, though it may be a vague or an odd one."""
+    return {at: True for at in {*tree.nodes} - held(tree) if _is_detail(tree, at)}
+
+
 def small_words(tree: Tree) -> set[int]:
     """Those that a headline leaves out: articles, and "be" where it only helps."""
     return {at for at in tree.nodes if _is_idle_article(tree, at) or _is_idle_helper(tree, at)}
+
+
+def _is_detail(tree: Tree, at: int) -> bool:
+    """A noun before a noun, part of a name after "the", or a phrase that is not quite needed."""
+    dep, head = tree.deps[at], tree.heads[at]
+    if head < 0 or tree.lemma(head) in _MEASURES or is_number(tree.words[head]):
+        return False
+    if tree.parse[head].pos in _NOUNS:
+        whole_name = tree.kind(head) and not tree.children(head, "det")
+        modifies = dep in ("compound", "nmod", "prep") or (dep == "amod" and tree.kind(head))
+        plain = tree.stem(at) not in (*_NOT_INTERSECTIVE, "per") and not is_number(tree.words[at])
+        return bool(modifies and plain and not whole_name)
+    if tree.parse[head].pos not in _VERBS:
+        return dep == "prep" and tree.stem(at) == "than"
+    filled = any(n < at for n in tree.children(head, "dobj", "prt"))
+    adds = dep == "dative" and tree.stem(at) == "to"
+    return filled and (adds or (dep == "prep" and tree.stem(at) == "between"))
 
 
 def _is_idle_article(tree: Tree, at: int) -> bool:
@@ -76,6 +98,8 @@ def _may_go(tree: Tree, at: int, contrasts: bool) -> bool:
     if head < 0:
         return False
     if dep == "title" or is_plain_perfect(tree, at) or _is_in_brackets(tree, at):
+        return True
+    if _is_afterthought(tree, at):
         return True
     if dep == "cc":
         return at == tree.nodes[0]
@@ -113,13 +137,28 @@ def _may_go(tree: Tree, at: int, contrasts: bool) -> bool:
 def _is_rough(tree: Tree, at: int) -> bool:
     dep, head = tree.deps[at], tree.heads[at]
     if is_aside(tree, at) or tree.stem(at) in _FREE:
-        return False
+        return dep not in ADJUNCTS and _is_afterthought(tree, at)
     if dep in ("compound", "nmod"):
         return tree.kind(at) not in ("PERSON", "GPE")
     if tree.parse[head].pos in _VERBS:
         return _follows_bare_verb(tree, at) or (dep == "prep" and tree.stem(at) in _GOVERNED)
     bare = not tree.children(head, "det", "poss", "nummod") and tree.parse[head].pos == "NOUN"
     return tree.stem(at) == "of" or (bare and dep != "conj")
+
+
+def _is_afterthought(tree: Tree, at: int) -> bool:
+    """A noun phrase in commas that renames another, whatever the parser made of it.
+
+    It follows a verb that has its complement already, or is a subject's lone ", or ...,".
+    """
+    dep, head, own = tree.deps[at], tree.heads[at], tree.subtree(at)
+    closed = "".join(tree.words[own[-1] + 1 : own[-1] + 2]) in ("", *SEPARATORS)
+    if not (head < at and tree.parse[at].pos in _NOUNS and closed and tree.is_set_off(at)):
+        return False
+    if dep == "conj":
+        return tree.deps[head] in ("nsubj", "nsubjpass") and bool(tree.children(at, "cc"))
+    earlier = any(head < other < at for other in tree.children(head, *COMPLEMENTS))
+    return earlier and dep in (*COMPLEMENTS, "dep", "npadvmod")
 
 
 def _is_outer_part(tree: Tree, at: int) -> bool:
@@ -147,12 +186,13 @@ def _completes(tree: Tree, at: int) -> bool:
     if tree.parse[head].pos not in _VERBS:
         return tree.parse[head].pos not in _NOUNS
     if tree.deps[at] == "prep" and tree.stem(at) == "as":  # "was named as"
-        return True
+        return tree.words[at + 1 : at + 3] != ("part", "of")
     if tree.children(at, "pcomp") and tree.stem(at) in ("from", "with"):  # "kept him from going"
         return True
     if not _follows_bare_verb(tree, at) or tree.stem(at) in _FREE:
         return False
-    whole = tree.children(head, "auxpass", "prt") or tree.words[at].endswith("ly")
+    passive = tree.children(head, "auxpass") and tree.stem(at) not in ("to", "into")  # "taken to"
+    whole = passive or tree.children(head, "prt") or tree.words[at].endswith("ly")
     stands = whole or tree.lemma(head) in _INTRANSITIVE
     return tree.lemma(head) == "be" or tree.deps[at] == "advcl" or not stands
 
@@ -161,7 +201,10 @@ def _follows_bare_verb(tree: Tree, at: int) -> bool:
     """Whether it is the first phrase after a verb that has no object."""
     head = tree.heads[at]
     opened = tree.deps[at] == "advcl" and tree.stem(tree.subtree(at)[0]) != "to"
-    if at < head or opened or tree.deps[at] == "conj" or tree.children(head, *COMPLEMENTS):
+    objects = {*tree.children(head, *COMPLEMENTS)}
+    if tree.deps[at] == "prep":  # "called on them to go"
+        objects -= {n for n in tree.children(head, "xcomp") if n > at}
+    if at < head or opened or tree.deps[at] == "conj" or objects:
         return False
     earlier = (n for n in tree.children(head) if head < n < at)
     return all(tree.deps[n] in ("prt", "advmod") or is_time(tree, n) for n in earlier)

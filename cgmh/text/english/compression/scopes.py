@@ -1,5 +1,7 @@
 """The phrases that a sentence could do without, but not stay true."""
 
+from functools import lru_cache
+
 from cgmh.text.english.compression.tree import Tree
 from cgmh.text.english.meaning.markers import BOUNDS, CONDITIONS, MODALITY, marked, negations
 from cgmh.text.english.word_classes import MODALS, is_number, members
@@ -13,7 +15,8 @@ _OUTSIDE = members("after because despite although amid when while")
 _DENYING = members("deny refuse reject fail ban bar forbid prohibit prevent avoid oppose")
 
 
-def held(tree: Tree) -> set[int]:
+@lru_cache(maxsize=16)
+def held(tree: Tree) -> frozenset[int]:
     """The heads of conditions, negations and hedges, and of what narrows a claim."""
     words = tree.words
     openers = {*negations(words)}.union(*(span for span, _ in marked(words, CONDITIONS)))
@@ -27,7 +30,7 @@ def held(tree: Tree) -> set[int]:
     conditions = {
         at for at in opened if openers & {tree.subtree(at)[0], *tree.children(at, "mark")}
     }
-    return marks | conditions | _narrowing(tree)
+    return frozenset(marks | conditions | _narrowing(tree))
 
 
 def is_time(tree: Tree, at: int) -> bool:

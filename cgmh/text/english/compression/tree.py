@@ -34,6 +34,7 @@ class Tree:
             if at in [*self.ancestors(at)][1:]:
                 self.heads[at] = -1
         for at in self.nodes:
+            self._find_speaker(at)
             self._join_conjunction(at)
             self._gather_title(at)
 
@@ -68,8 +69,10 @@ class Tree:
         if not (first > 1 and self.words[first - 1] in (*SEPARATORS, "(", "[")):
             return False
         before = self.ancestors(first - 2) if first - 2 in self.deps else ()
-        closed = (n for n in before if self.deps[n] == "appos" and self.subtree(n)[-1] == first - 2)
-        return self.deps[at] != "prep" or not any(self.is_set_off(n) for n in closed)
+        closed = (n for n in before if self.subtree(n)[-1] == first - 2)
+        if self.deps[at] == "prep":
+            closed = (n for n in closed if self.deps[n] == "appos")
+        return self.deps[at] not in ("prep", "xcomp") or not any(map(self.is_set_off, closed))
 
     @cached_property
     def _children(self) -> dict[int, list[int]]:
@@ -88,6 +91,21 @@ class Tree:
 
     def _siblings(self, at: int) -> list[int]:
         return [other for other in self.nodes if self.heads[other] == self.heads[at]]
+
+    def _find_speaker(self, at: int) -> None:
+        """In "..., the mayor said", the parser may hang the mayor on the noun before the comma."""
+        own = {self.deps[n] for n in self.nodes if self.heads[n] == at and n < at}
+        if self.heads[at] >= 0 or "ccomp" not in own or own & {"nsubj", "nsubjpass"}:
+            return
+        last = max(n for n in self.nodes if n < at)
+        hung = [
+            n
+            for n in self.ancestors(last)
+            if self.deps[n] in ("appos", "conj", "npadvmod")
+            and self.words[: self.parse[n].span.start][-1:] == (",",)
+        ]
+        for speaker in hung[self.words[at - 1] == "," :][:1]:  # past an apposition of its own
+            self.heads[speaker], self.deps[speaker] = at, "nsubj"
 
     def _join_conjunction(self, at: int) -> None:
         """ "And" goes with what follows it."""
