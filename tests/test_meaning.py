@@ -212,6 +212,14 @@ def test_details_go_only_when_asked_and_only_if_the_rest_is_true(source, short, 
     assert (cgmh.Pruning(source).score(split(short)) == 0) == (short == source)
 
 
+@pytest.mark.parametrize("dropping", [[], ["details"], ["sentence"]])
+def test_a_country_stays_whole_and_an_abbreviation_gets_no_second_stop(dropping):
+    factor = cgmh.Pruning("The United States sued Acme Inc. on Monday.", dropping=dropping)
+    found = {*map(render, prunings(factor))}
+    assert any(text.endswith("Acme Inc.") for text in found)
+    assert not any(".." in text or "The States" in text for text in found)
+
+
 def test_a_speaker_whom_the_parser_mislays_is_found(monkeypatch):
     words = split("Rain hit the town , the mayor said")
     arcs = [("nsubj", 1), ("ccomp", 7), ("det", 3), ("dobj", 1), ("punct", 3), ("det", 6)]

@@ -83,7 +83,8 @@ def topic_links(tree: Tree, kept: Collection[int]) -> Iterator[Link]:
         for after in places[rank + 1 :]:
             ends = after == len(tree.words)
             apart = before >= 0 and not ends and after > before + 1
-            marks = _last_stops(tree) if ends else (",",) * (apart and parsed)
+            stops = tuple(tree.words[at] for at in _ending(tree, before))
+            marks = stops if ends else (",",) * (apart and parsed)
             cut = after > before + 1 and (_runs_on(tree, before) or _runs_on(tree, after - 1))
             if (before, ends) != (-1, True):
                 word = () if ends else (_cased(tree, after, tree.words[after], before < 0),)
@@ -162,7 +163,7 @@ def _marks(tree: Tree, clause: Clause, before: int, after: int) -> Words:
             kept |= {first} if before < first < after < last else set()
             kept |= {last} if first < before < last < after else set()
     if ends:
-        kept |= {at for at in range(tree.nodes[-1], len(words)) if words[at] in SENTENCE_ENDS}
+        kept |= {*_ending(tree, before)}
     elif before >= 0:
         parting = (
             at for at in gap if words[at] in SEPARATORS and _parts(tree, clause, at, before, after)
@@ -192,5 +193,8 @@ def _parts(tree: Tree, clause: Clause, mark: int, before: int, after: int) -> bo
     return lone and mark == after - 1
 
 
-def _last_stops(tree: Tree) -> Words:
-    return tuple(word for word in tree.words[tree.nodes[-1] :] if word in SENTENCE_ENDS)
+def _ending(tree: Tree, before: int) -> list[int]:
+    """The source's last stops. An abbreviation's own full stop serves for both."""
+    doubled = "." * (before >= 0 and tree.words[before].endswith("."))
+    last = range(tree.nodes[-1], len(tree.words))
+    return [at for at in last if tree.words[at] in SENTENCE_ENDS and tree.words[at] != doubled]

@@ -28,6 +28,8 @@ _NOT_INTERSECTIVE = members(
 )
 """A former judge is no judge, and a few judges are not judges at large."""
 _DEGREES = members("too enough so as more less most least ago longer yet rarely seldom barely")
+_DESCRIBED = ("ORG", "FAC", "LAW", "EVENT")
+"""Kinds of names whose last noun says what they are: "the Bank", but not "the States"."""
 _MEASURES = members("lot number series group couple pair kind sort type part rest worth percent")
 
 
@@ -54,7 +56,8 @@ def _is_detail(tree: Tree, at: int) -> bool:
     if head < 0 or tree.lemma(head) in _MEASURES or is_number(tree.words[head]):
         return False
     if tree.parse[head].pos in _NOUNS:
-        whole_name = tree.kind(head) and not tree.children(head, "det")
+        named = tree.kind(head) or tree.parse[head].pos == "PROPN"
+        whole_name = named and not (tree.kind(head) in _DESCRIBED and tree.children(head, "det"))
         modifies = dep in ("compound", "nmod", "prep") or (dep == "amod" and tree.kind(head))
         plain = tree.stem(at) not in (*_NOT_INTERSECTIVE, "per") and not is_number(tree.words[at])
         return bool(modifies and plain and not whole_name)
