@@ -47,6 +47,7 @@ attribution | Ann said it was late. | According to Ann, it was late. | It was la
 numbers | Call me at 5pm. | Ring me at 5pm. | Call me in 5pm.
 numbers | It weighs 3 tons. | Its weight is 3 tons. | It weighs 3 pounds.
 numbers | About 40 came. | Roughly 40 came. | At least 40 came.
+numbers | Wait at least a day. | Stay at least a day. | Wait about a day.
 prepositions | Put a guard in each room. | Place a guard in each room. | Put a guard on each room.
 prepositions | Read a book about owls. | Read a book on owls. | Read a book for owls.
 """

@@ -25,9 +25,11 @@ def amounts(words: Words) -> list[Amount]:
     bounds = {span.stop: (span, name) for span, name in marked(words, BOUNDS)}
     found = []
     for at, word in enumerate(words):
+        span, bound = bounds.get(at, (range(0), ""))
+        if word in ("a", "an") and len(span) > 1:  # "less than an hour", but not "about an owl"
+            found.append(Amount("a", "", bound, ""))
         if not is_number(word):
             continue
-        span, bound = bounds.get(at, (range(0), ""))
         counts = tree[at].dep == "nummod" and tree[at].head > at
         preposition = ""
         for step in [*tree.ancestors(at)][:_LONGEST_WAY]:
