@@ -80,10 +80,10 @@ def topic_links(tree: Tree, kept: Collection[int]) -> Iterator[Link]:
     denying = set() if parsed else {*negations(tree.words)}
     places = (-1, *nodes, len(tree.words))
     for rank, before in enumerate(places[:-1]):
+        stops = tuple(tree.words[at] for at in _ending(tree, before))
         for after in places[rank + 1 :]:
             ends = after == len(tree.words)
             apart = before >= 0 and not ends and after > before + 1
-            stops = tuple(tree.words[at] for at in _ending(tree, before))
             marks = stops if ends else (",",) * (apart and parsed)
             cut = after > before + 1 and (_runs_on(tree, before) or _runs_on(tree, after - 1))
             if (before, ends) != (-1, True):

@@ -94,8 +94,10 @@ class Tree:
 
     def _find_speaker(self, at: int) -> None:
         """In "..., the mayor said", the parser may hang the mayor on the noun before the comma."""
+        if self.heads[at] >= 0:
+            return
         own = {self.deps[n] for n in self.nodes if self.heads[n] == at and n < at}
-        if self.heads[at] >= 0 or "ccomp" not in own or own & {"nsubj", "nsubjpass"}:
+        if "ccomp" not in own or own & {"nsubj", "nsubjpass"}:
             return
         last = max(n for n in self.nodes if n < at)
         hung = [
@@ -104,8 +106,10 @@ class Tree:
             if self.deps[n] in ("appos", "conj", "npadvmod")
             and self.words[: self.parse[n].span.start][-1:] == (",",)
         ]
-        for speaker in hung[self.words[at - 1] == "," :][:1]:  # past an apposition of its own
-            self.heads[speaker], self.deps[speaker] = at, "nsubj"
+        if self.words[at - 1] == ",":  # the nearest is the speaker's own apposition
+            hung = hung[1:]
+        if hung:
+            self.heads[hung[0]], self.deps[hung[0]] = at, "nsubj"
 
     def _join_conjunction(self, at: int) -> None:
         """ "And" goes with what follows it."""
