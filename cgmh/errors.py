@@ -1,10 +1,16 @@
 """The errors that cgmh raises on purpose. Each message is one line: the cause, and the way out."""
 
+import re
 from numbers import Integral
+
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class CgmhError(Exception):
     """Base class of the errors below."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class InputError(CgmhError, ValueError):
@@ -30,6 +36,11 @@ def check_limits(unit: str, least: int, most: int | None, highest: int) -> None:
         check_count(f"max_{unit}", most, 1, highest)
         if least > most:
             raise InputError(f"min_{unit} is {least} but max_{unit} is {most}; change one of them")
+
+
+def printable(message: str) -> str:
+    """With escapes in the place of the characters that a terminal would obey."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], message)
 
 
 def first_line(error: BaseException) -> str:

@@ -1,14 +1,12 @@
-"""Reading users' text files, and writing files without losing one."""
+"""Reading users' text files."""
 
 import gzip
 import hashlib
 import os
 import re
 import sys
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -20,6 +18,15 @@ FilePath = str | os.PathLike[str]
 LONGEST_LINE = 2_000_000
 TOO_LONG = f"it has more than {LONGEST_LINE:,} characters; put less on each line"
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_SIGNATURES = {
+    b"\x1f\x8b": "compressed with gzip; end its name with .gz, or unpack it",
+    b"PK\x03\x04": "a workbook or another zip archive; save it as CSV or text, or unpack it",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook or another office document; save it as CSV or text",
+    b"%PDF-": "a PDF; save its text",
+    b"\xfd7zXZ": "compressed with xz; unpack it",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
+    **{b"BZh%d1AY" % level: "compressed with bzip2; unpack it" for level in range(1, 10)},
+}
 
 
 def read_lines(path: FilePath, encoding: str | None = None, *, cut: bool = False) -> Iterator[str]:
@@ -30,6 +37,9 @@ def read_lines(path: FilePath, encoding: str | None = None, *, cut: bool = False
     """
     try:
         with _open(path, encoding or "utf-8") as file:
+            opening = file.buffer.peek(8)  # type: ignore[attr-defined]
+            if kinds := [kind for sign, kind in _SIGNATURES.items() if opening.startswith(sign)]:
+                raise InputError(f"{'standard input' if path == '-' else path} is {kinds[0]}")
             yield from lines_of(file, path, encoding, cut=cut)
     except UnicodeError as error:
         raise _not_text(str(path), encoding) from error
@@ -86,7 +96,7 @@ def read_bytes(path: FilePath, count: int) -> bytes:
 
 
 def _unreadable(path: FilePath, error: Exception) -> InputError:
-    return InputError(f"cannot read {path}: {_cause(error)}; check the path and the file")
+    return InputError(f"cannot read {path}: {cause_of(error)}; check the path and the file")
 
 
 def _open(path: FilePath, encoding: str) -> IO[str]:
@@ -94,62 +104,6 @@ def _open(path: FilePath, encoding: str) -> IO[str]:
         return open(sys.stdin.fileno(), encoding=encoding, errors="surrogateescape", closefd=False)
     opener = gzip.open if is_gzipped(path) else open
     return opener(path, "rt", encoding=encoding, errors="surrogateescape")
-
-
-def check_output(
-    path: FilePath, overwrite: bool, source: FilePath | None = None, resume: bool | None = None
-) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would destroy a file.
-
-    `resume` is None for an output that cannot be resumed.
-    """
-    target = Path(path)
-    if overwrite and resume:
-        raise InputError("there are both --resume and --overwrite; give one or the other")
-    if target.is_dir() or not target.parent.is_dir():
-        raise InputError(f"cannot write {path}: name a file in a folder that exists")
-    if target.is_file():
-        if source is not None and _is_same(target, source):
-            raise InputError(f"{path} is also the input; write to another file")
-        if not (overwrite or resume):
-            onward = "" if resume is None else "go on with it by --resume, "
-            raise InputError(
-                f"{path} exists; {onward}name another file, or pass --overwrite (overwrite=True)"
-            )
-
-
-def _is_same(target: Path, source: FilePath) -> bool:
-    try:
-        return os.path.samestat(
-            target.stat(), os.stat(sys.stdin.fileno() if source == "-" else source)
-        )
-    except (OSError, ValueError):
-        return False
-
-
-@contextmanager
-def written_whole(path: FilePath) -> Iterator[IO[str]]:
-    """A UTF-8 file to write, gzipped if it is named so. It appears only once it is complete."""
-    opener = gzip.open if is_gzipped(path) else open
-    with drafted(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as file:
-        yield file
-
-
-@contextmanager
-def drafted(path: FilePath) -> Iterator[Path]:
-    """A place to write a file, which takes the place of `path` once it is whole and on disk."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it is not a regular file; choose another place")
-    draft = target.with_name(f".{uuid.uuid4().hex}{Path(path).suffix}")
-    with writing(path):
-        try:
-            yield draft
-            with draft.open("r+b") as file:
-                os.fsync(file)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def digest(paths: Iterable[FilePath]) -> str:
@@ -161,21 +115,5 @@ def digest(paths: Iterable[FilePath]) -> str:
     return f"sha256:{running.hexdigest()}"
 
 
-@contextmanager
-def writing(path: FilePath, advice: str = "choose another place") -> Iterator[None]:
-    """Turns the system's error into one that names the file."""
-    try:
-        yield
-    except BrokenPipeError:  # the reader has all that it wants
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {_cause(error)}; {advice}") from error
-
-
-def print_lines(*lines: object) -> None:
-    with writing("to standard output"):
-        print(*lines, sep="\n", flush=True)
-
-
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     return getattr(error, "strerror", None) or str(error)

@@ -36,6 +36,8 @@ AS_SAVED = {
     "empty-columns.csv": CLEAN.replace("\n", ",,\n"),
     "title.csv": "My sentences, June\n\n" + CLEAN,
     "title-like-the-header.csv": "Source,,\n" + CLEAN,
+    "notes-like-the-header.csv": "Source,Reuters\nDate,2020\n\n" + CLEAN,
+    "header-again.csv": CLEAN.replace("a\n", "a\nID,Source,Note\n"),
     "CAPITALS.CSV": CLEAN.replace("source", "SOURCE"),
     "tabs.tsv": TABBED,
     "tabs.csv": TABBED,
@@ -85,6 +87,39 @@ def test_a_bad_row_costs_only_itself(read):
     assert [(r.value, r.error) for r in records[3:]] == [("two\nlines", ""), ("last", "")]
 
 
+@pytest.mark.parametrize(
+    ("content", "name", "requests"),
+    [
+        ("Source\nsource\nstorm town\nsource", "in.csv", ["storm town", "source"]),
+        ("Source,Reuters\n\nid,source\n1,It ran.", "in.csv", ["It ran."]),
+        ("source,topic\n\nIt ran.,dogs\nIt fell.,rain", "in.csv", ["It ran.", "It fell."]),
+        (
+            "source,topic\nIt ran.,a\n\nHello,b\nIt fell.,c",
+            "in.csv",
+            ["It ran.", "Hello", "It fell."],
+        ),
+        ('id\tsource\n1\t"Go\n2\ton\n3\tnow"\n', "in.tsv", ['"Go', "on", 'now"']),
+        ('id\tsource\n1\t"Go\non"\n', "in.tsv", ["Go\non"]),
+    ],
+)
+def test_no_row_is_merged_or_made_up(content, name, requests, read):
+    assert [(r.value, r.error) for r in read(content, name)] == [(r, "") for r in requests]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("source,,\ndog,ball,park", "in.csv", "goes on into column 2"),
+        ("id,source,,note\n1,Yes, he did.,,a", "in.csv", "5 cells"),
+        ("id,source,,note\n1,Yes, he did.,a", "in.csv", "goes on into column 3"),
+        ('source\n"Go\non\nnow"', "in.tsv", "runs on to line 4"),
+    ],
+)
+def test_a_row_that_could_be_read_two_ways_says_so(content, name, message, read):
+    (record,) = read(content, name)
+    assert message in record.error
+
+
 def test_text_keeps_its_blank_lines_and_json_lines_is_known_by_sight(read):
     text = [(r.line, r.value, r.blank) for r in read("\na, b\r\n \nc", "in.txt")]
     assert text == [(1, "", True), (2, "a, b", False), (3, " ", True), (4, "c", False)]
@@ -106,6 +141,13 @@ def test_another_encoding_must_be_named(encoding, read):
         ("source\nid,source\n1,a", "in.csv", {}, "lines 1 and 2"),
         (CLEAN, "in.txt", {}, "could be a table's header"),
         (CLEAN, "in.xlsx", {}, "office document"),
+        ("Source,Reuters\n\nid,text\n1,It ran.", "in.csv", {}, 'no column "source", but has id, t'),
+        ('[\n{"source": "a"},\n{"source": "b"}\n]', "in.json", {}, "one JSON array"),
+        ('[{"source": "a"},\n{"source": "b"}]', "in", {}, "one JSON array"),
+        ('{"rows": [\n{"source": "b"}\n]}', "in.json", {}, "one JSON array or object"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "in.csv", {}, "compressed with gzip"),
+        (b"PK\x03\x04\x14\0", "in.csv", {"encoding": "cp1252"}, "a workbook"),
+        (b"%PDF-1.7\n", "in.txt", {}, "a PDF"),
         (CLEAN, "in.csv.gz", {}, "Not a gzipped file"),
         (CLEAN, "in.csv", {"encoding": "klingon"}, "no text encoding"),
         (CLEAN, "in.csv", {"input_format": "text", "column": "id"}, "no columns"),

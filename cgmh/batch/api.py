@@ -9,9 +9,10 @@ from cgmh.batch.requests import Requests
 from cgmh.batch.where import Where
 from cgmh.batch.workers import started
 from cgmh.batch.writing import BatchCount, Output, progress_bar, write_answers
-from cgmh.files import FilePath, check_output
+from cgmh.files import FilePath
 from cgmh.lm.base import LanguageModel
-from cgmh.lm.options import Quality
+from cgmh.lm.options import Quality, model_files
+from cgmh.outputs import check_output
 from cgmh.records.formats import format_of
 from cgmh.records.read import Reading
 from cgmh.records.record import Row
@@ -144,7 +145,8 @@ def write_batch(
         lm, workers, scheduler, settings.loading(quality, device, dtype, trust_remote_code)
     )
     source = Requests(requests, type(settings), Reading(column, input_format, encoding))
-    check_output(output, overwrite, source.path or getattr(requests, "name", None), resume)
+    inputs = [source.path or getattr(requests, "name", None), *model_files(lm)]
+    check_output(output, overwrite, inputs, resume)
     return write_answers(
         source,
         Answerer(settings, row_options, source.unit),

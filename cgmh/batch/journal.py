@@ -14,10 +14,9 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
-
 from cgmh.errors import InputError
-from cgmh.files import FilePath, writing
+from cgmh.files import FilePath
+from cgmh.outputs import writing
 from cgmh.records.record import Row
 
 FORMAT = 1
@@ -39,23 +38,10 @@ class Journal:
         self._path = self._output.with_name(f".{self._output.name}.resume")
         self._ends = (0, 0)  # of what is kept: in the journal, and in the output
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system frees the lock however the job ends."""
-        lock = FileLock(self._path.with_suffix(".lock"), timeout=0, thread_local=False)
-        with writing(self._output):
-            try:
-                lock.acquire()
-            except Timeout as error:
-                raise InputError(
-                    f"another job is writing {self._output}; wait for it, or stop it"
-                ) from error
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # while it is held, so that no other job has it yet
-                os.unlink(lock.lock_file)
-            lock.release()
+    def forget(self) -> None:
+        """For an output that has been replaced by something else."""
+        with suppress(OSError):
+            self._path.unlink()
 
     def begun(self) -> Row | None:
         """What job the output is of, or None if nothing has been written."""

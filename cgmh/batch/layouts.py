@@ -2,13 +2,14 @@
 
 import csv
 import io
-import json
+import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
 from cgmh.batch.answers import Answer, Answerer
 from cgmh.errors import InputError
+from cgmh.records.json_text import dumps
 from cgmh.records.record import Record, Row
 from cgmh.tasks.jobs import result_fields
 
@@ -17,6 +18,7 @@ Show = Callable[[Any, Row], str]
 
 MOST_COLUMNS = 16_000
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_NUMBER = re.compile(r" *-[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?%? *")
 
 
 def plainly(request: Any, sentence: Row) -> str:
@@ -51,7 +53,7 @@ class JsonLines(Layout):
         return _beside(fields, taken) | answer.result
 
     def line(self, answer: Answer) -> str:
-        return "" if answer.record.blank else _json(self.row(answer)) + "\n"
+        return "" if answer.record.blank else dumps(self.row(answer)) + "\n"
 
 
 class Table(Layout):
@@ -110,17 +112,10 @@ def _beside(fields: Row, taken: Collection[str]) -> Row:
 
 
 def _cell(value: Any) -> str:
-    """An apostrophe keeps a spreadsheet from taking text for a formula."""
+    """An apostrophe keeps a spreadsheet from taking text for a formula. "-5" is none."""
     if value is None or isinstance(value, int | float):
-        return "" if value is None or value != value else _json(value)
-    text = _json(value) if isinstance(value, list | tuple | dict) else str(value)
-    return "'" + text if text.lstrip().startswith(_FORMULA) else text
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=_plain)
-
-
-def _plain(value: Any) -> Any:
-    """Rows from Python may hold NumPy's values, dates and the like."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+        text = dumps(value)
+        return text if text != "null" else "" if value is None or value != value else str(value)
+    text = dumps(value) if isinstance(value, list | tuple | dict) else str(value)
+    runs = text.lstrip().startswith(_FORMULA) and not _NUMBER.fullmatch(text)
+    return "'" + text if runs else text

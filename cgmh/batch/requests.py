@@ -7,11 +7,11 @@ import pickle
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any
 
 from cgmh.errors import InputError
-from cgmh.files import FilePath, writing
+from cgmh.files import FilePath
+from cgmh.outputs import writing
 from cgmh.records.read import Reading, read_records
 from cgmh.records.record import Record, with_fields
 from cgmh.tasks.jobs import option_names, result_fields
@@ -59,7 +59,7 @@ class Requests:
 
     @property
     def on_disk(self) -> bool:
-        return self.path not in (None, "-") and Path(self._source).is_file()
+        return self.path not in (None, "-") and os.path.isfile(self._source)
 
     def survey(self) -> Iterator[Record]:
         """A first pass. What can be read only once is kept for the second, in a temporary file."""

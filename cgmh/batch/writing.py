@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -19,7 +18,8 @@ from cgmh.batch.requests import Requests, fingerprint
 from cgmh.batch.where import Where
 from cgmh.batch.workers import started
 from cgmh.errors import InputError
-from cgmh.files import FilePath, is_gzipped, writing
+from cgmh.files import FilePath, is_gzipped
+from cgmh.outputs import drafted, is_stream, locked, writing
 from cgmh.records.formats import TABLES
 from cgmh.records.record import Record, Row, folded
 
@@ -49,7 +49,7 @@ class Output:
     @property
     def is_stream(self) -> bool:
         """Standard output, a pipe or a device, which cannot be read back."""
-        return self.path is None or (Path(self.path).exists() and not Path(self.path).is_file())
+        return self.path is None or is_stream(self.path)
 
     def layout(
         self, records: Iterator[Record], answerer: Answerer, begun: Row | None = None
@@ -67,6 +67,18 @@ class Output:
         data = text.encode("utf-8-sig" if heading and text else "utf-8", "backslashreplace")
         # A gzip file may be many members, so it can be cut between any two.
         return gzip.compress(data, mtime=0) if is_gzipped(self.path or "") else data
+
+    def write_one(self, layout: Layout, answer: Answer) -> None:
+        """A file is replaced whole, or not at all."""
+        heading, line = layout.heading(), layout.line(answer)
+        if self.path is None or self.is_stream:
+            with self.streaming() as write:
+                write(heading, None, False)
+                write(line, answer.record, False)
+            return
+        with drafted(self.path) as draft:
+            draft.write_bytes(self.encoded(heading, True) + self.encoded(line, False))
+        Journal(self.path).forget()
 
     @contextmanager
     def streaming(self) -> Iterator[Write]:
@@ -105,7 +117,7 @@ def write_answers(
     with ExitStack() as stack:
         begun = None
         if journal:
-            stack.enter_context(journal.locked())
+            stack.enter_context(locked(output.path or ""))
             begun = journal.begun() if resume else None
         if begun and any_seed:
             answerer = replace(answerer, settings=replace(answerer.settings, seed=begun["seed"]))

@@ -4,16 +4,16 @@ import argparse
 import dataclasses
 import json
 import math
-import sys
 from typing import Any
 
 from cgmh.cli.job import has_input, loading, run_job, stated_settings
 from cgmh.cli.job_options import add_file_options
+from cgmh.cli.messages import say
 from cgmh.cli.model_options import add_model_options
 from cgmh.cli.rules import add_text_rules, unlisted
 from cgmh.errors import InputError
-from cgmh.files import print_lines
 from cgmh.lm.prompts import checked_prompt
+from cgmh.outputs import print_lines
 from cgmh.search.settings import METHODS, DecodeSettings
 
 
@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> int:
             print_lines(" ".join(text.split()))
     if len(found) < options.n:
         cause = "raise --diversity" if options.method == "diverse" else "the model has no more"
-        print(f"cgmh: found only {len(found)} distinct; {cause}", file=sys.stderr)
+        say(f"found only {len(found)} distinct; {cause}")
     return 0
 
 

@@ -1,18 +1,16 @@
 """Running any of the jobs, on one request or on a file of them."""
 
 import argparse
-import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
 from cgmh.batch.where import Where
-from cgmh.cli.reading import reading
+from cgmh.cli.messages import say
+from cgmh.cli.reading import inputs, reading
 from cgmh.cli.runs import Keeper, check_run_files
 from cgmh.errors import InputError
-from cgmh.files import check_output
 from cgmh.lm.options import LoadOptions
+from cgmh.outputs import check_output
 from cgmh.records.formats import format_of
 from cgmh.records.record import Record
 
@@ -31,7 +29,7 @@ def run_job(job: str, options: argparse.Namespace, request: Any, show: "Show | N
     path = None if options.output == "-" else options.output
     form = format_of(path or "", options.output_format) or "text"
     if path is not None:
-        check_output(path, options.overwrite, options.input, options.resume if many else None)
+        check_output(path, options.overwrite, inputs(options), options.resume if many else None)
     check_run_files(options)
     where = Where(options.lm, options.workers, options.scheduler)
 
@@ -84,9 +82,7 @@ def _run_one(
     with keeper.keeping():
         lm = resolve_lm(options.lm, loading(settings, options))
         answer = Answer(record, request, settings, work(lm, keeper.add))
-        with output.streaming() as write:
-            write(layout.heading(), None, False)
-            write(layout.line(answer), record, False)
+        output.write_one(layout, answer)
         _remark_on(answer, "")
     return 0
 
@@ -105,7 +101,7 @@ def _run_many(
     def watch(answer: "Answer") -> None:
         for name in sorted(answerer.options(answer.record).keys() - announced):
             announced.add(name)
-            _say(f"the input sets {name} for its rows; if it should not, pass --no-row-options")
+            say(f"the input sets {name} for its rows; if it should not, pass --no-row-options")
         _remark_on(answer, f"line {answer.record.line}: ")
         keeper.flush()
 
@@ -123,25 +119,21 @@ def _run_many(
             )
     except KeyboardInterrupt:
         if not output.is_stream:
-            _say(f"the rows so far are in {output.path}; go on with --resume")
+            say(f"the rows so far are in {output.path}; go on with --resume")
         raise
     if options.resume and count.failed:
-        _say(f"{count.failed:,} of the {count.rows:,} rows failed")
+        say(f"{count.failed:,} of the {count.rows:,} rows failed")
     return int(count.failed > 0)
 
 
 def _remark_on(answer: "Answer", place: str) -> None:
     sentences = answer.result.get("sentences", [])
     if answer.failed:
-        _say(f"error: {answer.result['error']}")
+        say(f"error: {answer.result['error']}")
     for rank, sentence in enumerate(sentences, 1):
         for warning in sentence.get("warnings", ()):
-            _say(f"{place}warning{f' on version {rank}' * (len(sentences) > 1)}: {warning}")
+            say(f"{place}warning{f' on version {rank}' * (len(sentences) > 1)}: {warning}")
     unchanged = answer.settings.name == "paraphrase" and not answer.result.get("changed")
     if 0 < len(sentences) < answer.settings.n and not unchanged:
         advice = "" if answer.settings.name == "decode" else "; allow more words or steps"
-        _say(f"{place}found only {len(sentences)} distinct{advice}")
-
-
-def _say(message: str) -> None:
-    tqdm.write(f"cgmh: {message}", file=sys.stderr)
+        say(f"{place}found only {len(sentences)} distinct{advice}")

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from cgmh.cli import decode, keywords, report, revise, train_ngram, write
+from cgmh.cli.messages import say
 from cgmh.errors import CgmhError, InputError
 
 
@@ -46,10 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning
             return options.run(options)
     except CgmhError as error:
-        print("cgmh: error:", *str(error).splitlines(), file=sys.stderr)
+        say(f"error: {error}")
         return 2
     except KeyboardInterrupt:
-        print("cgmh: interrupted", file=sys.stderr)
+        say("interrupted")
         return 130
     except BrokenPipeError:
         return 141
@@ -71,7 +72,7 @@ def program() -> int:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print("cgmh: warning:", *str(message).splitlines(), file=sys.stderr)
+    say(f"warning: {message}")
 
 
 def _drop_unwritten() -> None:

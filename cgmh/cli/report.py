@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from cgmh.errors import InputError
-from cgmh.files import check_output, print_lines
+from cgmh.outputs import check_output, print_lines
 
 
 def add_parser(commands: Any) -> None:
@@ -23,8 +23,7 @@ def run(options: argparse.Namespace) -> int:
     if page is not None:
         if page == "-":
             raise InputError("the page cannot go to standard output; name a file")
-        for path in paths:
-            check_output(page, options.overwrite, source=path)
+        check_output(page, options.overwrite, paths)
 
     from cgmh.diagnostics.report import MOST_RUNS, write_report
     from cgmh.sampling.run import load_run, record_of

@@ -10,7 +10,7 @@ from typing import Any
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
 from cgmh.errors import InputError
-from cgmh.files import check_output, read_lines
+from cgmh.files import read_lines
 
 _RED, _GREEN, _PLAIN = "\x1b[31m", "\x1b[32m", "\x1b[0m"
 
@@ -87,8 +87,6 @@ def _run(job: str, options: argparse.Namespace) -> int:
     if options.words and options.input is not None:
         raise InputError("there are both a text and --input; give one or the other")
     for path in getattr(options, "dictionary", ()):
-        for output in filter(None, (options.output, options.save_run, options.report)):
-            check_output(output, overwrite=True, source=path)
         options.keep = [*options.keep, *_terms_in(path, options)]
     show = _differences(_wants_colour(options)) if options.diff else None
     return run_job(job, options, " ".join(options.words), show)

@@ -2,15 +2,16 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cgmh.cli.messages import say
+from cgmh.cli.reading import inputs
 from cgmh.errors import InputError
-from cgmh.files import check_output
+from cgmh.outputs import check_output
 
 if TYPE_CHECKING:
     from cgmh.diagnostics.record import Record
@@ -31,7 +32,7 @@ def check_run_files(options: argparse.Namespace) -> None:
             raise InputError(f"{first} and {second} are both {a}; give each a file of its own")
     for path in (options.save_run, options.report):
         if path is not None:
-            check_output(path, options.overwrite, source=options.input)
+            check_output(path, options.overwrite, inputs(options))
 
 
 class Keeper:
@@ -50,7 +51,7 @@ class Keeper:
             numbered = re.compile(rf"{re.escape(path.stem)}-\d+{re.escape(path.suffix)}")
             for other in path.parent.iterdir():
                 if numbered.fullmatch(other.name):
-                    check_output(other, options.overwrite, source=options.input)
+                    check_output(other, options.overwrite, inputs(options))
 
     @property
     def wanted(self) -> bool:
@@ -85,7 +86,7 @@ class Keeper:
             if self._count or self._waiting:
                 self._finish(announce=True)
             elif self._options.save_run is not None:
-                print("cgmh: no chains had begun, so no run was saved", file=sys.stderr)
+                say("no chains had begun, so no run was saved")
             raise
         self._finish(announce=self._several)
 
@@ -99,10 +100,10 @@ class Keeper:
             write_report(options.report, self._records, options.overwrite, left_out)
         if options.save_run is not None:
             if not self._count:
-                print("cgmh: nothing was sampled, so no run was saved", file=sys.stderr)
+                say("nothing was sampled, so no run was saved")
             elif announce:
                 ends = dict.fromkeys(str(self._path(number)) for number in (1, self._count))
-                print(f"cgmh: saved {' to '.join(ends)}", file=sys.stderr)
+                say(f"saved {' to '.join(ends)}")
 
     def _path(self, number: int) -> Path:
         path = Path(self._options.save_run)

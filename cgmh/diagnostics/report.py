@@ -15,7 +15,8 @@ from cgmh.diagnostics.diagnosis import diagnose
 from cgmh.diagnostics.edits import histories
 from cgmh.diagnostics.pages import templates
 from cgmh.diagnostics.record import Record
-from cgmh.files import FilePath, check_output, drafted
+from cgmh.files import FilePath
+from cgmh.outputs import check_output, drafted
 
 MOST_RUNS = 20
 

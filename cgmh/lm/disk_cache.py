@@ -12,7 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_dir
 
 from cgmh.errors import InputError, first_line
-from cgmh.files import drafted
+from cgmh.outputs import drafted
 
 Arrays = dict[str, np.ndarray]
 

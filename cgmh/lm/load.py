@@ -148,7 +148,7 @@ def _load(source: Any, tokenizer: Any, backend: str | None, options: LoadOptions
     name = _located(source) if isinstance(source, str | os.PathLike | None) else None
     if name is not None and tokenizer is not None:
         raise InputError("a tokenizer goes with a model that you have loaded; leave it out")
-    if name is not None and Path(name).is_file():
+    if name is not None and os.path.isfile(name):
         from cgmh.lm.ngram.load import load_ngram
 
         return load_ngram(name, backend, options)
@@ -175,7 +175,7 @@ def _located(source: FilePath | None) -> str:
             "give the transformers model that it was made from"
         )
     looks_local = path.is_absolute() or name.startswith(".") or name.endswith(_FILE_SUFFIXES)
-    if not name or (not path.exists() and (looks_local or isinstance(source, os.PathLike))):
+    if not name or (not os.path.exists(path) and (looks_local or isinstance(source, os.PathLike))):
         raise ModelError(
             f"there is no model at {name!r}; check the path, or make one with `cgmh train-ngram`"
         )
@@ -184,11 +184,11 @@ def _located(source: FilePath | None) -> str:
 
 def _is_gguf(path: Path) -> bool:
     """A file by its first bytes, a folder by its weights, and a hub model by the usual name."""
-    if path.is_dir():
+    if os.path.isdir(path):
         return any(path.glob("*.gguf")) and not any(
             file.suffix in (".safetensors", ".bin") for file in path.iterdir()
         )
-    if not path.is_file():
+    if not os.path.isfile(path):
         return not path.is_absolute() and path.name.lower().endswith("-gguf")
     try:
         with path.open("rb") as file:

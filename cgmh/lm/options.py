@@ -1,6 +1,8 @@
 """How a model is to be loaded. It imports nothing heavy, so that a command can check it at once."""
 
+import os
 from dataclasses import dataclass
+from glob import glob
 from typing import Literal, get_args
 
 from cgmh.errors import InputError
@@ -11,6 +13,18 @@ QUALITIES = get_args(Quality)
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
 MEDIUM_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest that follows a request
 LARGE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_IN_A_FOLDER = (
+    *("*.safetensors", "*.bin", "*.model", "*.jinja", "*.py", "*config.json", "*.index.json"),
+    *("tokenizer*", "vocab.*", "merges.txt", "*_tokens*.json"),
+)
+
+
+def model_files(lm: object) -> list[str]:
+    """Those that a model is read from, given it, its file or its folder."""
+    named = lm if isinstance(lm, str | os.PathLike) else getattr(lm, "name", "")
+    path = os.path.expanduser(named)
+    inside = (name for pattern in _IN_A_FOLDER for name in glob(pattern, root_dir=path))
+    return [path, *(os.path.join(path, name) for name in inside)] if path else []
 
 
 @dataclass(frozen=True)

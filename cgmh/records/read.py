@@ -1,6 +1,5 @@
 """Telling a file's format, and reading it one record at a time."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain, repeat
@@ -9,10 +8,14 @@ from typing import NamedTuple
 from cgmh.errors import InputError
 from cgmh.files import LONGEST_LINE, TOO_LONG, FilePath, read_lines
 from cgmh.records.formats import TABLES, format_of
+from cgmh.records.header import has_column
+from cgmh.records.json_text import loads
 from cgmh.records.record import Record, with_fields
-from cgmh.records.table import could_be_header, table_records
+from cgmh.records.table import table_records
 
 _JSON_OPENING = re.compile(r'(\[\s*)?\{\s*("|$)|\[$')
+_WHOLE_DOCUMENT = re.compile(r"\[(?!.*\]$)|\[\s*\{|\{$|.*:\s*\[$")
+"""The first line of an array, or of an object that goes on below."""
 
 
 class Reading(NamedTuple):
@@ -43,6 +46,11 @@ def read_records(path: FilePath, field: str, reading: Reading) -> Iterator[Recor
         return
     if form == "text" and reading.column is not None:
         raise InputError("plain text has no columns; leave out --column or --input-format")
+    if form == "jsonl" and _WHOLE_DOCUMENT.match(first[1].strip()):
+        raise InputError(
+            f"{path} is one JSON array or object, and not JSON Lines; put each row's object on a "
+            "line of its own, as `jq -c '.[]'` does with an array"
+        )
     for number, line in numbered:
         line = line.removesuffix("\n")
         if len(line) > LONGEST_LINE:
@@ -58,7 +66,7 @@ def _told_by(opening: str, path: FilePath, field: str, column: str | None) -> st
         return "jsonl"
     if column is not None:
         return "csv"
-    if could_be_header(opening, field):
+    if has_column([(1, opening)], field):
         raise InputError(
             f"the first line of {path} could be a table's header; pass --column {field} if it is, "
             "or else --input-format text"
@@ -68,7 +76,7 @@ def _told_by(opening: str, path: FilePath, field: str, column: str | None) -> st
 
 def _json_record(number: int, line: str, column: str, instead: tuple[str, ...]) -> Record:
     try:
-        fields = json.loads(line)
+        fields = loads(line)
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "too large or too deep")
     else:

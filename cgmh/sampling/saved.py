@@ -15,10 +15,11 @@ import xarray as xr
 from cgmh.diagnostics.datasets import groups
 from cgmh.diagnostics.record import Record
 from cgmh.errors import InputError, first_line
-from cgmh.files import FilePath, check_output, drafted, is_text, read_bytes
+from cgmh.files import FilePath, is_text, read_bytes
 from cgmh.mcmc.kernel import State
 from cgmh.mcmc.loop import Draws
 from cgmh.mcmc.schedule import Checkpoint, Counts, Schedule
+from cgmh.outputs import check_output, drafted
 from cgmh.sampling.history import History
 from cgmh.text.lexicon import Lexicon
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cgmh.errors import InputError, check_count
-from cgmh.files import FilePath, check_output, is_text, written_whole
+from cgmh.files import FilePath, is_text
 from cgmh.lm.ngram.arpa import END, MARKS, START, Arpa, Level, write_arpa
+from cgmh.outputs import check_output, written_whole
 from cgmh.records.read import Reading, read_records
 from cgmh.text.words import split, straightened
 
@@ -53,7 +54,7 @@ def train_ngram(
         InputError: the corpus or one of its rows cannot be read, or the output cannot be written.
     """
     check_count("the order", order, 2, 6)
-    check_output(output, overwrite, source=corpus)
+    check_output(output, overwrite, [corpus])
     model = estimate(_sentences(corpus, Reading(column, input_format, encoding)), order)
     with written_whole(output) as file:
         write_arpa(model, file)

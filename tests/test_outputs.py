@@ -1,0 +1,91 @@
+"""No output destroys a file, changes a user's value, or fails with a traceback."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import TINY
+
+import cgmh
+from cgmh import outputs
+
+ONE = ["keywords", "storm", "--steps", "1", "--lm", TINY]
+
+
+@pytest.mark.parametrize("flag", ["--output", "--save-run", "--report"])
+def test_a_file_that_a_job_is_writing_is_refused(flag, command):
+    Path("p.csv").write_text("rows")
+    Path("link.csv").symlink_to("p.csv")
+    with outputs.locked("p.csv"):
+        for name in ("p.csv", "link.csv"):
+            status, _, err = command(*ONE, flag, name, "--overwrite")
+            assert (status, "another job is writing" in err) == (2, True)
+        with pytest.raises(cgmh.InputError, match="another job"), outputs.drafted("p.csv"):
+            pass
+    assert Path("p.csv").read_text() == "rows"
+
+
+@pytest.mark.parametrize("flag", ["--output", "--save-run", "--report"])
+def test_no_output_is_a_model(flag, command):
+    shutil.copy(TINY, "m.arpa")
+    Path("model").mkdir()
+    Path("model/config.json").write_text("{}")
+    for lm, output in [("m.arpa", "./m.arpa"), ("model", "model/config.json")]:
+        status, _, err = command("keywords", "storm", "--lm", lm, flag, output, "--overwrite")
+        assert (status, "is also the input" in err) == (2, True)
+    with pytest.raises(cgmh.InputError, match="also the input"):
+        cgmh.write_batch("keywords", ["a"], "m.arpa", lm=cgmh.load_lm("m.arpa"), overwrite=True)
+    assert Path("m.arpa").read_bytes() == Path(TINY).read_bytes()
+
+
+def test_one_answer_replaces_a_file_whole_or_not_at_all(command, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    Path("in.txt").write_text("dog\n")
+    command("keywords", "--lm", TINY, "--steps", "1", "--input", "in.txt", "--output", "p.csv")
+    os.chmod("p.csv", 0o600)
+    old, files = Path("p.csv").read_bytes(), {*os.listdir()}
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        status, _, err = command(*ONE, "--output", "p.csv", "--overwrite")
+    assert (status, "No space" in err) == (2, True)
+    assert (Path("p.csv").read_bytes(), {*os.listdir()}) == (old, files)
+    assert command(*ONE, "--output", "p.csv", "--overwrite")[0] == 0
+    assert "storm" in Path("p.csv").read_text()
+    assert os.stat("p.csv").st_mode & 0o777 == 0o600
+    assert files - {*os.listdir()} == {".p.csv.resume"}
+
+
+def test_kept_numbers_go_out_as_they_came(echo, tmp_path):
+    kept = '"big": 1e400, "price": [1.10, {"a": -0.0}], "less": "-5", "sum": "-5+1"'
+    (source := tmp_path / "in.jsonl").write_text(f'{{"source": "It ran.", {kept}}}\n')
+    for name in ("out.jsonl", "out.csv"):
+        cgmh.write_batch("correct", source, tmp_path / name, lm=echo)
+    assert kept in (tmp_path / "out.jsonl").read_text()
+    assert '1e400,"[1.10, {""a"": -0.0}]",-5,\'-5+1,' in (tmp_path / "out.csv").read_text()
+    rows = [{"source": "It ran.", "gap": float("nan")}]
+    cgmh.write_batch("correct", rows, tmp_path / "nan.jsonl", lm=echo)
+    assert json.loads((tmp_path / "nan.jsonl").read_text())["gap"] is None
+
+
+def test_an_error_escapes_what_a_terminal_would_obey(command):
+    Path("in.csv").write_text("id,\x1b[2Jna\x9bme\n1,a\n", "utf-8")
+    _, _, err = command("correct", "--input", "in.csv", "--lm", TINY)
+    assert r"\x1b[2Jna\x9bme" in err
+    with pytest.raises(cgmh.InputError, match=r"\\x1b\[2J"):
+        cgmh.run_batch("correct", "in.csv")
+
+
+@pytest.mark.parametrize("flag", ["--output", "--save-run", "--report", "--lm"])
+def test_a_name_that_is_too_long_gets_one_line(flag, command):
+    for name in ("x" * 300 + ".arpa", "./" + "x" * 300 + "/a"):
+        status, _, err = command(*ONE, flag, name)
+        assert (status, err.count("\n")) == (2, 1)
+
+
+def test_the_longest_name_can_be_written(command):
+    assert command(*ONE, "--output", "é" * 127)[0] == 0
+    assert command("correct", "--input", "x" * 300, "--lm", TINY)[0] == 2
