@@ -5,12 +5,14 @@ import gzip
 import lzma
 import sys
 
+import equinox as eqx
 import numpy as np
 import pytest
 from backports import zstd
 from conftest import TINY
 
 import cgmh
+from cgmh.lm.ngram import stored
 
 BACKENDS = pytest.mark.parametrize("backend", ["jax", "kenlm"])
 COMPRESSED = pytest.mark.parametrize(
@@ -94,3 +96,16 @@ def test_only_what_needs_kenlm_says_that_it_is_missing(monkeypatch):
 def test_an_ngram_model_says_that_it_keeps_its_dtype():
     with pytest.warns(UserWarning, match="stays in float32"):
         cgmh.load_lm(TINY, dtype="bfloat16")
+
+
+def test_a_large_file_is_read_once_and_again_when_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("CGMH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(stored, "_LARGE", 0)
+    reads, read = [], stored.read_arpa
+    monkeypatch.setattr(stored, "read_arpa", lambda path: reads.append(path) or read(path))
+    (path := tmp_path / "lm.arpa").write_bytes(TINY.read_bytes())
+    fresh, (vocabulary, tables) = stored._made(path), [stored.read_tables(path) for _ in "ab"][1]
+    assert (len(reads), vocabulary) == (2, fresh[0])
+    assert eqx.tree_equal(tables, fresh[1])
+    path.write_bytes(TINY.read_bytes().replace(b"storm", b"squall"))
+    assert "squall" in cgmh.load_lm(path).words

@@ -52,7 +52,7 @@ def _read(path: Path, key: str) -> Arrays:
 
 def _warn(folder: Path, error: Exception) -> None:
     warnings.warn(
-        f"cannot keep the lookahead's table in {folder} ({first_line(error)}), so each process "
-        "makes it again; set CGMH_CACHE to a folder that can be written",
+        f"cannot keep a model's tables in {folder} ({first_line(error)}), so each process "
+        "makes them again; set CGMH_CACHE to a folder that can be written",
         stacklevel=2,
     )

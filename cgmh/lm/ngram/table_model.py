@@ -11,10 +11,11 @@ from jax import Array
 from cgmh.files import FilePath
 from cgmh.lm.adapter import Gaps, SlotLogits, WordTable
 from cgmh.lm.base import NextWords
-from cgmh.lm.ngram.arpa import MARKS, UNKNOWN, corrupt, read_arpa
+from cgmh.lm.ngram.arpa import MARKS, UNKNOWN
 from cgmh.lm.ngram.draws import GapLists, NgramLists
 from cgmh.lm.ngram.leads import leading
 from cgmh.lm.ngram.model import NgramLM
+from cgmh.lm.ngram.stored import read_tables
 from cgmh.lm.ngram.tables import NgramTables
 from cgmh.lm.ngram.tilted import TiltedLists, surpluses
 from cgmh.mcmc.arrays import Key, Module, pad, take, xp
@@ -30,12 +31,8 @@ class TableLM(NgramLM):
     compiled = True
 
     def __init__(self, path: FilePath) -> None:
-        model = read_arpa(path)
-        super().__init__(path, model.vocabulary)
-        try:
-            self._tables = NgramTables(model)
-        except LookupError as error:
-            raise corrupt(path, str(error)) from error
+        vocabulary, self._tables = read_tables(path)
+        super().__init__(path, vocabulary)
 
     def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
         lexicon = Lexicon(word for words in sentences for word in words)
