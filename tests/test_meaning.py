@@ -258,6 +258,8 @@ def test_salience_foresees_the_best_summary_within_a_budget(source):
             (score > -math.inf) == (count_words(own) <= budget) for own, score in scores.items()
         )
         assert max(scores.values()) == pytest.approx(salience.best[-1])
+        if salience.best[-1] > -math.inf:
+            assert scores[salience.best_summary()] == pytest.approx(salience.best[-1])
     rain_fell = salience.read(("Rain", "fell", *words[-1:] * source.endswith(".")))
     assert salience.read(words) - rain_fell > 0.3 * chances[0]
 

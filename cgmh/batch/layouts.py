@@ -28,6 +28,8 @@ def plainly(request: Any, sentence: Row) -> str:
 class Layout:
     """Plain text: a sentence on each line, and a blank line for a row that has none."""
 
+    warns = False
+
     def __init__(self, show: Show = plainly) -> None:
         self._show = show
 
@@ -49,7 +51,9 @@ class JsonLines(Layout):
         record = answer.record
         fields = {record.key: answer.request} if record.plain else record.fields
         # A row's own seed is the result's too.
-        taken = {*result_fields(type(answer.settings))} - {"seed" * self._row_options}
+        taken = {*result_fields(type(answer.settings)), *answer.result} - {
+            "seed" * self._row_options
+        }
         return _beside(fields, taken) | answer.result
 
     def line(self, answer: Answer) -> str:
@@ -59,24 +63,33 @@ class JsonLines(Layout):
 class Table(Layout):
     """The input's columns, then `text`, `text_2` and so on up to the greatest n, and `error`.
 
-    If it `warns`, the last column has the warnings on those texts.
+    If it `warns`, the last column has the warnings on those texts. By default it does if a row may
+    have any.
     """
 
     def __init__(
-        self, records: Iterable[Record], answerer: Answerer, separator: str, show: Show, warns: bool
+        self,
+        records: Iterable[Record],
+        answerer: Answerer,
+        separator: str,
+        show: Show,
+        warns: bool | None,
     ) -> None:
         super().__init__(show)
         self._separator, most = separator, answerer.settings.n
         self._columns: Row = {}
+        may_warn = answerer.settings.may_warn
         for record in records:
             self._columns |= dict.fromkeys(record.fields)
             if len(self._columns) > MOST_COLUMNS:
                 raise InputError(f"the rows have over {MOST_COLUMNS:,} fields; write JSON Lines")
+            may_warn |= "time_limit" in answerer.options(record)
             if "n" in answerer.options(record):
                 with suppress(InputError):  # the row will say so
                     most = max(most, answerer.settings_for(record).n)
         self._ranks = ["text", *(f"text_{rank}" for rank in range(2, most + 1))]
-        self._own = [*self._ranks, "error", *["warnings"] * warns]
+        self.warns = may_warn if warns is None else warns
+        self._own = [*self._ranks, "error", *["warnings"] * self.warns]
 
     def heading(self) -> str:
         return self._row([*_beside(self._columns, self._own), *self._own])

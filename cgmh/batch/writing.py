@@ -56,7 +56,7 @@ class Output:
     ) -> Layout:
         """A table that was `begun` without a column of warnings goes on without."""
         if self.format in TABLES:
-            warns = begun.get("warns", False) if begun else answerer.settings.warns
+            warns = begun.get("warns", False) if begun else None
             return Table(records, answerer, "," if self.format == "csv" else "\t", self.show, warns)
         deque(records, maxlen=0)
         return JsonLines(answerer.row_options) if self.format == "jsonl" else Layout(self.show)
@@ -136,7 +136,7 @@ def write_answers(
             if begun and begun["model"] != workers.model_identity:
                 raise journal.refusal("the model has changed", "give the same --lm and --dtype")
             about |= {"model": workers.model_identity, "input": requests.digest}
-            about |= {"warns": True} if answerer.settings.warns else {}
+            about |= {"warns": True} if layout.warns else {}
             append = stack.enter_context(journal.appending(about))
 
             def write(text: str, record: Record | None, failed: bool) -> None:

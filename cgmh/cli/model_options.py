@@ -1,6 +1,8 @@
 """The options that choose a model, and say how to load it."""
 
 import argparse
+from collections.abc import Callable
+from typing import Any
 
 from cgmh.lm.options import DTYPES, QUALITIES
 
@@ -18,6 +20,10 @@ def add_model_options(parser: argparse.ArgumentParser, fast_model: str = "SmolLM
         metavar="MODEL",
         help="instead, a hub name, a model's or LoRA adapter's folder, or an ARPA or KenLM file",
     )
+    add_loading_options(add)
+
+
+def add_loading_options(add: Callable[..., Any]) -> None:
     add("--device", help="such as cpu, cuda:1 or mps (default: CUDA if there is one, or else cpu)")
     add("--dtype", choices=DTYPES, help="of the weights; auto is as published (default: float32)")
     add(

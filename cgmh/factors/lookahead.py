@@ -80,6 +80,13 @@ class Lookahead:
             )
         self.fit()
 
+    def rows(self, prefixes: Sequence[Sequence[int]]) -> np.ndarray:
+        """`Units.rows` under the bigram, which costs no pass."""
+        before = [self.classes[prefix[-1]] if prefix else 0 for prefix in prefixes]
+        within = self.shares / np.bincount(self.cells, self.shares)[self.cells]
+        with np.errstate(divide="ignore"):
+            return np.log((self.bigram[before][:, self.cells] * within).astype(np.float32))
+
     def observe(self, states: np.ndarray, classes: np.ndarray, masses: np.ndarray) -> None:
         """The model's probabilities of the cells, in these states (one for each part)."""
         np.add.at(self.counts["rows"], classes, masses)

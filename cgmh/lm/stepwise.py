@@ -29,6 +29,8 @@ class TokenModel(ABC):
     """The default of `max_tokens`."""
     most_sequences: int = 100_000
     """The largest `n` that `decode` accepts."""
+    most_tokens: int = 100_000_000
+    """The most that `decode` may write in all its sequences."""
 
     @abstractmethod
     def start(self, prompt: str) -> Step:

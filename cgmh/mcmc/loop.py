@@ -17,6 +17,7 @@ import numpy as np
 from jax import Array
 from tqdm import tqdm
 
+from cgmh.clock import OutOfTime, interrupting
 from cgmh.errors import InputError
 from cgmh.mcmc.arrays import as_numpy, in_numpy, xp
 from cgmh.mcmc.host import call, invoke, needs_numpy
@@ -87,7 +88,7 @@ def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | Non
         disable=None if progress is None else not progress,
     ) as bar:
         try:
-            stepper, at = _Stepper(step, start), start
+            stepper, at = _Stepper(step, start, deadline), start
             while at.taken < start.taken + warmup and time.monotonic() < warm_by:
                 at, states, _ = stepper.take(at, start.taken + warmup - at.taken)
                 chunks[0] = chunks[0][0], at
@@ -97,6 +98,8 @@ def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | Non
                 chunks.append(_thinned(at, states, infos))
                 at = chunks[-1][1]
                 bar.update(len(states.beta))
+        except OutOfTime:
+            pass
         except KeyboardInterrupt as error:
             interrupt = error
     draws = jax.tree.map(lambda *a: np.concatenate(a, 1), *(draws for draws, _ in chunks))
@@ -104,9 +107,10 @@ def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | Non
 
 
 class _Stepper:
-    def __init__(self, step: Step, start: Checkpoint) -> None:
+    def __init__(self, step: Step, start: Checkpoint, deadline: float) -> None:
         self._step = step
         self._in_numpy = needs_numpy(step)
+        self._deadline = deadline
         numbers = sum(leaf.size for leaf in jax.tree.leaves(start.state))
         self._capacity = int(np.clip(_CHUNK_NUMBERS // numbers, 1, _LONGEST_CHUNK))
         self._chunk = 0
@@ -118,7 +122,8 @@ class _Stepper:
         self._chunk = max(self._chunk, 1)
         run = self._stepwise if self._in_numpy else self._compiled
         began = time.perf_counter()
-        state, (states, infos) = run(at, min(self._chunk, at_most))
+        with interrupting(self._deadline):
+            state, (states, infos) = run(at, min(self._chunk, at_most))
         seconds = max(time.perf_counter() - began, 1e-6)
         count = len(states.beta)
         affordable = count * _CHUNK_SECONDS / seconds

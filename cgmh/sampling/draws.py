@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from cgmh.clock import OutOfTime, interrupting
 from cgmh.errors import InputError, check_count
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.redraw import scored, writer_of
@@ -110,25 +111,33 @@ def adapt(
     lookahead = bound.lookahead
     if not (bound.lm.slow and particles):
         return
-    writer, groups = writer_of(bound), _FIRST_PILOT
+    writer = writer_of(bound)
     writer.learning, bound.adapted = True, lookahead.counts
     try:
-        # No particle might spell a named word unless the lookahead knew how readily it goes on.
-        openings = {tokens[:n] for tokens in lookahead.named for n in range(1, len(tokens))}
-        if probes := sorted(openings)[:_MOST_PROBES]:
-            with in_numpy():
-                writer.read(probes, lookahead.no_interest)
-            lookahead.fit()
-        while particles > 0 and time.monotonic() < deadline:
-            asked, count = bound.lm.counts["prefixes"], groups * _PILOT_GROUP
-            _draw(bound, rng, groups, _PILOT_GROUP, pilot=True)
-            lookahead.fit()
-            # Particles that share their prefixes cost little, and so count for less.
-            distinct = (bound.lm.counts["prefixes"] - asked) // _PREFIXES_A_PARTICLE
-            particles -= int(np.clip(distinct, count // 3, count))
-            groups = min(2 * groups, 4 * _FIRST_PILOT, max(particles // _PILOT_GROUP, 1))
+        with interrupting(deadline):
+            _pilot(bound, rng, particles, deadline)
+    except OutOfTime:
+        lookahead.fit()
     finally:
         writer.learning = False
+
+
+def _pilot(bound: BoundTarget, rng: np.random.Generator, particles: int, deadline: float) -> None:
+    lookahead, writer, groups = bound.lookahead, writer_of(bound), _FIRST_PILOT
+    # No particle might spell a named word unless the lookahead knew how readily it goes on.
+    openings = {tokens[:n] for tokens in lookahead.named for n in range(1, len(tokens))}
+    if probes := sorted(openings)[:_MOST_PROBES]:
+        with in_numpy():
+            writer.read(probes, lookahead.no_interest)
+        lookahead.fit()
+    while particles > 0 and time.monotonic() < deadline:
+        asked, count = bound.lm.counts["prefixes"], groups * _PILOT_GROUP
+        _draw(bound, rng, groups, _PILOT_GROUP, pilot=True)
+        lookahead.fit()
+        # Particles that share their prefixes cost little, and so count for less.
+        distinct = (bound.lm.counts["prefixes"] - asked) // _PREFIXES_A_PARTICLE
+        particles -= int(np.clip(distinct, count // 3, count))
+        groups = min(2 * groups, 4 * _FIRST_PILOT, max(particles // _PILOT_GROUP, 1))
 
 
 def find_starts(bound: BoundTarget, rng: np.random.Generator, chains: int) -> list[Words]:

@@ -1,13 +1,13 @@
 """A target's most probable sentences, by beam search under its lookahead."""
 
 import math
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from cgmh.clock import is_past
 from cgmh.errors import InputError
 from cgmh.factors.automaton import Preference, steering
 from cgmh.factors.counting import WordScore
@@ -30,8 +30,9 @@ URGENT_TRUSTS = (1.0, 2.0, 4.0)
 
 
 class Beam(NamedTuple):
-    """`rescored` is how many finds the whole target scores, and `spread` is the tree's margin. The
-    rest are as in `GroupedBeam`, `SteeredTree` and `TargetSteering`.
+    """`rescored` is how many finds the whole target scores, and `spread` is the tree's margin. From
+    the time `last_call`, the lookahead's bigram stands in for the model, so that a text is finished
+    at once. The rest are as in `GroupedBeam`, `SteeredTree` and `TargetSteering`.
     """
 
     width: int
@@ -45,6 +46,7 @@ class Beam(NamedTuple):
     noise: float = 0.2
     sure: bool = False
     examined: float = SteeredTree.examined
+    last_call: float = math.inf
 
 
 def find_modes(
@@ -64,7 +66,7 @@ def find_modes(
         InputError: the constraints clash, or no sentence that was tried met them.
     """
     found = search_modes(bound, beam, rng, deadline)
-    if 0 < len({*map(bare, found)}) < wanted and time.monotonic() < deadline:
+    if 0 < len({*map(bare, found)}) < wanted and not is_past(deadline):
         broad = beam._replace(groups=1, most_alike=beam.width, margin=math.inf, spread=math.inf)
         found = bound.ranked(found + search_modes(bound, broad, rng, deadline))
     if found:
@@ -103,8 +105,13 @@ def search_modes(
         rng=rng,
     )
     search = GroupedBeam(tree, beam.width, beam.groups, beam.diversity, margin=beam.margin)
+
+    def rows(beams: Sequence[Prefix]) -> np.ndarray:
+        model = bound.lookahead if bound.lm.slow and is_past(beam.last_call) else units
+        return model.rows([prefix.tokens for prefix in beams])
+
     with in_numpy():
-        run_search(search, Prefix(), lambda beams: units.rows([b.tokens for b in beams]), deadline)
+        run_search(search, Prefix(), rows, deadline)
     written = [leaf.tokens[:-1] for leaf in search.in_turn() if leaf.ended]
     found = [*dict.fromkeys(units.decode(written))][: beam.rescored]
-    return bound.ranked(found)
+    return (is_past(beam.last_call) and bound.ranked(found[:1])) or bound.ranked(found)

@@ -81,20 +81,24 @@ def prepared(settings: JobOptions, request: Any) -> Callable[[LanguageModel, Sam
 def _written(request: Request, lm: LanguageModel, sampled: Sampled) -> Row:
     result = answer(request, lm)
     sampled(result.run)
-    sentences = [*map(_scored, result.sentences)]
-    return {"text": result.text, "sentences": sentences, "seed": result.run.seed}
+    sentences = [_scored(own) | _warned(own, request.settings) for own in result.sentences]
+    warnings = _warned(result.sentences[0], request.settings)
+    return {"text": result.text, **warnings, "sentences": sentences, "seed": result.run.seed}
 
 
 def _revised(passage: Passage, job: Job, lm: LanguageModel, sampled: Sampled) -> Row:
     revision = revise(passage, job, lm, sampled)
 
     def own(version: Version) -> Row:
-        warnings = {"warnings": [*version.warnings]} if job.warns else {}
-        return {"edits": [*map(fields_of, version.edits)], **warnings}
+        return {"edits": [*map(fields_of, version.edits)], **_warned(version, job)}
 
     versions = [_scored(version) | own(version) for version in revision.sentences]
     changes = {"changed": revision.changed, **own(revision.sentences[0])}
     return {"text": revision.text, **changes, "sentences": versions, "seed": revision.seed}
+
+
+def _warned(sentence: Sentence, settings: JobOptions) -> Row:
+    return {"warnings": [*sentence.warnings]} if settings.may_warn else {}
 
 
 def _scored(sentence: Sentence) -> Row:

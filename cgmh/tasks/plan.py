@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import cycle, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cgmh.factors.target import BoundTarget
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import check_size, checked_schedule
+from cgmh.sampling.run import Run
 from cgmh.sampling.sample import sample_from
 from cgmh.tasks.result import Pick, Result, best_visited, distinct, diverse, last_draws
 from cgmh.tasks.settings import Settings
 from cgmh.text.words import Words
+
+CUT_SHORT = "the time limit cut it short"
 
 
 class Plan(NamedTuple):
@@ -32,13 +36,18 @@ class Plan(NamedTuple):
     request: str = ""
     source: Words = ()
     """Like the request, it is only for the run's record."""
+    given: Any = None
+    """What the job needs besides its settings to make this plan again, as JSON's values."""
+    hurried: bool = False
+    """Whether a time limit narrowed the search for the starts."""
 
 
 def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Result:
     best = settings.mode == "best"
     chains = settings.chains or max(plan.chains, min(settings.n, len(plan.starts)))
-    pick = plan.pick or (diverse if best else distinct)
-    starts = list(islice(cycle(pick(plan.starts, chains) if best else plan.starts), chains))
+    starts = list(
+        islice(cycle(_pick(plan, settings)(plan.starts, chains) if best else plan.starts), chains)
+    )
     schedule = checked_schedule(
         settings.steps or plan.steps,
         warmup=0 if best else None,
@@ -57,9 +66,24 @@ def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Resu
         mode=settings.mode,
         job=settings.name,
         request=plan.request,
+        given=plan.given,
         options=settings.options(),
     )
-    if best:
+    return picked(run, plan, starts, settings)
+
+
+def picked(run: Run, plan: Plan, starts: list[Words], settings: Settings) -> Result:
+    pick = _pick(plan, settings)
+    if settings.mode == "best":
         known = [*starts, *plan.known]
-        return best_visited(run, plan.bound, known, settings.n, pick, plan.decide)
-    return last_draws(run, plan.bound, starts, settings.n, pick)
+        result = best_visited(run, plan.bound, known, settings.n, pick, plan.decide)
+    else:
+        result = last_draws(run, plan.bound, starts, settings.n, pick)
+    if plan.hurried or run.timed_out:
+        warned = [replace(sentence, warnings=(CUT_SHORT,)) for sentence in result.sentences]
+        return replace(result, sentences=warned)
+    return result
+
+
+def _pick(plan: Plan, settings: Settings) -> Pick:
+    return plan.pick or (diverse if settings.mode == "best" else distinct)

@@ -21,11 +21,13 @@ class Sentence:
         text: the sentence as it would be typed.
         scores: each term of log π, weights included, as from `Target.explain`.
         words: its words, with punctuation marks as words of their own.
+        warnings: why it should be read before it is used.
     """
 
     text: str
     scores: dict[str, float]
     words: Words = field(default=(), repr=False, compare=False)
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def log_density(self) -> float:
@@ -51,6 +53,11 @@ class Result:
     def text(self) -> str:
         """The best sentence."""
         return self.sentences[0].text
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why `text` should be read before it is used, as that a time limit cut it short."""
+        return self.sentences[0].warnings
 
     def __str__(self) -> str:
         return self.text

@@ -1,15 +1,18 @@
 """What the jobs that edit a text share: going through it by sentence, and what they return."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from textwrap import shorten
 from typing import NamedTuple
 
 from tqdm import tqdm
 
+from cgmh.clock import OutOfTime, interrupting, is_past
+from cgmh.diagnostics.plurals import counted
 from cgmh.errors import InputError
 from cgmh.factors.counting import MOST_WORDS
 from cgmh.factors.target import Target
@@ -18,7 +21,7 @@ from cgmh.lm.base import LanguageModel
 from cgmh.lm.transformers import sentence_models
 from cgmh.mcmc.schedule import resolve_deadline
 from cgmh.sampling.run import Run
-from cgmh.tasks.plan import Plan, run_plan
+from cgmh.tasks.plan import CUT_SHORT, Plan, run_plan
 from cgmh.tasks.result import Result, Sentence
 from cgmh.tasks.settings import Settings
 from cgmh.text.passage import prose_words, sentences
@@ -31,7 +34,8 @@ MOST_CHARACTERS = 200_000
 _MOST_SLOTS = 2 * MOST_WORDS  # words and punctuation marks
 _QUOTED = 40  # characters of a sentence, in a warning
 _READING_SHARE = 0.3  # of the time that the text has
-_SEARCH_SHARE = 0.7  # of the time that a sentence has
+_SEARCH_SHARE, _CHAINS_SHARE = 0.6, 0.9  # of the time that a sentence has
+_AFTER_COMPILING = 0.25  # seconds
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,6 @@ class Version(Sentence):
     """The whole text after `edits`. Its scores are summed over its sentences."""
 
     edits: list[TextEdit] = field(default_factory=list)
-    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -105,11 +108,15 @@ class Draft(NamedTuple):
     warnings: Callable[[Sentence], list[str]] = lambda answer: []
 
 
-Drafter = Callable[[Source, float], Draft | list[TextEdit] | None]
-"""Takes a sentence and a deadline for its search.
+class Unsampled(NamedTuple):
+    """A sentence's edits, where there was nothing to sample, or no time."""
 
-It gives None if the sentence is to stay, and edits if there is nothing to sample.
-"""
+    edits: Sequence[TextEdit] = ()
+    warnings: Sequence[str] = ()
+
+
+Drafter = Callable[[Source, float], Draft | Unsampled]
+"""Takes a sentence and a deadline for its search. It may raise `OutOfTime`."""
 
 
 class SourceTarget(Target):
@@ -177,17 +184,35 @@ def _revise(
     hidden = None if several and job.progress is None else not (several and job.progress)
     parts, answers, now = [], [], time.monotonic()
     drafter = job.drafter(passage, lm, now + (end - now) * _READING_SHARE)
+    give_up, untouched = end if lm.slow else math.inf, 0
     for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
         now = time.monotonic()
-        deadline = now + (end - now) / (len(sources) - done)
-        draft = drafter(source, now + (deadline - now) * _SEARCH_SHARE)
+        share = (end - now) / (len(sources) - done)
+        try:
+            with interrupting(give_up):
+                draft = drafter(source, now + share * _SEARCH_SHARE)
+        except OutOfTime:
+            untouched += 1
+            continue
         if isinstance(draft, Draft):
-            plan = draft.plan._replace(request=render(source.words), source=source.words)
-            parts.append(run_plan(plan, each, deadline))
+            plan = draft.plan._replace(
+                request=render(source.words),
+                source=source.words,
+                given={"text": passage.text, "sentence": done},
+                hurried=is_past(now + share * _SEARCH_SHARE),
+            )
+            parts.append(run_plan(plan, each, now + share * _CHAINS_SHARE))
             sampled(parts[-1].run)
             answers.append([_answer(draft, found, several) for found in parts[-1].sentences])
-        elif draft:
-            answers.append([Version("", {}, edits=draft)])
+        else:
+            warnings = _about(render(source.words), draft.warnings, several)
+            answers.append([Version("", {}, edits=[*draft.edits], warnings=warnings)])
+        # An n-gram model's first sentence compiles, which may take all the time, and then a
+        # moment more does several.
+        give_up = min(give_up, max(end, time.monotonic() + _AFTER_COMPILING))
+    if untouched:
+        which = f"the last {counted(untouched, 'sentence')}" if several else "the sentence"
+        answers.append([Version("", {}, warnings=(f"{CUT_SHORT}, and left {which} unchanged",))])
     versions = [
         _version(passage.text, [found[rank if rank < len(found) else 0] for found in answers])
         for rank in range(max(map(len, answers), default=1))
@@ -197,10 +222,16 @@ def _revise(
 
 
 def _answer(draft: Draft, found: Sentence, several: bool) -> Version:
+    warnings = _about(found.text, [*draft.warnings(found), *found.warnings], several)
+    return Version(
+        found.text, found.scores, found.words, draft.edits(found.words), warnings=warnings
+    )
+
+
+def _about(text: str, warnings: Sequence[str], several: bool) -> tuple[str, ...]:
     """Where there are `several` sentences, a warning says which it is of."""
-    which = f"{shorten(found.text, _QUOTED, placeholder=' …')!r}: " * several
-    warnings = tuple(which + warning for warning in draft.warnings(found))
-    return Version(found.text, found.scores, found.words, draft.edits(found.words), warnings)
+    which = f"{shorten(text, _QUOTED, placeholder=' …')!r}: " * several
+    return tuple(which + warning for warning in warnings)
 
 
 def _version(text: str, answers: list[Version]) -> Version:
@@ -210,4 +241,4 @@ def _version(text: str, answers: list[Version]) -> Version:
     edits = sorted((edit for answer in answers for edit in answer.edits), key=lambda e: e.start)
     words = tuple(word for answer in answers for word in answer.words)
     warnings = tuple(warning for answer in answers for warning in answer.warnings)
-    return Version(apply_edits(text, edits), dict(scores), words, edits, warnings)
+    return Version(apply_edits(text, edits), dict(scores), words, edits, warnings=warnings)

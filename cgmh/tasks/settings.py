@@ -28,7 +28,7 @@ class JobOptions:
     """Otherwise a row may have only options."""
     scores_sentences: ClassVar[bool] = True
     warns: ClassVar[bool] = False
-    """Whether its answers may have warnings."""
+    """Whether its answers may have warnings, whatever its settings."""
 
     n: int = 1
     seed: int
@@ -36,6 +36,10 @@ class JobOptions:
 
     def __post_init__(self) -> None:
         resolve_seed(self.seed)
+
+    @property
+    def may_warn(self) -> bool:
+        return self.warns or getattr(self, "time_limit", None) is not None
 
     @property
     def fast_model(self) -> str:

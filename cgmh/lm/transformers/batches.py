@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from transformers.modeling_outputs import BaseModelOutput
 
+from cgmh.clock import check_time
 from cgmh.lm.cache import Cache
 from cgmh.lm.transformers.network import Network, Tokens, cache_argument
 
@@ -73,6 +74,7 @@ class BatchScorer:
                 yield total, row[len(tokens)].clone()
 
     def _forward(self, rows: Sequence[Tokens], **options: Any) -> Any:
+        check_time()
         ids = self._network.tensor(rows)
         self._network.tokens_forwarded += ids.numel()
         if self._source is None:

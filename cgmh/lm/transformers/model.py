@@ -48,7 +48,7 @@ class TransformerModel(Model):
 
     takes_prompt = open_vocabulary = slow = True
     reproducible = False
-    most_sequences = 1024
+    most_sequences, most_tokens = 1024, 100_000  # each token keeps its keys and values
 
     def __init__(self, model: Any, tokenizer: Any, *, context: str = "") -> None:
         if not (hasattr(model, "can_generate") and model.can_generate()):

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from cgmh.clock import check_time
 from cgmh.lm.base import LanguageModel
 
 _beside: list[LanguageModel] = []  # not a context variable, since XLA's threads must see it
@@ -27,6 +28,7 @@ def running(kind: str, name: str) -> Iterator[Any]:
 
     from cgmh.lm.transformers.devices import checked_device, memory_of
 
+    check_time()
     lms, threads = [*_beside], torch.get_num_threads()
     device = checked_device(lms[-1].device if lms else None)
     with memory_of(device):

@@ -94,6 +94,7 @@ class TokenTree:
             paths[row] = self._walk(sequences[row], seen, new)
             if len(new) >= _TOKENS_A_PASS or len(seen) >= _NODES_A_PASS or row == order[-1]:
                 stem = self._cache.get(self._stem) or read_stem(self._network, self._stem)
+                self._cache.put(self._stem, stem, stem.nbytes)  # in case time runs out
                 fresh = self._compute(stem, new) if new else {}
                 # Only now, so that an interrupted pass leaves nothing; and each node after its
                 # children, so that it is evicted after them.

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers.cache_utils import Cache, DynamicLayer
 
+from cgmh.clock import check_time
 from cgmh.lm.transformers import llama
 from cgmh.lm.transformers.network import Network, Tokens, cache_argument
 
@@ -58,6 +59,7 @@ def attend(
 
     `sees` has a row for each token, over the tokens of all `earlier` blocks and then their own.
     """
+    check_time()
     model, network.tokens_forwarded = network.model, network.tokens_forwarded + len(tokens)
     ids, places = network.tensor(tokens), network.tensor(positions)
     mask = torch.zeros(sees.shape, dtype=model.dtype, device=network.device)

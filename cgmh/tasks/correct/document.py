@@ -4,11 +4,13 @@ import math
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
+from cgmh.clock import OutOfTime, check_time, interrupting
 from cgmh.lm.base import LanguageModel
 from cgmh.tasks.correct.candidates import candidates
 from cgmh.tasks.correct.error_model import (
@@ -72,12 +74,13 @@ class Document:
         self._evidence: dict[Source, np.ndarray] = {}
         full = [s for s in sources if not s.fragment and count_words(s.words) >= _SURVEYED_WORDS]
         for source in full[:: len(full) // _SURVEYED + 1] if len(sources) > 1 else ():
-            if time.monotonic() < deadline:
+            with suppress(OutOfTime), interrupting(deadline):
                 self._screened[source] = self._screen(source, math.inf)
                 self._evidence[source] = _log_likelihood(source, self._screened[source])
 
     def screened(self, source: Source, deadline: float) -> Screened:
         """A slip costs more in a text whose other sentences have few."""
+        check_time()
         found = self._screened.pop(source, None) or self._screen(source, deadline)
         others = [own for other, own in self._evidence.items() if other is not source]
         care = softmax(_LOG_PRIOR + sum(others)) @ _CARE - softmax(_LOG_PRIOR) @ _CARE
@@ -85,6 +88,7 @@ class Document:
         return found._replace(costs=found.costs + max(care, 0) * shares)
 
     def _screen(self, source: Source, deadline: float) -> Screened:
+        check_time()
         words, model = source.words, error_model()
         lm = prompted(self._lm, CORRECTION_PROMPT, words)
         slips = [

@@ -67,8 +67,8 @@ def correct(
             and returns the chains' last draws.
         chains: how many chains for each sentence, up to 1,024. By default 4.
         steps: steps for each chain. By default 3, or 20 in "sample" mode.
-        time_limit: seconds for the whole text, from when the models are loaded. Every sentence
-            still gets an answer, so a short limit is overrun.
+        time_limit: seconds for the whole text, from when the models are loaded. An answer that
+            it cuts short has a warning.
         seed: fixed by default, so that a text always gets the same correction. None draws one.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
 

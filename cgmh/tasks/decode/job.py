@@ -86,7 +86,13 @@ def decode(
             raise InputError(f"a {type(model).__name__} has no chat template; give it text")
         model, prompt = cast(Model, model.with_prompt(prompt)), ""
     check_count("n, for this model,", n, 1, model.most_sequences)
-    tree = Tree(frozenset(model.ends), _length(model, prompt, max_tokens))
+    length = _length(model, prompt, max_tokens)
+    if max_tokens and n * length > model.most_tokens:
+        raise InputError(
+            f"{n:,} sequences of {length:,} tokens are more than this model's limit of "
+            f"{model.most_tokens:,} tokens in all; lower n or max_tokens"
+        )
+    tree = Tree(frozenset(model.ends), length)
     if stop:
         tree.stops = lambda tokens: any(text in model.spell(prompt, tokens) for text in stop)
 

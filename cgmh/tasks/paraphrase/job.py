@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Literal, get_args
 
+from cgmh.clock import check_time
 from cgmh.factors.counting import Length
 from cgmh.factors.factor import Factor
 from cgmh.factors.meaning import Similarity
@@ -88,8 +89,8 @@ def paraphrase(
             is more.
         steps: steps for each chain. For "guided" the default is 2, or 10 in "sample" mode. For the
             variants it is 10 under a transformer, and 40 under an n-gram model.
-        time_limit: seconds for the whole text, from when the models are loaded. Every sentence
-            still gets an answer, so a short limit is overrun.
+        time_limit: seconds for the whole text, from when the models are loaded. An answer that
+            it cuts short has a warning.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
 
@@ -145,6 +146,7 @@ class Paraphrase(KeepingJob):
         return partial(self._draft, lm)
 
     def _draft(self, lm: LanguageModel, source: Source, deadline: float) -> Draft:
+        check_time()
         words, guided = source.words, self.method == "guided"
         phrases = [words[term.start : term.stop] for term in self.kept_in(source)]
         if guided:

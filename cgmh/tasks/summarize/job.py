@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from cgmh.clock import OutOfTime, check_time
 from cgmh.errors import InputError, check_count
 from cgmh.files import FilePath
 from cgmh.lm import embedding, nli
@@ -13,14 +14,13 @@ from cgmh.lm.load import resolve_lm
 from cgmh.lm.options import Quality
 from cgmh.mcmc.schedule import resolve_seed
 from cgmh.tasks.kept_terms import KeepingJob, Terms
-from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, revise
+from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, Unsampled, revise
 from cgmh.tasks.settings import check_share
 from cgmh.tasks.summarize.budgets import shared_out
-from cgmh.tasks.summarize.plan import draft
+from cgmh.tasks.summarize.plan import draft, hasty
 from cgmh.tasks.summarize.shortening import Shortening
 from cgmh.text.english import syntax
 from cgmh.text.omission import omissions
-from cgmh.text.rewrites import TextEdit
 from cgmh.text.source import Source
 from cgmh.text.words import count_words
 
@@ -69,8 +69,8 @@ def summarize(
         chains: how many chains for each sentence, up to 1,024. By default 4, or up to `n` if that
             is more.
         steps: steps for each chain. By default 2, or 12 in "sample" mode.
-        time_limit: seconds for the whole text, from when the models are loaded. Every sentence
-            still gets an answer, so a short limit is overrun.
+        time_limit: seconds for the whole text, from when the models are loaded. An answer that
+            it cuts short has a warning.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
 
@@ -156,13 +156,25 @@ class Summary(KeepingJob):
         dropped = [source for source in sources if not budgets[source]]
         omitted = {dropped[0]: omissions(passage.text, sources, {*dropped})} if dropped else {}
 
-        def drafted(source: Source, deadline: float) -> Draft | list[TextEdit] | None:
-            sentence, budget = waiting.pop(source), budgets[source]
-            if not budget:
-                return omitted.get(source)
+        def needed(source: Source) -> int:
+            """The budget; or 0, if the sentence stays or goes whole."""
+            sentence, budget = waiting[source], budgets[source]
             if budget < sentence.length and not (self.max_words or self.ratio or self.total_words):
                 budget = max(budget, sentence.shortest)
-            return draft(sentence, budget, self, lm, deadline) if budget < sentence.length else None
+            return budget * (budget < sentence.length)
+
+        # A budget holds even if time runs out, so those answers are made first.
+        spare = {s: hasty(waiting[s], needed(s)) for s in sources if self.time_limit and needed(s)}
+
+        def drafted(source: Source, deadline: float) -> Draft | Unsampled:
+            budget, sentence = needed(source), waiting.pop(source)
+            if not budget:
+                return Unsampled(omitted.get(source, ()))
+            try:
+                check_time()
+                return draft(sentence, budget, self, lm, deadline)
+            except OutOfTime:
+                return spare[source]
 
         return drafted
 

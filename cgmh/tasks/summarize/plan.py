@@ -14,10 +14,10 @@ from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.edit import Edit
 from cgmh.lm.base import LanguageModel
 from cgmh.sampling.modes import Beam, search_modes
-from cgmh.tasks.plan import Plan
+from cgmh.tasks.plan import CUT_SHORT, Plan
 from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import Sentence, distinct
-from cgmh.tasks.revision import Draft, SourceTarget
+from cgmh.tasks.revision import Draft, SourceTarget, Unsampled
 from cgmh.tasks.settings import Settings
 from cgmh.tasks.soundness import DOUBT, LEAST_CHANCE, EntailmentOdds, soundness
 from cgmh.tasks.summarize.factors import Cuts, Ending
@@ -62,6 +62,15 @@ def draft(
             return Draft(plan, partial(_edits, source, pruning), warnings)
     text = render(source.words)
     raise InputError(f"found no summary of {text[:40]!r}... in {budget} words; allow more")
+
+
+def hasty(shortening: Shortening, budget: int) -> Unsampled:
+    """The most salient pruning, with no model to read it."""
+    pruning = next(shortening.prunings(budget, hasty=True))
+    summary = Salience(pruning, shortening.rough_chances, budget).best_summary()
+    losses = shortening.losses(pruning, budget, summary)
+    warnings = [*losses, f"{CUT_SHORT}, so only the parser vouches for it"]
+    return Unsampled(_edits(shortening.source, pruning, summary), warnings)
 
 
 def summarizer(lm: LanguageModel, source: Words) -> LanguageModel:

@@ -23,19 +23,22 @@ BIAS = "bias"
 _WORTH_KEEPING = 0.1  # the chance from which a word adds to a summary
 _ROUGH_COST = 0.25  # in words
 _PROPOSAL_POWER = 3.0
+_USUAL_NEARNESS = 0.2
 
 
-def cues_of(words: Words) -> dict[int, Cues]:
-    (nearness,) = embedding.cosines(embedding.embed([render(words)]), embedding.embed(words))
+def cues_of(words: Words, embedded: bool = True) -> dict[int, Cues]:
+    nearness = np.full(len(words), _USUAL_NEARNESS)
+    if embedded:
+        (nearness,) = embedding.cosines(embedding.embed([render(words)]), embedding.embed(words))
     return word_cues(tree := tree_of(words), clauses(tree), nearness.tolist())
 
 
-def chances(words: Words) -> dict[int, float]:
+def chances(words: Words, embedded: bool = True) -> dict[int, float]:
     """For each word's place, the chance that a person's summary has it, by logistic regression."""
     weights = _weights()
     return {
         at: float(expit(weights[BIAS] + sum(weights.get(n, 0) * v for n, v in cues.items())))
-        for at, cues in cues_of(words).items()
+        for at, cues in cues_of(words, embedded).items()
     }
 
 
@@ -71,6 +74,19 @@ class Salience(Preference):
     def best(self) -> np.ndarray:
         """The greatest score within each number of words, from 0 to the budget; or −∞."""
         return self._best[Place(START)]
+
+    def best_summary(self) -> Words:
+        """One that has the greatest score within the budget."""
+        state, words = self.start, list[str]()
+        while True:
+            edges = (edge for at, _ in state.ways for edge in self._pruning.edges.get(at, ()))
+            onward = {edge.word: after for edge in edges if (after := self.step(state, edge.word))}
+            word = max(onward, key=lambda word: self._outlook(onward[word]), default=None)
+            ending = max(self._endings(state, 1.0), default=-math.inf)
+            if word is None or ending >= self._outlook(onward[word]):
+                return tuple(words)
+            state = onward[word]
+            words.append(word)
 
     def step(self, state: _State, symbol: str) -> _State | None:
         return self._after(state, symbol, np.maximum, 1.0)

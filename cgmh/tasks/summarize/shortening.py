@@ -40,20 +40,28 @@ class Shortening:
         return chances(self.source.words)
 
     @cached_property
+    def rough_chances(self) -> dict[int, float]:
+        return chances(self.source.words, embedded=False)
+
+    @cached_property
     def worth(self) -> np.ndarray:
         """The salience of the best whole sentence within each number of words, or −∞."""
         return Salience(self._pruning(()), self.chances, self.length).best
 
-    @property
+    @cached_property
     def shortest(self) -> int:
         """How many words a whole, true sentence takes."""
-        return int(np.append(self.worth[:-1] > -np.inf, True).argmax())
+        best = Salience(self._pruning(()), {}, self.length).best
+        return int(np.append(best[:-1] > -np.inf, True).argmax())
 
-    def prunings(self, budget: int) -> Iterator[Pruning]:
+    def prunings(self, budget: int, hasty: bool = False) -> Iterator[Pruning]:
         """Those that have a sentence within the budget, in order of preference; then the list."""
+        known = self.rough_chances if hasty else self.chances
+        if hasty and self.shortest <= budget:
+            return iter([self._pruning(())])
         mixes = (mix for n in range(len(_LIBERTIES) + 1) for mix in combinations(_LIBERTIES, n))
         worth = {
-            mix: Salience(self._pruning(mix), self.chances, budget).best[-1]
+            mix: Salience(self._pruning(mix), known, budget).best[-1]
             - sum(_LIBERTIES[name].cost for name in mix)
             for mix in mixes
         }

@@ -1,13 +1,13 @@
 """How a request is answered: a target, starts found under its lookahead, and a kernel."""
 
 import math
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
+from cgmh.clock import OutOfTime, interrupting, is_past
 from cgmh.errors import InputError
 from cgmh.factors.target import BoundTarget
 from cgmh.kernels.default import ranking_kernel
@@ -32,14 +32,18 @@ _MOST_GROUPS, _GROUP_WIDTH = 10, 8
 _TRUSTS = (0.2, 0.5, 0.9, 1.4)
 _KEYWORD_TRUSTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
 _FEW_STEPS, _PILOT = 4, 64
-_SEARCH_SHARE = 0.5  # of a time limit
+_SEARCH_SHARE, _MODEL_SHARE = 0.5, 0.8  # of a time limit
 _PAPER_SHORTLIST = 100
 
 
 def answer(request: Request, lm: LanguageModel) -> Result:
-    deadline = resolve_deadline(request.settings.time_limit)
-    plan = plan_for(request, lm, deadline)._replace(request=str(request))
-    return run_plan(plan, request.settings, deadline)
+    settings = request.settings
+    looks_ahead = getattr(settings, "method", "") != "paper"
+    if settings.time_limit and looks_ahead and (units := lm.subwords()):
+        units.bigram(())  # which is made once for a model, and so counts as loading it
+    deadline = resolve_deadline(settings.time_limit)
+    plan = plan_for(request, lm, deadline)._replace(request=str(request), given=request.given)
+    return run_plan(plan, settings, deadline)
 
 
 def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) -> Plan:
@@ -52,19 +56,26 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
         assert isinstance(request, WriteRequest)
         bound, several = write_target(request, lm), request.outline.count > 1
 
-    deadline -= (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
+    limit = settings.time_limit or 0
+    last_call, deadline = (deadline - (1 - own) * limit for own in (_MODEL_SHARE, _SEARCH_SHARE))
     best, starts = settings.mode == "best", list[Words]()
     chains = 8 if not lm.slow else 1 if best else 4
     if not best or (settings.steps or 0) > _FEW_STEPS:
         adapt(bound, rng, _PILOT, deadline)
-    if not best and time.monotonic() < deadline:
-        with suppress(InputError):  # the search is surer
+    if not best and not is_past(deadline):
+        with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
             starts = find_starts(bound, rng, settings.chains or max(chains, settings.n))
-    beam = _beam(settings.n, lm, several)
+    beam = _beam(settings.n, lm, several)._replace(last_call=last_call)
     if isinstance(request, KeywordRequest) and bound.lm.prompt and not lm.prompt:
         beam = beam._replace(trusts=_KEYWORD_TRUSTS)
     starts = starts or find_modes(bound, beam, rng, deadline, settings.n)
-    if not lm.slow:  # the steps are few, so each should be a good one
+    return _from_starts(bound, starts, chains, best, several)._replace(hurried=is_past(deadline))
+
+
+def _from_starts(
+    bound: BoundTarget, starts: list[Words], chains: int, best: bool, several: bool
+) -> Plan:
+    if not bound.lm.slow:  # the steps are few, so each should be a good one
         return Plan(bound, ranking_kernel(), starts, chains, 200, (1.0, 0.3), known=tuple(starts))
     if not best:
         return Plan(bound, Redraw(4), starts, chains, steps=6, anneal=None)

@@ -49,6 +49,11 @@ class Request:
         ordered, inflect = self.settings.ordered, self.settings.inflect
         return Keywords(self.typed, ordered=ordered, inflect=inflect, repeat_cost=_REPEAT_COST)
 
+    @property
+    def given(self) -> object:
+        """The argument that makes it again."""
+        return self.prompt
+
     def __str__(self) -> str:
         return "; ".join(filter(None, [self.prompt, ", ".join(map("|".join, self.typed))]))
 
@@ -84,6 +89,10 @@ class KeywordRequest(Request):
         if least is None:
             least = 1 if settings.method == "paper" else min(usual, most)
         self.min_words, self.max_words = least, most
+
+    @property
+    def given(self) -> object:
+        return self.typed
 
 
 class WriteRequest(Request):

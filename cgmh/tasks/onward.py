@@ -1,0 +1,55 @@
+"""Going on with a job's saved run, whose settings say how to make its target and kernel again."""
+
+import math
+from typing import Any
+
+from cgmh.errors import InputError
+from cgmh.lm.base import LanguageModel
+from cgmh.lm.transformers import sentence_models
+from cgmh.sampling.run import Run
+from cgmh.tasks.jobs import job_settings
+from cgmh.tasks.plan import Plan, picked
+from cgmh.tasks.result import Result
+from cgmh.tasks.revision import Draft, Job, Passage
+from cgmh.tasks.settings import Settings
+from cgmh.tasks.write.plan import plan_for
+from cgmh.tasks.write.request import KeywordRequest, WriteRequest
+from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
+
+
+def settings_of(run: Run) -> Settings:
+    about = run.settings
+    if about.get("given") is None:
+        raise InputError(
+            "this run does not say how to make its target, since it is not from a job of this "
+            "release; go on in Python, with load_run(path).resume(target)"
+        )
+    own = {name: about[name] for name in ("mode", "chains", "seed")} | {"time_limit": None}
+    settings = job_settings(about["job"], about["options"] | own)
+    assert isinstance(settings, Settings)
+    return settings
+
+
+def gone_on(run: Run, lm: LanguageModel, steps: int | None, time_limit: float | None) -> Result:
+    """The job's answers, from the old draws and the new."""
+    settings = settings_of(run)
+    with sentence_models.beside(lm):
+        plan = _plan(settings, run.settings["given"], lm)
+        longer = run.resume(
+            plan.bound.target, kernel=plan.kernel, steps=steps, time_limit=time_limit
+        )
+        plan.bound.lexicon.add({w for chain in longer.words() for words in chain for w in words})
+        return picked(longer, plan, plan.starts, settings)
+
+
+def _plan(settings: Settings, given: Any, lm: LanguageModel) -> Plan:
+    if isinstance(settings, KeywordSettings):
+        return plan_for(KeywordRequest(given, settings), lm)
+    if isinstance(settings, WriteSettings):
+        return plan_for(WriteRequest(given, settings), lm)
+    assert isinstance(settings, Job)
+    passage = Passage(given["text"])
+    draft = settings.drafter(passage, lm, math.inf)(passage.sources[given["sentence"]], math.inf)
+    if not isinstance(draft, Draft):
+        raise InputError("the job no longer samples this run's sentence; give the same --lm")
+    return draft.plan
