@@ -42,10 +42,10 @@ def table_records(
             )
             cells[len(keys) - 1 :] = [separator.join(cells[len(keys) - 1 :])]
         cells += [""] * (len(keys) - len(cells))
-        if named == column and _spills(header, cells):
+        if _spills(header, cells):
             error = error or (
                 f"the row goes on into column {header.at + 2}, which has no name; put all of the "
-                f'request under "{column}", or name that column'
+                f'request under "{named}", or name that column'
             )
         cells[header.at] = cells[header.at].strip()
         fields = zip(keys, header.names, cells, strict=False)
