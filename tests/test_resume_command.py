@@ -1,9 +1,12 @@
 """`cgmh resume`: a job's saved run goes on as an unbroken one would have."""
 
+from types import SimpleNamespace
+
 import pytest
 from conftest import TINY
 
 import cgmh
+from cgmh.tasks.onward import settings_of
 
 LONG = "The old dog ran to the big house in the town at night."
 
@@ -41,3 +44,22 @@ def test_a_run_from_python_is_sent_back_there(command, tiny):
     cgmh.sample(cgmh.Target(tiny), "A storm hit.", kernel=cgmh.Replace(), steps=2).save("a.nc")
     status, _, err = command("resume", "a.nc")
     assert (status, "load_run(path).resume(target)" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"job": "decode"},
+        {"job": "keywords"},
+        {"options": None},
+        {"options": {"caution": [1]}},
+        {"given": "It ran."},
+        {"given": {"text": "It ran.", "sentence": 1}},
+    ],
+)
+def test_a_job_that_cannot_be_made_again_is_named(wrong):
+    about = {"job": "correct", "options": {}, "mode": "best", "chains": 1, "seed": 0}
+    about["given"] = {"text": "It ran.", "sentence": 0}
+    assert settings_of(SimpleNamespace(settings=about)).name == "correct"
+    with pytest.raises(cgmh.InputError, match="settings are damaged"):
+        settings_of(SimpleNamespace(settings=about | wrong))

@@ -1,6 +1,8 @@
 """Saving, loading, going on, and Ctrl-C."""
 
 import copy
+import gc
+import json
 import os
 import pickle
 import shutil
@@ -204,6 +206,49 @@ def test_one_wrong_bit_is_noticed(tmp_path, name):
     content = bytearray(FORMAT_1.read_bytes())
     content[chunk.byte_offset + chunk.size // 2] ^= 1
     (tmp_path / "run.nc").write_bytes(content)
+    with pytest.raises(cgmh.InputError, match="damaged"):
+        cgmh.load_run(tmp_path / "run.nc")
+
+
+def test_a_wrong_bit_anywhere_in_a_new_file_is_noticed(tmp_path):
+    cgmh.load_run(FORMAT_1).save(path := tmp_path / "run.nc")
+    whole = path.read_bytes()
+    for at in (whole.index(b'"seed": 7') + 8, *range(8, len(whole) - 100, 1009), len(whole) - 1):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(cgmh.InputError, match=r"damaged \(its checksum"):
+            cgmh.load_run(path)
+    path.write_bytes(whole)
+    with h5py.File(path, "r+") as file:
+        file.attrs["note"] = "added by another program"
+    assert cgmh.load_run(path).seed == 7
+
+
+def test_a_damaged_root_group_leaves_nothing_to_complain_later(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", (complaints := []).append)
+    content = bytearray(FORMAT_1.read_bytes())
+    for at in (68, 104, 152):
+        (tmp_path / "run.nc").write_bytes(content[:at] + b"\xff" + content[at + 1 :])
+        with pytest.raises(cgmh.InputError, match="damaged"):
+            cgmh.load_run(tmp_path / "run.nc")
+    gc.collect()
+    assert not complaints
+
+
+@pytest.mark.parametrize(
+    ("group", "part", "wrong"),
+    [("/", "settings", {"thin": "1"}), ("cgmh", "progress", {"sampled": 10**6})],
+)
+def test_settings_that_do_not_fit_are_damage(group, part, wrong, tmp_path):
+    with h5py.File(shutil.copy(FORMAT_1, tmp_path / "run.nc"), "r+") as file:
+        file[group].attrs[part] = json.dumps(json.loads(file[group].attrs[part]) | wrong)
+    with pytest.raises(cgmh.InputError, match=r"damaged \(\S+ is wrong"):
+        cgmh.load_run(tmp_path / "run.nc")
+
+
+@pytest.mark.parametrize(("name", "wrong"), [("cgmh/start", -1), ("cgmh/state_words", 10**6)])
+def test_numbers_that_stand_for_nothing_are_damage(name, wrong, tmp_path):
+    with h5py.File(shutil.copy(FORMAT_1, tmp_path / "run.nc"), "r+") as file:
+        file[name][0] = wrong
     with pytest.raises(cgmh.InputError, match="damaged"):
         cgmh.load_run(tmp_path / "run.nc")
 

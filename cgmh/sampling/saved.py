@@ -4,11 +4,12 @@ Every format that was released must stay readable: change the layout only with a
 Variables may be added, if a file that lacks them still means the same.
 """
 
+import io
 import json
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import xarray as xr
 
@@ -21,6 +22,7 @@ from cgmh.mcmc.loop import Draws
 from cgmh.mcmc.schedule import Checkpoint, Counts, Schedule
 from cgmh.outputs import check_output, drafted
 from cgmh.sampling.history import History
+from cgmh.sampling.saved_checks import check_bytes, check_parts, with_checksum
 from cgmh.text.lexicon import Lexicon
 
 FORMAT = 1
@@ -54,7 +56,7 @@ def write_run(path: FilePath, history: History, record: Record, overwrite: bool)
     # In memory first, so that a full disk is Python's error and not one from deep within HDF5.
     content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
     with drafted(path) as draft:
-        draft.write_bytes(content)
+        draft.write_bytes(with_checksum(bytes(content)))
 
 
 def _encoding(array: xr.DataArray) -> dict[str, Any]:
@@ -105,18 +107,22 @@ def _own(history: History, record: Record) -> xr.Dataset:
 
 def read_run(path: FilePath) -> History:
     foreign = InputError(f"{path} is not a run; give a file from --save-run or run.save")
-    opening = read_bytes(path, len(_HDF5))
-    if not _HDF5.startswith(opening):
+    if not _HDF5.startswith(read_bytes(path, len(_HDF5))):
         raise foreign
+    content = read_bytes(path)
     try:
-        with xr.open_datatree(Path(path), engine="h5netcdf", phony_dims="access") as tree:
-            if "cgmh_format" not in tree.attrs:
-                raise foreign
-            if tree.attrs["cgmh_format"] > FORMAT:
-                raise InputError(
-                    f"{path} has format {tree.attrs['cgmh_format']}, from a newer cgmh, "
-                    f"and this one reads up to {FORMAT}; upgrade cgmh"
-                )
+        check_bytes(content)
+        # Not by h5netcdf: if it fails on the root group, its finalizer prints a traceback.
+        with h5py.File(io.BytesIO(content)) as file:
+            found = dict(file.attrs).get("cgmh_format")
+        if found is None:
+            raise foreign
+        if (number := found.item()) > FORMAT:
+            raise InputError(
+                f"{path} has format {number}, from a newer cgmh, "
+                f"and this one reads up to {FORMAT}; upgrade cgmh"
+            )
+        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf", phony_dims="access") as tree:
             return _history(tree.load())
     except InputError:
         raise
@@ -129,9 +135,11 @@ def read_run(path: FilePath) -> History:
 def _history(tree: Any) -> History:
     own, stats = tree["cgmh"], tree["sample_stats"]
     settings, progress = json.loads(tree.attrs["settings"]), json.loads(own.attrs["progress"])
+    check_parts(tree, settings, progress)
     lexicon = Lexicon(own["lexicon"].values.tolist())
     lexicon.add(own["added_words"].values.tolist() if "added_words" in own else ())
     sentences = lexicon.decode(own["words"].values)
+    lexicon.decode(own["state_words"].values)  # fails on a number that no word has
     factors = tree["posterior"]["factor"].values.tolist()
 
     def by_move(array: xr.DataArray) -> Counts:

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from cgmh.errors import InputError
+from cgmh.errors import InputError, first_line
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.transformers import sentence_models
 from cgmh.sampling.run import Run
-from cgmh.tasks.jobs import job_settings
+from cgmh.tasks.jobs import job_settings, prepared
 from cgmh.tasks.plan import Plan, picked
 from cgmh.tasks.result import Result
 from cgmh.tasks.revision import Draft, Job, Passage
@@ -15,6 +15,7 @@ from cgmh.tasks.settings import Settings
 from cgmh.tasks.write.plan import plan_for
 from cgmh.tasks.write.request import KeywordRequest, WriteRequest
 from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
+from cgmh.text.source import Source
 
 
 def settings_of(run: Run) -> Settings:
@@ -25,8 +26,18 @@ def settings_of(run: Run) -> Settings:
             "release; go on in Python, with load_run(path).resume(target)"
         )
     own = {name: about[name] for name in ("mode", "chains", "seed")} | {"time_limit": None}
-    settings = job_settings(about["job"], about["options"] | own)
-    assert isinstance(settings, Settings)
+    try:
+        settings = job_settings(about["job"], about["options"] | own)
+        if not isinstance(settings, Settings):
+            raise InputError(f"{settings.name} has no chains")
+        if isinstance(settings, Job):
+            _sentence(about["given"])
+        else:
+            prepared(settings, about["given"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(
+            f"this run's settings are damaged ({first_line(error)}); copy or save it again"
+        ) from error
     return settings
 
 
@@ -48,8 +59,14 @@ def _plan(settings: Settings, given: Any, lm: LanguageModel) -> Plan:
     if isinstance(settings, WriteSettings):
         return plan_for(WriteRequest(given, settings), lm)
     assert isinstance(settings, Job)
-    passage = Passage(given["text"])
-    draft = settings.drafter(passage, lm, math.inf)(passage.sources[given["sentence"]], math.inf)
+    passage, source = _sentence(given)
+    draft = settings.drafter(passage, lm, math.inf)(source, math.inf)
     if not isinstance(draft, Draft):
         raise InputError("the job no longer samples this run's sentence; give the same --lm")
     return draft.plan
+
+
+def _sentence(given: Any) -> tuple[Passage, Source]:
+    """An editing job's text, and the sentence of it that the run edits."""
+    passage = Passage(given["text"])
+    return passage, passage.sources[given["sentence"]]
