@@ -18,14 +18,20 @@ FilePath = str | os.PathLike[str]
 LONGEST_LINE = 2_000_000
 TOO_LONG = f"it has more than {LONGEST_LINE:,} characters; put less on each line"
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_SIGNATURES = {
-    b"\x1f\x8b": "compressed with gzip; end its name with .gz, or unpack it",
-    b"PK\x03\x04": "a workbook or another zip archive; save it as CSV or text, or unpack it",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook or another office document; save it as CSV or text",
-    b"%PDF-": "a PDF; save its text",
-    b"\xfd7zXZ": "compressed with xz; unpack it",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
-    **{b"BZh%d1AY" % level: "compressed with bzip2; unpack it" for level in range(1, 10)},
+_SIGNATURES = {  # patterns for a file's first bytes
+    rb"\x1f\x8b": "compressed with gzip; end its name with .gz, or unpack it",
+    rb"PK\x03\x04": "a workbook or another zip archive; save it as CSV or text, or unpack it",
+    rb"\xd0\xcf\x11\xe0": "an Excel workbook or another office document; save it as CSV or text",
+    rb"%PDF-": "a PDF; save its text",
+    rb"\{\\rtf1": "rich text (RTF); save it as plain text",
+    rb"\xfd7zXZ": "compressed with xz; unpack it",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard; unpack it",
+    rb"BZh[1-9]1AY": "compressed with bzip2; unpack it",
+    rb"(?s).{256}\0ustar": "a tar archive; unpack it",
+    rb"PAR1\x15": "a Parquet table; export it as CSV or JSON Lines",
+    rb"SQLite format 3\0": "an SQLite database; export its table as CSV",
+    rb"\x89HDF": "an HDF5 or NetCDF file, such as a saved run; give a text file",
+    rb'(?s).{4}\0{4}\{"': "one file of a model's weights; give the model's folder as --lm",
 }
 
 
@@ -37,9 +43,6 @@ def read_lines(path: FilePath, encoding: str | None = None, *, cut: bool = False
     """
     try:
         with _open(path, encoding or "utf-8") as file:
-            opening = file.buffer.peek(8)  # type: ignore[attr-defined]
-            if kinds := [kind for sign, kind in _SIGNATURES.items() if opening.startswith(sign)]:
-                raise InputError(f"{'standard input' if path == '-' else path} is {kinds[0]}")
             yield from lines_of(file, path, encoding, cut=cut)
     except UnicodeError as error:
         raise _not_text(str(path), encoding) from error
@@ -55,6 +58,9 @@ def lines_of(
     file: IO[str], path: FilePath, encoding: str | None = None, *, cut: bool = False
 ) -> Iterator[str]:
     """`read_lines` for a file that is open, with the error handler "surrogateescape"."""
+    opening = file.buffer.peek(1)  # type: ignore[attr-defined]  # it gives a whole buffer
+    if kinds := [kind for sign, kind in _SIGNATURES.items() if re.match(sign, opening)]:
+        raise InputError(f"{'standard input' if path == '-' else path} is {kinds[0]}")
     number, whole = 0, True
     for line in iter(partial(file.readline, LONGEST_LINE + 1), ""):
         fresh, whole = whole, line[-1] == "\n"
@@ -86,8 +92,8 @@ def is_gzipped(path: FilePath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def read_bytes(path: FilePath, count: int) -> bytes:
-    """A file's opening."""
+def read_bytes(path: FilePath, count: int = -1) -> bytes:
+    """The whole file, or its first `count` bytes."""
     try:
         with open(path, "rb") as file:
             return file.read(count)

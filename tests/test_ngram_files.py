@@ -40,6 +40,15 @@ def test_a_damaged_stream_gets_one_line(name, library, backend, damage, tmp_path
     assert "\n" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("content", "kind"), [(b"PK\x03\x04\0", "zip"), (b'\x88\0\0\0\0\0\0\0{"a"', "weights")]
+)
+def test_another_kind_of_file_is_named(content, kind, tmp_path):
+    (tmp_path / "model").write_bytes(content)
+    with pytest.raises(cgmh.ModelError, match=f"{kind}.*model's folder"):
+        cgmh.load_lm(tmp_path / "model")
+
+
 @BACKENDS
 @pytest.mark.parametrize("heading", [b"iARPA\n", b"qARPA 2 256 256\n", b"blmt 3 1 2\n\0"])
 def test_irstlm_s_own_formats_are_refused(heading, backend, tmp_path):

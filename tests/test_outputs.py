@@ -3,7 +3,9 @@
 import json
 import os
 import shutil
+from contextlib import redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from conftest import TINY
@@ -89,3 +91,50 @@ def test_a_name_that_is_too_long_gets_one_line(flag, command):
 def test_the_longest_name_can_be_written(command):
     assert command(*ONE, "--output", "é" * 127)[0] == 0
     assert command("correct", "--input", "x" * 300, "--lm", TINY)[0] == 2
+
+
+def test_jobs_with_the_longest_names_resume_apart(echo, tmp_path):
+    for resume in (False, True):
+        for end in "ab":
+            output = tmp_path / ("é" * 127 + end)
+            assert cgmh.write_batch("correct", [end], output, lm=echo, resume=resume) == (1, 0)
+            assert output.read_text() == f"{end}\n"
+
+
+def test_standard_output_may_not_be_the_input(command, echo):
+    Path("in.txt").write_text("It ran.\n")
+    with open("in.txt", "a") as file, redirect_stdout(file):
+        status, _, err = command("correct", "--input", "in.txt", "--lm", "./absent")
+    assert (status, "is also the input" in err) == (2, True)
+
+
+def test_a_new_job_spares_its_output_s_hard_links(echo, tmp_path):
+    cgmh.write_batch("correct", ["Old."], tmp_path / "a", lm=echo)
+    for name in ("{}", ".{}.resume"):
+        os.link(tmp_path / name.format("a"), tmp_path / name.format("b"))
+    cgmh.write_batch("correct", ["New."], tmp_path / "b", lm=echo, overwrite=True)
+    assert cgmh.write_batch("correct", ["Old."], tmp_path / "a", lm=echo, resume=True) == (1, 0)
+    assert [(tmp_path / name).read_text() for name in "ab"] == ["Old.\n", "New.\n"]
+
+
+@pytest.mark.parametrize("name", ["-", "folder/", "loop", "dangling", os.devnull])
+def test_what_cannot_be_a_file_is_refused_before_any_work(name, command):
+    Path("loop").symlink_to("loop")
+    Path("dangling").symlink_to("no/file")
+    job = "keywords", "storm", "--lm", "./absent", "--report", "r.html", "--save-run"
+    for call in (job, ("train-ngram", "absent", "--output")):
+        status, _, err = command(*call, name)
+        assert (status, "absent" in err) == (2, False)
+    assert sorted(os.listdir()) == ["dangling", "loop"]
+
+
+def test_a_run_s_name_is_printed_whatever_is_in_it(command, monkeypatch):
+    monkeypatch.setattr("cgmh.sampling.run.load_run", lambda _: SimpleNamespace(summary=str))
+    assert command("report", "\udcff", "\x1b[2J")[1].split() == ["==", r"\udcff", "==", r"\x1b[2J"]
+
+
+def test_a_negative_amount_is_no_formula(echo, tmp_path):
+    cells = ["-", "-$5", "-5 €", "-1 234.5", "-2.5E-3", "-7%"]
+    row = {"source": "It ran.", **{f"c{at}": cell for at, cell in enumerate(cells)}, "f": "-E1"}
+    cgmh.write_batch("correct", [row], tmp_path / "out.csv", lm=echo)
+    assert ",".join(["It ran.", *cells, "'-E1"]) in (tmp_path / "out.csv").read_text("utf-8")

@@ -3,12 +3,14 @@
 import csv
 import gzip
 import random
+import tarfile
 
 import pytest
 
 import cgmh
 from cgmh.files import LONGEST_LINE
 from cgmh.records.read import Reading, read_records
+from cgmh.records.terms import read_terms
 from cgmh.text.phrases import read_keywords
 
 CLEAN = 'id,source,note\n1,"Yes, café.",a\n2,"He said ""no"".",b\n'
@@ -99,6 +101,9 @@ def test_a_bad_row_costs_only_itself(read):
             ["It ran.", "Hello", "It fell."],
         ),
         ('id\tsource\n1\t"Go\n2\ton\n3\tnow"\n', "in.tsv", ['"Go', "on", 'now"']),
+        ('source\tid\n"Go\t1\non\nnow"\t3\n', "in.tsv", ['"Go', "on", 'now"']),
+        ("Source,Reuters\n\nsource\nIt ran.", "in.csv", ["It ran."]),
+        ("source\n\nHello, world\nIt ran.", "in.csv", ["Hello, world", "It ran."]),
         ('id\tsource\n1\t"Go\non"\n', "in.tsv", ["Go\non"]),
     ],
 )
@@ -147,6 +152,13 @@ def test_another_encoding_must_be_named(encoding, read):
         ('{"rows": [\n{"source": "b"}\n]}', "in.json", {}, "one JSON array or object"),
         (gzip.compress(CLEAN.encode(), mtime=0), "in.csv", {}, "compressed with gzip"),
         (b"PK\x03\x04\x14\0", "in.csv", {"encoding": "cp1252"}, "a workbook"),
+        ('{"rows": [{"source": "a"},\n{"source": "b"}\n]}', "in.json", {}, "one JSON array"),
+        ('["It ran.",\n"It fell."]', "in", {}, "one JSON array"),
+        ("Source\n\nid,text\n1,It ran.", "in.csv", {}, 'no column "source", but has id, t'),
+        ("Source,AP,2020\n\nid,text\n1,It ran.", "in.csv", {}, 'no column "source", but has id'),
+        (b"{\\rtf1\\ansi\nIt ran.}", "in.txt", {}, "rich text"),
+        (b"PAR1\x15\x04\0", "in.csv", {}, "a Parquet table"),
+        (gzip.compress(tarfile.TarInfo("in.csv").tobuf(), mtime=0), "in.csv.gz", {}, "a tar"),
         (b"%PDF-1.7\n", "in.txt", {}, "a PDF"),
         (CLEAN, "in.csv.gz", {}, "Not a gzipped file"),
         (CLEAN, "in.csv", {"encoding": "klingon"}, "no text encoding"),
@@ -172,3 +184,31 @@ def test_what_is_ambiguous_is_named(content, name, reading, message, read):
 )
 def test_keywords_on_a_line(line, keywords):
     assert read_keywords(line) == keywords
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("terms.txt", "\ufeffAcme, Inc. \r\n\r\ncafe\u0301\xa0noir\t"),
+        ("terms.csv", '"Acme, Inc.",,\n,,\ncafé noir,,\n'),
+        ("terms.csv", "Acme, Inc.;;\n\ncafé noir;;\n"),
+        ("terms.tsv", "Acme, Inc.\t\ncafé noir\n"),
+    ],
+)
+def test_a_dictionary_as_people_save_it(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content.encode())
+    assert [*read_terms(tmp_path / name)] == ["Acme, Inc.", "café noir"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("terms.csv", "pod\nkubectl,a command", "line 2 .* 2 columns"),
+        ("terms.txt", "kubectl\t120", "line 1 .* 2 columns"),
+        ("terms.json", '["kubectl"]', "JSON"),
+    ],
+)
+def test_a_dictionary_whose_terms_would_never_match_is_refused(name, content, message, tmp_path):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(cgmh.InputError, match=message):
+        [*read_terms(tmp_path / name)]

@@ -146,7 +146,7 @@ def write_batch(
     )
     source = Requests(requests, type(settings), Reading(column, input_format, encoding))
     inputs = [source.path or getattr(requests, "name", None), *model_files(lm)]
-    check_output(output, overwrite, inputs, resume)
+    check_output(output, overwrite, inputs, resume, streams=True)
     return write_answers(
         source,
         Answerer(settings, row_options, source.unit),

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from cgmh.errors import InputError
 from cgmh.files import FilePath
-from cgmh.outputs import writing
+from cgmh.outputs import hidden_beside, unshare, writing
 from cgmh.records.record import Row
 
 FORMAT = 1
@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 class Journal:
     def __init__(self, output: FilePath) -> None:
         self._output = Path(output)
-        self._path = self._output.with_name(f".{self._output.name}.resume")
+        self._path = hidden_beside(self._output, ".resume")
         self._ends = (0, 0)  # of what is kept: in the journal, and in the output
 
     def forget(self) -> None:
@@ -89,6 +89,9 @@ class Journal:
     def appending(self, about: Row) -> Iterator["Appender"]:
         with ExitStack() as stack:
             with writing(self._output, _WHEN_FULL):
+                if not self._ends[0]:
+                    unshare(self._output)
+                    unshare(self._path)
                 out = stack.enter_context(FileIO(self._output, "a"))
                 journal = stack.enter_context(FileIO(self._path, "a"))
                 out.truncate(self._ends[1])

@@ -18,7 +18,8 @@ Show = Callable[[Any, Row], str]
 
 MOST_COLUMNS = 16_000
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
-_NUMBER = re.compile(r" *-[.,]?[0-9][0-9.,]*([eE][-+]?[0-9]+)?%? *")
+_NUMBER = re.compile(r"-[0-9.,'’ \xa0\u202f$€£¥]*((?<=[0-9.,])[eE][-+]?[0-9]+)?%?")
+"""A negative number or amount, or the dash that stands for none."""
 
 
 def plainly(request: Any, sentence: Row) -> str:
@@ -130,5 +131,5 @@ def _cell(value: Any) -> str:
         text = dumps(value)
         return text if text != "null" else "" if value is None or value != value else str(value)
     text = dumps(value) if isinstance(value, list | tuple | dict) else str(value)
-    runs = text.lstrip().startswith(_FORMULA) and not _NUMBER.fullmatch(text)
+    runs = text.lstrip().startswith(_FORMULA) and not _NUMBER.fullmatch(text.strip(" "))
     return "'" + text if runs else text

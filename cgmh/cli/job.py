@@ -10,7 +10,7 @@ from cgmh.cli.reading import inputs, reading
 from cgmh.cli.runs import Keeper, check_run_files
 from cgmh.errors import InputError
 from cgmh.lm.options import LoadOptions
-from cgmh.outputs import check_output
+from cgmh.outputs import check_output, check_standard_output
 from cgmh.records.formats import format_of
 from cgmh.records.record import Record
 
@@ -28,8 +28,11 @@ def run_job(job: str, options: argparse.Namespace, request: Any, show: "Show | N
     many = has_input(options)
     path = None if options.output == "-" else options.output
     form = format_of(path or "", options.output_format) or "text"
-    if path is not None:
-        check_output(path, options.overwrite, inputs(options), options.resume if many else None)
+    if path is None:
+        check_standard_output(inputs(options))
+    else:
+        resume = options.resume if many else None
+        check_output(path, options.overwrite, inputs(options), resume, streams=True)
     check_run_files(options)
     where = Where(options.lm, options.workers, options.scheduler)
 

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from cgmh.errors import InputError
+from cgmh.errors import InputError, printable
 from cgmh.outputs import check_output, print_lines
 
 
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     records = []
     for path in paths:
         loaded = load_run(path)
-        print_lines(*[f"== {path}"] * (len(paths) > 1), loaded.summary())
+        print_lines(printable(f"== {path}\n" * (len(paths) > 1) + str(loaded.summary())))
         records += [record_of(loaded)] * (page is not None)
     if page is not None:
         write_report(page, records, options.overwrite)

@@ -10,7 +10,7 @@ from typing import Any
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
 from cgmh.errors import InputError
-from cgmh.files import read_lines
+from cgmh.records.terms import read_terms
 
 _RED, _GREEN, _PLAIN = "\x1b[31m", "\x1b[32m", "\x1b[0m"
 
@@ -95,7 +95,7 @@ def _run(job: str, options: argparse.Namespace) -> int:
 def _terms_in(path: str, options: argparse.Namespace) -> list[str]:
     if path == "-" == options.input:
         raise InputError("--input and --dictionary both name standard input; give one a file")
-    return [term for line in read_lines(path) if (term := line.strip())]
+    return [*read_terms(path)]
 
 
 def _wants_colour(options: argparse.Namespace) -> bool:

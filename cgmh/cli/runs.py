@@ -1,6 +1,7 @@
 """`--save-run` and `--report`."""
 
 import argparse
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,7 +29,7 @@ def check_run_files(options: argparse.Namespace) -> None:
     files = {"--output": options.output, "--save-run": options.save_run, "--report": options.report}
     named = {flag: path for flag, path in files.items() if path not in (None, "-")}
     for (first, a), (second, b) in combinations(named.items(), 2):
-        if Path(a).resolve() == Path(b).resolve():
+        if os.path.realpath(a) == os.path.realpath(b):
             raise InputError(f"{first} and {second} are both {a}; give each a file of its own")
     for path in (options.save_run, options.report):
         if path is not None:

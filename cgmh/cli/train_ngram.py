@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from cgmh.cli.reading import add_reading_options
+from cgmh.errors import InputError
 
 
 def add_parser(commands: Any) -> None:
@@ -23,6 +24,9 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.output == "-":
+        raise InputError("the model cannot go to standard output; name a file")
+
     from cgmh.lm.ngram.kneser_ney import train_ngram
 
     writing = {"order": options.order, "overwrite": options.overwrite}

@@ -69,14 +69,20 @@ def find_header(opening: list[Line], path: FilePath, column: str) -> Header:
 def _under_notes(opening: list[Line], first: Header) -> Header | None:
     """The real header, if the `first` is only a note above the table, such as "Source,Reuters".
 
-    Such notes end in an empty row. Then come names, and then a row that has a value.
+    Such notes end in an empty row. Then come names, and then a row that has a value. A note is a
+    label and its value, or one line of another width than the table's.
     """
     gap = next((at for at in range(first.line, len(opening)) if _is_empty(opening[at])), None)
-    if first.at or first.width != 2 or gap is None or gap - first.line >= _MOST_NOTES:
+    if first.at or gap is None or gap - first.line >= _MOST_NOTES:
         return None
     rest = [*dropwhile(_is_empty, opening[gap:])]
-    rows = [[*filter(None, _names(rest[at:], first.separator))] for at in range(len(rest))[:2]]
-    if len(rows) < 2 or len(rows[0]) < 2 or any(map(_VALUE.search, rows[0])):
+    cells = [_names(rest[at:], first.separator) for at in range(len(rest))[:2]]
+    rows = [[*filter(None, row)] for row in cells]
+    if len(rows) < 2 or any(map(_VALUE.search, rows[0])):
+        return None
+    labelled = first.width == 2 and len(rows[0]) > 1
+    unlike = gap == first.line and len(cells[0]) == len(cells[1]) != len(first.names)
+    if not (labelled or unlike):
         return None
     noted = (_names([line], first.separator)[0] for line in opening[first.line : gap])
     if any(map(_VALUE.search, noted)) or not any(map(_VALUE.search, rows[1])):

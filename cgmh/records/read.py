@@ -13,8 +13,8 @@ from cgmh.records.json_text import loads
 from cgmh.records.record import Record, with_fields
 from cgmh.records.table import table_records
 
-_JSON_OPENING = re.compile(r'(\[\s*)?\{\s*("|$)|\[$')
-_WHOLE_DOCUMENT = re.compile(r"\[(?!.*\]$)|\[\s*\{|\{$|.*:\s*\[$")
+_JSON_OPENING = re.compile(r'(\[\s*)?\{\s*("|$)|\[(\s*".*",)?$')
+_WHOLE_DOCUMENT = re.compile(r"\[(?!.*\]$)|\[\s*\{|\{$|.*:\s*\[$|.*[]}],$")
 """The first line of an array, or of an object that goes on below."""
 
 

@@ -21,8 +21,8 @@ def split_rows(
     """From the row after the one that starts at line `after`: its line, cells and any error.
 
     A quote left open would swallow the rows below it, so only its own line is given up. TSV is
-    often written with no quoting at all, so there lines that each have the header's `tab_width`
-    are rows, whatever quotes they have.
+    often written with no quoting at all, so there a quote does not join two lines that each have
+    the header's `tab_width`.
     """
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     again: deque[Line] = deque()
@@ -47,7 +47,7 @@ def split_rows(
         if not taken:
             return
         (number, line), error = taken[0], ""
-        widths = {text.count("\t") + 1 for _, text in taken if text.strip()}
+        widths = {text.count("\t") + 1 for _, text in (taken[0], taken[-1])}
         if cells is not None and len(taken) > 1 and number > after and widths == {tab_width}:
             if tab_width == 1:
                 error = _ONE_OR_SEVERAL.format(taken[-1][0])

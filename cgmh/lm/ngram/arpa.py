@@ -54,7 +54,9 @@ def read_arpa(path: FilePath, unigrams_only: bool = False) -> Arpa:
             text = io.TextIOWrapper(file, "utf-8", "surrogateescape")
             return _Reader(path, lines_of(text, path)).read(unigrams_only)
     except InputError as error:
-        raise ModelError(str(error)) from error
+        raise ModelError(
+            f"{error}. A model is an ARPA or KenLM file, or a transformers model's folder"
+        ) from error
 
 
 @contextmanager
