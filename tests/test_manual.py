@@ -1,14 +1,22 @@
 """The manual's examples run, and its reference is the public API."""
 
+import json
+import os
 import re
 import shlex
+import shutil
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, TINY, byte_tokenizer
+from distributed import Client, LocalCluster
 from markdown_it import MarkdownIt
 
 import cgmh
+from cgmh.batch import cluster, remote
 from cgmh.cli.main import parsed
+from cgmh.lm import load
 
 PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OFFLINE = (
@@ -21,6 +29,13 @@ OFFLINE = (
     "lookahead",
     "sampling",
 )
+COMMAND = re.compile(r"(?m)^(?:cat (\S+) \| |scripts/)?cgmh (.*)")
+SOURCE = "The old dog ran to teh big house in the town at night."
+REQUESTS = {  # a row's field, and its value
+    "write": ("prompt", "a weather report"),
+    "keywords": ("keywords", "storm, town"),
+    "decode": ("prompt", "The dog"),
+}
 
 
 def blocks(page, language):
@@ -46,12 +61,115 @@ def test_a_page_s_python_runs(page, tmp_path, monkeypatch):
         exec(compile("\n" * (block.map[0] + 1) + block.content, page, "exec"), names)
 
 
+def shell(page):
+    return "".join(block.content for block in blocks(page, ""))
+
+
 def test_the_manual_s_commands_parse():
-    text = "".join(block.content for page in PAGES for block in blocks(page, ""))
+    text = "".join(map(shell, PAGES))
     commands = re.findall(r"(?m)(?:^|\| |^scripts/)cgmh (.*)", text)
     assert len(commands) > 15
     for command in commands:
         assert callable(parsed(shlex.split(command, comments=True)).run)
+
+
+@pytest.fixture(scope="module")
+def chat_folder(make_transformer):
+    template = "{% for message in messages %}{{ message.content }}\n{% endfor %}"
+    return make_transformer(tokenizer=byte_tokenizer(chat_template=template))
+
+
+@pytest.fixture
+def tiny_models(offline, chat_folder, monkeypatch):
+    """For any hub model, the tiny n-gram model or, to decode, a random transformer.
+
+    KenLM reads the n-gram models, so that nothing is compiled.
+    """
+    real = load._load
+
+    def load_tiny(source, tokenizer, backend, options):
+        if not (source and Path(source).is_file()):
+            source = chat_folder if decoding else TINY
+        return real(source, tokenizer, None if source == chat_folder else "kenlm", options)
+
+    def use_for(job):
+        nonlocal decoding
+        decoding = job == "decode"
+        load._kept.clear()
+        remote._loaded.cache_clear()
+
+    decoding = False
+    monkeypatch.setattr(load, "_load", load_tiny)
+    monkeypatch.setattr(load, "_kept", {})
+    yield use_for
+    remote._loaded.cache_clear()
+
+
+@pytest.fixture
+def own_cluster(monkeypatch):
+    """For `--workers` and any `--scheduler`, a cluster in this process, which sees the patches."""
+
+    def client(address, **options):
+        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+        local = LocalCluster(n_workers=1, processes=False, protocol="tcp", **loopback)
+        return Client(stack.enter_context(local).scheduler_address, **options)
+
+    monkeypatch.setattr(cluster, "_local", nullcontext)
+    monkeypatch.setattr(cluster, "Client", client)
+    with ExitStack() as stack:
+        yield
+
+
+def write_requests(name, job, column):
+    """A file of one request for the job, in the format that its name tells."""
+    field, request = REQUESTS.get(job, ("source", SOURCE))
+    field, suffix = column or field, Path(name).suffix
+    table = f'{field}\n"{request}"'
+    forms = {".jsonl": json.dumps({field: request}), ".csv": table, ".tsv": table}
+    Path(name).write_text(forms.get(suffix, request) + "\n")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if COMMAND.search(shell(page))],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_a_page_s_commands_run(page, command, tiny_models, own_cluster, monkeypatch):
+    """In order and in one folder, since a command may read what an earlier one wrote."""
+    shutil.copytree(ROOT / "models", "models")  # not a link: one command writes there
+    shutil.copy("models/tiny-corpus.txt", "corpus.txt")
+    Path("terms.txt").write_text("Acme\nfront end\n")
+    for piped, line in COMMAND.findall(shell(page)):
+        arguments = shlex.split(re.sub(r"\$\(cat \S+\)", f"{SOURCE} " * 5, line), comments=True)
+        job, options = arguments[0], vars(parsed(arguments))
+        if job in ("write", "keywords") and options["steps"] is None:
+            arguments += ["--steps", "4"]  # as under the default model; an n-gram model takes 200
+        if "seed" in options and options["seed"] is None:
+            arguments += ["--seed", "0"]
+        if "--input" in arguments:
+            write_requests(piped or options["input"], job, options["column"])
+        written = [Path(options[o]) for o in ("output", "save_run", "report") if options.get(o)]
+        for path in () if options.get("resume") else written:
+            path.unlink(missing_ok=True)  # two examples may choose one name
+        tiny_models(job)
+        with open(piped or os.devnull) as stdin:
+            monkeypatch.setattr("sys.stdin", stdin)
+            status, out, err = command(*arguments)
+        assert status == 0, f"cgmh {line}\n{err}"
+        assert out.strip() or written, line
+        assert all(path.read_bytes().strip() for path in written), line
+
+
+def test_every_command_of_the_manual_is_one_that_is_run():
+    lines = [line for page in PAGES for line in shell(page).splitlines()]
+    assert [line for line in lines if re.search(r"\bcgmh ", line) and not COMMAND.match(line)] == []
+
+
+def test_the_scripts_that_the_manual_names_exist():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    paths = re.findall(r"\b(?:benchmarks|examples)/\w+\.py|\bscripts/[\w-]+", text)
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).is_file()] == []
 
 
 def test_the_reference_has_every_public_name_and_no_other():
