@@ -33,8 +33,8 @@ def kept_on_disk(key: str, make: Callable[[], Arrays]) -> Arrays:
             return arrays
         arrays = make()
         try:
-            with drafted(path) as draft:
-                np.savez(draft, allow_pickle=False, key=np.array(key), **arrays)
+            with drafted(path) as draft, draft.open("wb") as file:
+                np.savez(file, allow_pickle=False, key=np.array(key), **arrays)
         except InputError as error:
             _warn(folder, error)
         return arrays
