@@ -234,7 +234,7 @@ def test_a_full_device_gets_one_line(
         return (failure if len(ids) > 20 else decode)(decoder, ids, *rest)
 
     if when == "loading":
-        monkeypatch.setattr(transformers.PreTrainedModel, "to", failure)
+        monkeypatch.setattr(torch.nn.Module, "to", failure)
     else:
         monkeypatch.setattr(llama, "decode", later if when == "a later pass" else failure)
     monkeypatch.chdir(tmp_path)

@@ -63,10 +63,16 @@ class _Shapes:
         summaries = []
         for token, piece in enumerate(pieces):
             bare, spaced = piece.strip(), piece[:1] == " "
+            if bare.isalnum():
+                one = numbers.setdefault(bare, len(numbers))
+                other = numbers.setdefault(bare + _MORE, len(numbers))
+                self.each.append((spaced, "letters", (one,), (other,), ()))
+                summaries.append((int(spaced), one, other))
+                continue
             marks = () if spaced else tuple(bare[len(bare.rstrip(_MARKS)) :])
             alone, more = number(_paired(bare)), number(_paired(bare + _MORE))
             self.each.append((spaced, _shape(bare) if piece else "", alone, more, number(marks)))
-            summaries.append((spaced, *alone, *more) if bare.isalnum() else (2 + token, 0, 0))
+            summaries.append((2 + token, 0, 0))
         self.kind, self.alone, self.more = np.array(summaries).T
         """For letters: whether a space opens them, and their two words. Any other token is a kind
         of its own."""

@@ -1,11 +1,13 @@
-"""Arrays that are made once for a model, and kept on disk for every process."""
+"""Tables that are made once for a model, and kept on disk for every process."""
 
 import hashlib
+import json
 import os
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -38,6 +40,15 @@ def kept_on_disk(key: str, make: Callable[[], Arrays]) -> Arrays:
         except InputError as error:
             _warn(folder, error)
         return arrays
+
+
+def kept_as_json(key: str, make: Callable[[], Any]) -> Any:
+    """`kept_on_disk` for lists, numbers and text."""
+
+    def encoded() -> Arrays:
+        return {"json": np.frombuffer(json.dumps(make()).encode(), np.uint8)}
+
+    return json.loads(kept_on_disk(key, encoded)["json"].tobytes())
 
 
 def _read(path: Path, key: str) -> Arrays:

@@ -30,6 +30,9 @@ def spans(text: str, whole: Container[str] = ()) -> Iterator[tuple[int, int]]:
     """Where each word of `split` starts and ends."""
     quote = '"' if text.count('"') % 2 == 0 else ""  # a lone one is an inch mark
     for chunk in re.finditer(r"\S+", text):
+        if chunk[0].isalnum():  # as most are
+            yield chunk.span()
+            continue
         start, end = first, last = chunk.span()
         if chunk[0] not in whole:
             rest = chunk[0].lstrip(OPENING_MARKS + quote)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers.modeling_outputs import BaseModelOutput
 
 from cgmh.clock import check_time
 from cgmh.lm.cache import Cache
@@ -79,6 +78,8 @@ class BatchScorer:
         self._network.tokens_forwarded += ids.numel()
         if self._source is None:
             return self._network.model(input_ids=ids, **options)
+        from transformers.modeling_outputs import BaseModelOutput
+
         encoded = BaseModelOutput(self._encoded().expand(len(ids), -1, -1))
         return self._network.model(decoder_input_ids=ids, encoder_outputs=encoded, **options)
 

@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
 import huggingface_hub
-import transformers
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from cgmh.errors import ModelError, first_line
@@ -58,10 +58,21 @@ def revision(name: str) -> str:
     return next((Path(path).parent.name for path in cached if isinstance(path, str)), "")
 
 
+def local_folder(name: str) -> Path | None:
+    """Where a model's files lie, if it has a configuration on this machine."""
+    if Path(name).is_dir():
+        return Path(name)
+    with suppress(HFValidationError):
+        if isinstance(config := huggingface_hub.try_to_load_from_cache(name, _CONFIGS[0]), str):
+            return Path(config).parent
+    return None
+
+
 @contextmanager
 def quiet() -> Iterator[None]:
     """Silence transformers' reports and its loading bar. The hub's download bars stay."""
-    logging = transformers.utils.logging
+    from transformers.utils import logging
+
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     hook = logging.set_tqdm_hook(
@@ -119,7 +130,7 @@ def _known_cause(name: str, error: Exception) -> ModelError | None:
         return ModelError(f"{name} needs a package that is not installed ({one_line(error)})")
     if "does not recognize this architecture" in str(error):
         return ModelError(
-            f"transformers {transformers.__version__} does not know the architecture of {name}; "
+            f"transformers {version('transformers')} does not know the architecture of {name}; "
             "install a later transformers, or give another model"
         )
     return None

@@ -3,6 +3,7 @@
 On a pass of a few tokens, transformers spends as long in small operations as in multiplying.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,14 +11,17 @@ from torch.nn.functional import rms_norm, scaled_dot_product_attention
 
 ARCHITECTURES = ("llama", "mistral", "qwen2")
 
+Joined = Callable[..., list[torch.Tensor]]
+"""Takes a layer's number and its new keys and values, and gives all that it attends to."""
+
 
 def decode(
-    decoder: Any, ids: torch.Tensor, cache: Any, positions: torch.Tensor, mask: torch.Tensor
+    decoder: Any, ids: torch.Tensor, joined: Joined, positions: torch.Tensor, mask: torch.Tensor
 ) -> torch.Tensor:
     """The last hidden state of each token in `ids`. `mask` is added to their attention logits."""
     config, count = decoder.config, len(ids)
     groups = config.num_key_value_heads
-    hidden = decoder.embed_tokens(ids)
+    hidden = decoder.embed_tokens.weight[ids]
     cos, sin = (part[0] for part in decoder.rotary_emb(hidden, positions[None]))
     half = cos.shape[-1] // 2
     sin = torch.cat([-sin[:, :half], sin[:, half:]], -1)
@@ -30,22 +34,21 @@ def decode(
     def rotated(heads: torch.Tensor) -> torch.Tensor:
         return heads.roll(half, -1).mul_(sin).addcmul_(heads, cos)
 
+    def normed(norm: Any, hidden: torch.Tensor) -> torch.Tensor:
+        return rms_norm(hidden, hidden.shape[-1:], norm.weight, config.rms_norm_eps)
+
     for number, layer in enumerate(decoder.layers):
         attention, mlp = layer.self_attn, layer.mlp
-        inputs = _normed(layer.input_layernorm, hidden)
+        inputs = normed(layer.input_layernorm, hidden)
         queries = rotated(heads(attention.q_proj, inputs)).reshape(1, groups, -1, 2 * half)
-        keys, values = cache.update(
-            rotated(heads(attention.k_proj, inputs)), heads(attention.v_proj, inputs), number
+        keys, values = joined(
+            number, rotated(heads(attention.k_proj, inputs)), heads(attention.v_proj, inputs)
         )
         mixed = scaled_dot_product_attention(queries, keys, values, mask, scale=attention.scaling)
         mixed = mixed.reshape(-1, count, 2 * half).transpose(0, 1).reshape(count, -1)
         hidden += attention.o_proj.forward(mixed)
 
-        inputs = _normed(layer.post_attention_layernorm, hidden)
+        inputs = normed(layer.post_attention_layernorm, hidden)
         gates = mlp.act_fn.forward(mlp.gate_proj.forward(inputs))
         hidden += mlp.down_proj.forward(gates.mul_(mlp.up_proj.forward(inputs)))
-    return _normed(decoder.norm, hidden)
-
-
-def _normed(norm: Any, hidden: torch.Tensor) -> torch.Tensor:
-    return rms_norm(hidden, hidden.shape[-1:], norm.weight, norm.variance_epsilon)
+    return normed(decoder.norm, hidden)

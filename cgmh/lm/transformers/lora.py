@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers.utils import cached_file
 
 from cgmh.errors import ModelError
 
@@ -73,6 +72,8 @@ def _has_weights(folder: Path) -> bool:
 
 
 def _file(name: str, file: str, local: bool) -> str | None:
+    from transformers.utils import cached_file
+
     try:
         return cached_file(name, file, local_files_only=local)
     except OSError:

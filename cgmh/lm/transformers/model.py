@@ -62,8 +62,8 @@ class TransformerModel(Model):
         self.name = model.name_or_path or type(model).__name__
         self.continues = not model.config.is_encoder_decoder
         self.usual_tokens = 40 if self.continues else 256
-        self.cache = Cache(max(USUAL_BUDGET, _CACHE_SHARE * model.get_memory_footprint()))
         self.parameters = model.num_parameters()
+        self.cache = Cache(max(USUAL_BUDGET, _CACHE_SHARE * model.get_memory_footprint()))
         self.network = Network(model)
         self.scorers = Scorers(self.network)
         self.shared: dict[str, Any] = {}

@@ -38,10 +38,11 @@ class Network:
         """The output layer, for its weights."""
         self.logits = self.head
         """The output layer as a function."""
-        self.direct = False
-        """Whether `llama.decode` runs the decoder, in place of transformers."""
         self.tokens_forwarded = 0
+        self.proven = False
+        """Whether it is known to be causal, and to suit the token tree."""
         self._ours = self._checked = False
+        self._direct: bool | None = None
         config = model.config.get_text_config(decoder=True)
         self._positions = getattr(config, "max_position_embeddings", None) or math.inf
         self._rope_switch = _rope_switch(config)
@@ -53,6 +54,13 @@ class Network:
     @property
     def device(self) -> torch.device:
         return self.model.device
+
+    @property
+    def direct(self) -> bool:
+        """Whether `llama.decode` runs the decoder, in place of transformers."""
+        if self._direct is not None:
+            return self._direct
+        return self.model.config.model_type in llama.ARCHITECTURES and _has_known_layers(self.model)
 
     @property
     def token_bytes(self) -> int:
@@ -74,12 +82,10 @@ class Network:
 
     def optimise(self) -> None:
         """For a model that nobody else uses. It is changed, where its layers are the known ones."""
-        self._ours = True
-        homes = {type(module).__module__.partition(".")[0] for module in self.model.modules()}
-        if homes <= {"torch", "transformers"} and not getattr(self.model, "is_quantized", False):
+        self._ours, self._direct = True, self.direct
+        if _has_known_layers(self.model):
             packing.pack(self.model)
             self.logits = self.model.get_output_embeddings()
-            self.direct = self.model.config.model_type in llama.ARCHITECTURES
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -99,7 +105,7 @@ class Network:
 
     def check(self, name: str) -> None:
         """Refuse a model that sees later tokens, whose scores would be no probabilities."""
-        if self._checked or self.model.config.is_encoder_decoder:
+        if self._checked or self.proven or self.model.config.is_encoder_decoder:
             return
         config = self.model.config.get_text_config()
         declared = getattr(config, "use_bidirectional_attention", None) in (True, "all")
@@ -128,6 +134,15 @@ def cache_argument(module: Any) -> str:
 
 def not_causal(name: str, fault: str) -> ModelError:
     return ModelError(f"{name} {fault}; give a causal one, which reads left to right")
+
+
+def _has_known_layers(model: Any) -> bool:
+    """And no hook, which would be passed over."""
+    return not getattr(model, "is_quantized", False) and all(
+        not (module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module))
+        and type(module).__module__.partition(".")[0] in ("torch", "transformers", "cgmh")
+        for module in model.modules()
+    )
 
 
 def _rope_switch(config: Any) -> float:

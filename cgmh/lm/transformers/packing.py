@@ -39,7 +39,7 @@ class HalfLinear(torch.nn.Module):
         self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach().float(), bias)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        linear = torch.ops.quantized.linear_dynamic_fp16.default
+        linear = torch.ops.quantized.linear_dynamic_fp16.default._op  # without its Python checks
         if inputs.dtype == torch.float32:
             return linear(inputs, self._packed)
         return linear(inputs.float(), self._packed).to(inputs.dtype)
@@ -79,7 +79,7 @@ def pack(model: Any) -> None:
         linear = model.get_submodule(name)
         if _fits_half(linear):
             model.set_submodule(name, HalfLinear(linear))
-            if linear.weight.dtype != torch.float32:
+            if model.dtype != torch.float32:
                 _page_out(linear.weight)
         elif linear.weight.dtype == torch.float32 and _has(torch.ops.mkldnn, _FULL_OPERATORS):
             model.set_submodule(name, FullLinear(linear))
@@ -107,5 +107,8 @@ def _fits_half(linear: torch.nn.Linear) -> bool:
     fbgemm = torch.backends.quantized.engine in ("x86", "fbgemm")
     if not (fbgemm and _has(torch.ops.quantized, _HALF_OPERATORS)):
         return False
+    if linear.weight.dtype.itemsize == 2:  # bfloat16 has fewer digits, but a wider range
+        least, most = linear.weight.detach().aminmax()
+        return max(-least.item(), most.item()) <= torch.finfo(torch.float16).max
     blocks = linear.weight.detach().flatten().split(1 << 15)  # few enough to stay on this thread
     return all((block.half() - block).abs().max() <= _HALF_STEP for block in blocks)

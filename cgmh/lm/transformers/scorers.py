@@ -3,11 +3,12 @@
 import inspect
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from cgmh.errors import ModelError
 from cgmh.lm.cache import Cache
@@ -30,7 +31,8 @@ class Scorers:
     @cached_property
     def tree_reach(self) -> float:
         """The most tokens, with the prompt's, that the tree scores rightly."""
-        return self._network.tree_reach if _tree_agrees(self._network) else 0
+        network = self._network
+        return network.tree_reach if network.proven or _tree_agrees(network) else 0
 
     def make(
         self, cache: Cache, prompt: Tokens, source: Tokens | None, opening: Tokens = ()
@@ -85,23 +87,33 @@ def _tree_agrees(network: Network) -> bool:
         return False
     if "position_ids" not in inspect.signature(model.base_model.forward).parameters:
         return False
-    a, b, c, d = network.sample_tokens(4)
-    room = int(min(network.tree_reach, network.positions(2), 6)) - 2
-    sequences = [tokens[:room] for tokens in [(a, b, c, d), (a, c, b), (d, d, a), (b,)]]
-    finals, cache = [(c, d)] * len(sequences), Cache(math.inf)
-    expected = BatchScorer(network, cache, (a, b)).log_probs(sequences, finals)
+    expected = trial(network, lambda prompt: BatchScorer(network, Cache(0), prompt))
     try:
-        tree = TokenTree(network, cache, (a,), 1, (b,))
-        tree.log_probs(sequences[:1], finals)
-        found = tree.log_probs(sequences, finals)
         # In 16 bits the two differ by more than a slight rescaling does, but this is exact.
-        plain_head = model.dtype == torch.float32 or _head_is_all(network, (a, b))
+        plain_head = model.dtype == torch.float32 or _head_is_all(network, network.sample_tokens(2))
+        return plain_head and tree_gives(network, expected)
     except ModelError:
         raise
     except Exception:  # each such architecture fails in a way of its own
         return False
-    rounding = max(1e-3, 64 * torch.finfo(model.dtype).eps)
-    return plain_head and np.allclose(found, expected, rtol=0, atol=rounding)
+
+
+def trial(network: Network, scorer_after: Callable[[Tokens], Scorer]) -> np.ndarray:
+    """The scores of a few sequences that share some of their tokens."""
+    a, b, c, d = network.sample_tokens(4)
+    room = int(min(network.tree_reach, network.positions(2), 6)) - 2
+    sequences = [tokens[:room] for tokens in [(a, b, c, d), (a, c, b), (d, d, a), (b,)]]
+    scorer, finals = scorer_after((a, b)), [(c, d)] * len(sequences)
+    scorer.log_probs(sequences[:1], finals[:1])  # so that a tree has old nodes as well as new
+    return scorer.log_probs(sequences, finals)
+
+
+def tree_gives(network: Network, expected: ArrayLike) -> bool:
+    """Whether the token tree passes the `trial`."""
+    cache = Cache(math.inf)
+    found = trial(network, lambda prompt: TokenTree(network, cache, prompt[:1], 1, prompt[1:]))
+    rounding = max(1e-3, 64 * torch.finfo(network.model.dtype).eps)
+    return np.allclose(found, expected, rtol=0, atol=rounding)
 
 
 def _head_is_all(network: Network, tokens: Tokens) -> bool:

@@ -1,15 +1,14 @@
 """One pass of a decoder over tokens that each attend to a set of their own."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from transformers.cache_utils import Cache, DynamicLayer
 
 from cgmh.clock import check_time
 from cgmh.lm.transformers import llama
-from cgmh.lm.transformers.network import Network, Tokens, cache_argument
+from cgmh.lm.transformers.network import Network, Tokens
 
 _STEM_TOKENS_A_PASS = 512  # a mask grows with the square
 
@@ -64,35 +63,16 @@ def attend(
     ids, places = network.tensor(tokens), network.tensor(positions)
     mask = torch.zeros(sees.shape, dtype=model.dtype, device=network.device)
     mask.masked_fill_(torch.from_numpy(~sees).to(network.device), torch.finfo(model.dtype).min)
-    count = model.config.get_text_config().num_hidden_layers
-    layers = [_Layer([block[2 * n : 2 * n + 2] for block in earlier]) for n in range(count)]
-    cache = Cache(layers=[*layers])
+    new: Parts = []
+
+    def joined(layer: int, *own: torch.Tensor) -> Parts:
+        """A layer's keys and values, with the earlier ones before them."""
+        new.extend(own)
+        blocks = (block[2 * layer : 2 * layer + 2] for block in earlier)
+        return [torch.cat(parts, 2) for parts in zip(*blocks, own, strict=True)]
+
     if network.direct:
-        hidden = llama.decode(model.base_model, ids, cache, places, mask)
-    else:
-        hidden = model.base_model(
-            input_ids=ids[None],
-            attention_mask=mask[None, None],
-            position_ids=places[None],
-            use_cache=True,
-            **{cache_argument(model.base_model): cache},
-        ).last_hidden_state[0]
-    return hidden, [part for layer in layers for part in layer.new]
+        return llama.decode(model.base_model, ids, joined, places, mask), new
+    from cgmh.lm.transformers.any_decoder import decode  # which imports transformers
 
-
-class _Layer(DynamicLayer):
-    """Gives one layer's attention the earlier keys and values, and keeps the new ones apart."""
-
-    def __init__(self, earlier: Sequence[Parts]) -> None:
-        super().__init__()
-        self._earlier = earlier
-        self.new: Parts = []
-
-    def update(
-        self, key_states: torch.Tensor, value_states: torch.Tensor, *_: Any, **__: Any
-    ) -> Any:
-        self.new = [key_states, value_states]
-        return tuple(torch.cat(parts, 2) for parts in zip(*self._earlier, self.new, strict=True))
-
-    def get_seq_length(self) -> int:
-        return sum(keys.shape[2] for keys, _ in self._earlier)
+    return decode(model.base_model, ids, joined, places, mask), new

@@ -1,17 +1,24 @@
 """Sentences of words as a tokenizer's tokens, and the ways in which a sentence can end."""
 
+import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from importlib.metadata import version
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from cgmh.lm.disk_cache import kept_as_json
 from cgmh.lm.transformers.network import Tokens
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.rendering import render
 from cgmh.text.words import SENTENCE_ENDS, Words, shared_length
 
+T = TypeVar("T")
+
+_LAYOUT = 1  # raise it when a table that is kept on disk changes
+_LARGE = 10_000  # tokens
 _PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
 _ODD_SPACE = re.compile(r"[^\S ]|  ")
 _ZIPF_OFFSET = 500
@@ -56,6 +63,9 @@ class Vocabulary:
     @cached_property
     def inner_pieces(self) -> list[str]:
         """Each token's text within a sentence, or "" if no sentence has it."""
+        return self._kept(self._inner_pieces)
+
+    def _inner_pieces(self) -> list[str]:
         pieces = self.decode([(token,) for token in range(len(self._tokenizer))])
         added = self._tokenizer.added_tokens_decoder.items()
         for token in {*self._tokenizer.all_special_ids, *(n for n, t in added if t.special)}:
@@ -72,17 +82,17 @@ class Vocabulary:
     @cached_property
     def whole_words(self) -> Words:
         """The usual punctuation, and each word that is one token after a space."""
-        candidates = [*dict.fromkeys(piece for piece in self._bare_pieces if piece.isalpha())]
-        before, *encoded = self.tokenize(["a", *(f"a {word}" for word in candidates)])
-        whole = {
-            word: ids[-1]
-            for word, ids in zip(candidates, encoded, strict=True)
-            if ids[:-1] == before
-        }
+        whole = self._kept(self._word_tokens)
         words = (*_PUNCTUATION, *whole)
         tokens = np.array([*self._first_tokens(_PUNCTUATION, "a"), *whole.values()])
         self._kept_first_tokens["a"] = words, tokens  # rather than tokenise them all again
         return words
+
+    def _word_tokens(self) -> dict[str, int]:
+        candidates = [*dict.fromkeys(piece for piece in self._bare_pieces if piece.isalpha())]
+        before, *encoded = self.tokenize(["a", *(f"a {word}" for word in candidates)])
+        pairs = zip(candidates, encoded, strict=True)
+        return {word: ids[-1] for word, ids in pairs if ids[:-1] == before}
 
     @cached_property
     def line_breaks(self) -> Tokens:
@@ -125,7 +135,23 @@ class Vocabulary:
 
     @cached_property
     def _pieces(self) -> list[str]:
+        return self._kept(self._lone_pieces)
+
+    def _lone_pieces(self) -> list[str]:
         return self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+
+    def _kept(self, table: Callable[[], T]) -> T:
+        """On disk, for a tokenizer that is large and can say all that it does."""
+        if len(self._tokenizer) < _LARGE or not hasattr(self._tokenizer, "backend_tokenizer"):
+            return table()
+        return kept_as_json(f"{table.__name__} {_LAYOUT} {self._side} {self._digest}", table)
+
+    @cached_property
+    def _digest(self) -> str:
+        own = self._tokenizer
+        settings = version("transformers"), type(own), own.clean_up_tokenization_spaces
+        state = f"{settings} {own.all_special_ids} {own.backend_tokenizer.to_str()}"
+        return hashlib.sha256(state.encode()).hexdigest()
 
     @cached_property
     def _bare_pieces(self) -> np.ndarray:

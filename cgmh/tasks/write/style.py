@@ -95,7 +95,7 @@ def plainness(asked: set[str]) -> Factor:
     """Against markup, addresses and heaps of marks, which would meet any rule on length."""
 
     def score(word: str) -> float:
-        if word in asked or _ORDINARY.fullmatch(word):
+        if word.isalpha() or word in asked or _ORDINARY.fullmatch(word):
             return 0.0
         return -math.inf if BROKEN_CHARACTER in word else -_MARKS.get(word, _ODD_COST)
 
