@@ -17,10 +17,12 @@ from cgmh.factors import products
 from cgmh.factors.target import bind
 from cgmh.kernels import dense_writer, redraw
 from cgmh.lm.disk_cache import kept_on_disk
+from cgmh.mcmc.arrays import in_numpy
 from cgmh.mcmc.kernel import Problem
 from cgmh.sampling.draws import adapt
 from cgmh.sampling.exactness import _p_value
 from cgmh.search import smc
+from cgmh.search.smc import sweep
 from cgmh.text.rendering import render
 from cgmh.text.words import split
 
@@ -82,6 +84,38 @@ def test_redraws_of_tokens_leave_the_target_invariant(name, prompt, speller, oft
     p, moved = after_redraws(cgmh.Redraw(4), target)
     assert p > 1e-4
     assert moved > 0.2
+
+
+def test_resampling_for_stragglers_is_exact(speller, often_cut, monkeypatch):
+    monkeypatch.setattr("cgmh.search.smc._PATIENCE", -4)
+    target = cgmh.Target(speller, cgmh.Characters(1, 4))
+    p, moved = after_redraws(cgmh.Redraw(4), target)
+    assert p > 1e-4
+    assert moved > 0.2
+
+
+def test_weak_particles_that_never_end_do_not_hold_up_a_sweep():
+    """Two of four end, and two weigh nothing: by their weights alone, none is resampled."""
+
+    class Rambler:
+        end, turns = 0, 0
+
+        def start(self, units, lengths, conditional):
+            return np.arange(len(units)) >= 2
+
+        def look(self, rambles, units, lengths, active):
+            self.turns += 1
+            return rambles, -800.0 * (rambles & (lengths > 0))
+
+        def extend(self, key, rambles, units, lengths, forced):
+            unit = np.where(forced < 0, rambles | (lengths < 3), forced)
+            return rambles, unit, np.zeros(4), np.zeros(4)
+
+    writer, texts = Rambler(), np.zeros((1, 200), int)
+    with in_numpy():
+        particles = sweep(writer, np.random.default_rng(0), texts, np.zeros(1, int), 4, False)
+    assert (particles.lengths == 3).all()
+    assert writer.turns < 20
 
 
 def test_a_cooled_redraw_sharpens_its_proposal_and_is_exact(speller, often_cut):

@@ -47,6 +47,7 @@ class Beam(NamedTuple):
     sure: bool = False
     examined: float = SteeredTree.examined
     last_call: float = math.inf
+    lead: float = math.inf
 
 
 def find_modes(
@@ -67,7 +68,8 @@ def find_modes(
     """
     found = search_modes(bound, beam, rng, deadline)
     if 0 < len({*map(bare, found)}) < wanted and not is_past(deadline):
-        broad = beam._replace(groups=1, most_alike=beam.width, margin=math.inf, spread=math.inf)
+        margins = dict.fromkeys(("margin", "spread", "lead"), math.inf)
+        broad = beam._replace(groups=1, most_alike=beam.width, **margins)
         found = bound.ranked(found + search_modes(bound, broad, rng, deadline))
     if found:
         return found
@@ -101,6 +103,7 @@ def search_modes(
         most_alike=beam.most_alike,
         margin=beam.spread,
         noise=beam.noise,
+        lead=beam.lead,
         examined=beam.examined,
         rng=rng,
     )

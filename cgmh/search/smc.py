@@ -15,6 +15,7 @@ from cgmh.mcmc.arrays import Key, fold_in, logsumexp, split, uniform, while_loop
 FREE = -1
 _LEAST_SHARE = 0.5  # of effective particles, below which they are resampled
 _LATE_SHARE = 0.7  # of finished particles, above which they always are
+_PATIENCE = 8  # turns past twice the longest finished text, after which they always are too
 
 
 class Writer(Protocol):
@@ -75,6 +76,9 @@ def sweep(
         weights = (now.log_weights + twists).reshape(groups, count)
         # A pass costs much the same for a few particles as for many, so weak stragglers go.
         late = now.done.reshape(groups, count).mean(-1, keepdims=True) > _LATE_SHARE
+        ended = xp.where(now.done & (now.log_weights > -xp.inf), now.lengths, -1)
+        longest = ended.reshape(groups, count).max(-1, keepdims=True)
+        late |= (longest >= 0) & (turn > 2 * longest + _PATIENCE)
         parents, resampled = _ancestors(points[turn], weights, late, conditional)
         mean = xp.repeat(logsumexp(weights) - np.log(count), count)
         carry, now, twists = jax.tree.map(lambda a: a[parents], (carry, now, twists))

@@ -48,6 +48,8 @@ class SteeredTree(Tree):
     """Of children with the same state and last two tokens, whose futures are much the same."""
     margin: float = np.inf
     """A child is dropped if it is so many nats behind the best under every trust."""
+    lead: float = np.inf
+    """Or if, with half its log h, it is so many behind any finished text."""
     examined: float = 1.5
     """Times the width: how many children the factors read."""
     noise: float = 0.0
@@ -55,6 +57,7 @@ class SteeredTree(Tree):
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
     stop_tokens: Sequence[int] = ()
     """Those that `stops` is known to end a sequence at."""
+    _best_leaf: float = field(default=-np.inf, init=False)
 
     def child(self, parent: Prefix, token: int, row: np.ndarray) -> Prefix:
         child = super().child(parent, token, row)
@@ -105,6 +108,10 @@ class SteeredTree(Tree):
         kept = np.array([*children], int)
         keys = values[kept] + np.multiply.outer(self.trusts, log_h[kept])
         kept = kept[(keys > keys.max(1, keepdims=True, initial=-np.inf) - self.margin).any(0)]
+        leaves = np.array([children[at].leaf for at in kept.tolist()], bool)
+        self._best_leaf = values[kept[leaves]].max(initial=self._best_leaf)
+        hopes = values[kept] + log_h[kept] / 2
+        kept = kept[leaves | (hopes > self._best_leaf - self.lead)]
         return [children[at] for at in kept[self._in_turn(values[kept], log_h[kept])].tolist()]
 
     def _options(self, beam: Prefix, row: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

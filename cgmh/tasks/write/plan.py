@@ -31,6 +31,7 @@ _WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 32)  # of the beam, under so many p
 _MOST_GROUPS, _GROUP_WIDTH = 10, 8
 _TRUSTS = (0.2, 0.5, 0.9, 1.4)
 _KEYWORD_TRUSTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
+_KEYWORD_LEAD = 2.0  # fluency, which the search leaves out, costs more than a longer text can gain
 _FEW_STEPS, _PILOT = 4, 64
 _SEARCH_SHARE, _MODEL_SHARE = 0.5, 0.8  # of a time limit
 _PAPER_SHORTLIST = 100
@@ -68,6 +69,8 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     beam = _beam(settings.n, lm, several)._replace(last_call=last_call)
     if isinstance(request, KeywordRequest) and bound.lm.prompt and not lm.prompt:
         beam = beam._replace(trusts=_KEYWORD_TRUSTS)
+        if settings.n == 1 and best and lm.parameters < LARGE and not request.prompt:
+            beam = beam._replace(lead=_KEYWORD_LEAD)
     starts = starts or find_modes(bound, beam, rng, deadline, settings.n)
     return _from_starts(bound, starts, chains, best, several)._replace(hurried=is_past(deadline))
 
