@@ -147,6 +147,20 @@ def test_a_wide_beam_finds_the_best_sentence(toy):
     assert found == bound.ranked(everything)[:1]
 
 
+def test_a_lead_drops_only_what_is_behind_a_finished_sentence(tiny):
+    def search(lead):
+        target = cgmh.Target(tiny, cgmh.Keywords(["storm"]), cgmh.Length(1, 12))
+        bound = bind(target, tiny.words)
+        assert bound.lookahead  # made first, since that reads the model too
+        before, beam = tiny.counts["prefixes"], Beam(26, margin=np.inf, lead=lead)
+        best = find_modes(bound, beam, np.random.default_rng(0))[0]
+        return best, tiny.counts["prefixes"] - before
+
+    (best, work), (same, less) = search(np.inf), search(2)
+    assert same == best
+    assert less < 0.8 * work
+
+
 @pytest.mark.parametrize("long", [True, False])
 @pytest.mark.parametrize("keywords", [["b", "c"], ["a b|d"]])
 def test_the_job_s_own_kernel_is_exact(long, keywords, toy_arpa):

@@ -84,6 +84,15 @@ def test_weights_are_halved_only_if_that_loses_nothing(
     )
 
 
+@pytest.mark.parametrize("shape", [(8,), (1, 8), (5, 8), (2, 3, 8), (100, 8)])
+@pytest.mark.parametrize("bias", [True, False])
+def test_multiplying_weights_first_changes_no_result(shape, bias):
+    layer, inputs = torch.nn.Linear(8, 4, bias), torch.randn(shape)
+    with torch.inference_mode(), packing.WeightsFirst():
+        found = layer(inputs)
+    torch.testing.assert_close(found, layer(inputs).detach(), check_stride=True)
+
+
 def test_the_default_for_a_transformer_tries_a_keyword_s_other_forms(transformer_folder):
     lm = cgmh.load_lm(transformer_folder, words=[f"a{number}" for number in range(3000)])
     target = cgmh.Target(lm, cgmh.Keywords(["zoo"]), cgmh.Length(1, 1))

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
 import numpy as np
@@ -42,7 +42,7 @@ class Network:
         self.proven = False
         """Whether it is known to be causal, and to suit the token tree."""
         self._ours = self._checked = False
-        self._direct: bool | None = None
+        self._modules = [*model.modules()]
         config = model.config.get_text_config(decoder=True)
         self._positions = getattr(config, "max_position_embeddings", None) or math.inf
         self._rope_switch = _rope_switch(config)
@@ -58,9 +58,15 @@ class Network:
     @property
     def direct(self) -> bool:
         """Whether `llama.decode` runs the decoder, in place of transformers."""
-        if self._direct is not None:
-            return self._direct
-        return self.model.config.model_type in llama.ARCHITECTURES and _has_known_layers(self.model)
+        return self.model.config.model_type in llama.ARCHITECTURES and self._has_known_layers()
+
+    def _has_known_layers(self) -> bool:
+        """And no hook, which would be passed over. An owner may add one at any time."""
+        return not getattr(self.model, "is_quantized", False) and all(
+            not (module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module))
+            and type(module).__module__.startswith(("torch.", "transformers.", "cgmh."))
+            for module in self._modules
+        )
 
     @property
     def token_bytes(self) -> int:
@@ -82,23 +88,29 @@ class Network:
 
     def optimise(self) -> None:
         """For a model that nobody else uses. It is changed, where its layers are the known ones."""
-        self._ours, self._direct = True, self.direct
-        if _has_known_layers(self.model):
+        self._ours = True
+        if self._has_known_layers():
+            self._modules = []  # or those that are replaced would stay in memory
             packing.pack(self.model)
             self.logits = self.model.get_output_embeddings()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Every pass is made within it: with no gradients and no dropout."""
-        training = [] if self._ours else [m for m in self.model.modules() if m.training]
+        training = [] if self._ours else [m for m in self._modules if m.training]
         try:
             for module in training:
                 module.training = False
-            with memory_of(self.device), torch.inference_mode():
+            with memory_of(self.device), torch.inference_mode(), self._multiplying():
                 yield
         finally:
             for module in training:
                 module.training = True
+
+    def _multiplying(self) -> AbstractContextManager[Any]:
+        if self._ours or self.model.dtype != torch.float32 or not packing.suits(self.model):
+            return nullcontext()
+        return packing.WeightsFirst() if self._has_known_layers() else nullcontext()
 
     def tensor(self, numbers: Any) -> torch.Tensor:
         return torch.tensor(numbers, dtype=torch.long, device=self.device)
@@ -134,15 +146,6 @@ def cache_argument(module: Any) -> str:
 
 def not_causal(name: str, fault: str) -> ModelError:
     return ModelError(f"{name} {fault}; give a causal one, which reads left to right")
-
-
-def _has_known_layers(model: Any) -> bool:
-    """And no hook, which would be passed over."""
-    return not getattr(model, "is_quantized", False) and all(
-        not (module._forward_hooks or module._forward_pre_hooks or "forward" in vars(module))
-        and type(module).__module__.partition(".")[0] in ("torch", "transformers", "cgmh")
-        for module in model.modules()
-    )
 
 
 def _rope_switch(config: Any) -> float:

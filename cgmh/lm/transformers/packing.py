@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 # Some other architectures read their linear layers' weights directly.
 _REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "gpt_neox", "opt", "t5")
@@ -22,6 +23,7 @@ _HALF_OPERATORS = ("linear_prepack_fp16", "linear_dynamic_fp16")
 _FULL_OPERATORS = ("_reorder_linear_weight", "_linear_pointwise")
 _HALF_STEP = 2.0**-24  # between the smallest float16 numbers
 _MADV_PAGEOUT = 21
+_FEW_ROWS = 64
 
 
 class HalfLinear(torch.nn.Module):
@@ -65,11 +67,33 @@ class FullLinear(torch.nn.Module):
         return outputs[:count].unflatten(0, inputs.shape[:-1])
 
 
+class WeightsFirst(TorchFunctionMode):
+    """For a model that may not be changed. Within it, a few rows x are multiplied as (W xᵀ)ᵀ, for
+    which the weights are read as they lie.
+    """
+
+    def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if (
+            func is torch.nn.functional.linear
+            and not kwargs
+            and type(args[1]) is torch.nn.Parameter
+        ):
+            inputs, weight, bias = (*args, None)[:3]
+            if 1 < inputs.numel() // inputs.shape[-1] <= _FEW_ROWS:
+                rows = inputs.flatten(end_dim=-2).contiguous()
+                outputs = (weight @ rows.T).T.contiguous().unflatten(0, inputs.shape[:-1])
+                return outputs if bias is None else outputs.add_(bias)
+        return func(*args, **kwargs or {})
+
+
+def suits(model: Any) -> bool:
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return model.device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+
+
 def pack(model: Any) -> None:
     """Pack a transformers model's linear layers, where that is known to work."""
-    x86 = platform.machine().lower() in ("x86_64", "amd64")
-    usable = model.device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
-    if not (usable and model.config.model_type in _REPACKABLE):
+    if not (suits(model) and model.config.model_type in _REPACKABLE):
         return
     has = torch.cpu.get_capabilities()
     if model.dtype == torch.bfloat16 and (has.get("avx512_bf16") or has.get("amx_bf16")):
