@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import TINY
+from test_write import check
 
 import cgmh
 from cgmh.lm.transformers import token_tree
@@ -53,6 +54,19 @@ def test_a_text_is_finished_in_time_and_meets_its_rules(mode, slow):
     assert ({"cab", "bad"} <= {*words}, 8 <= count_words(words) <= 10) == (True, True)
     assert result.warnings == (CUT_SHORT,)
     assert CUT_SHORT in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"sentences": 3, "regex": "[^e]*"},
+        {"min_chars": 40, "max_chars": 40},
+        {"template": "A ___ be ___ .", "min_chars": 30},
+    ],
+)
+def test_any_rule_is_met_without_the_model_when_time_is_up(rules, slow):
+    check(cgmh.write(**rules, lm=slow, time_limit=0.5, seed=0).text, **rules)
+    assert time.monotonic() <= 0.5 + 2
 
 
 def test_a_limit_that_is_not_reached_changes_nothing(tiny):

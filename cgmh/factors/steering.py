@@ -105,6 +105,11 @@ class TargetSteering:
     def state(self, tokens: Prefix) -> tuple[int, ...]:
         return self._places[tokens].states  # type: ignore[union-attr]
 
+    def units_needed(self, tokens: Prefix) -> float:
+        """Enough to end, if the parts can be met one after another. Outside the tables it is 0."""
+        pairs = zip(self._lookahead.parts, self.state(tokens), strict=True)
+        return sum(part.table.distances[state] for part, state in pairs if state >= 0)
+
     def observe(self, prefixes: Sequence[Prefix], rows: np.ndarray) -> None:
         """Show the lookahead the model's log-probabilities after these prefixes."""
         lookahead, size = self._lookahead, min(rows.shape[1], len(self._cells))

@@ -25,6 +25,7 @@ from cgmh.search.tree import Prefix
 from cgmh.text.words import Words, bare
 
 _TOKENS_A_WORD = 2  # of room, which itself is generous
+_SPARE_TOKENS, _REPEAT_COST = 6, 2.0
 URGENT_TRUSTS = (1.0, 2.0, 4.0)
 """Under these, a search meets its constraints as soon as it can."""
 
@@ -76,7 +77,9 @@ def find_modes(
     with suppress(TooLarge):
         bound.lookahead = bound.make_lookahead(with_room=False)
     urgent = beam._replace(groups=1, trusts=URGENT_TRUSTS, sure=True)
-    if found := search_modes(bound, urgent, rng, math.inf):
+    if is_past(beam.last_call) and (found := search_modes(bound, urgent, rng, deadline)):
+        return found
+    if found := search_modes(bound, urgent._replace(last_call=math.inf), rng, math.inf):
         return found
     if any(_is_blind(factor, bound) for factor in bound.target.factors):
         return find_starts(bound, rng, 1)
@@ -95,10 +98,11 @@ def search_modes(
 ) -> list[Words]:
     """What one search finds that the target allows, best first. It may be nothing."""
     units, named = bound.lookahead.units, sum(map(len, bound.lookahead.named))
+    steered = TargetSteering(bound, bound.lookahead, [units.end], beam.sure)
     tree = SteeredTree(
         (units.end,),
-        min(units.room(bound.room), _TOKENS_A_WORD * bound.room + named) + 1,
-        steering=TargetSteering(bound, bound.lookahead, [units.end], beam.sure),
+        min(units.room(bound.room), _TOKENS_A_WORD * bound.room + named),
+        steering=steered,
         trusts=beam.trusts,
         most_alike=beam.most_alike,
         margin=beam.spread,
@@ -110,11 +114,20 @@ def search_modes(
     search = GroupedBeam(tree, beam.width, beam.groups, beam.diversity, margin=beam.margin)
 
     def rows(beams: Sequence[Prefix]) -> np.ndarray:
-        model = bound.lookahead if bound.lm.slow and is_past(beam.last_call) else units
-        return model.rows([prefix.tokens for prefix in beams])
+        prefixes = [prefix.tokens for prefix in beams]
+        if not (bound.lm.slow and is_past(beam.last_call)):
+            return units.rows(prefixes)
+        # A bigram's likeliest text goes round in circles, so it has little room, and repeats cost.
+        needed = min(map(steered.units_needed, prefixes))
+        tree.max_tokens = int(min(tree.max_tokens, len(prefixes[0]) + needed + _SPARE_TOKENS))
+        tree.trusts = URGENT_TRUSTS
+        scores = bound.lookahead.rows(prefixes)
+        for row, prefix in zip(scores, prefixes, strict=True):
+            np.subtract.at(row, np.array(prefix, int), _REPEAT_COST)
+        return scores
 
     with in_numpy():
         run_search(search, Prefix(), rows, deadline)
-    written = [leaf.tokens[:-1] for leaf in search.in_turn() if leaf.ended]
+    written = [leaf.tokens[: -1 if leaf.ended else None] for leaf in search.in_turn()]
     found = [*dict.fromkeys(units.decode(written))][: beam.rescored]
     return (is_past(beam.last_call) and bound.ranked(found[:1])) or bound.ranked(found)

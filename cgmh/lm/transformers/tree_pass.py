@@ -10,7 +10,7 @@ from cgmh.clock import check_time
 from cgmh.lm.transformers import llama
 from cgmh.lm.transformers.network import Network, Tokens
 
-_STEM_TOKENS_A_PASS = 512  # a mask grows with the square
+_STEM_TOKENS_A_PASS = 128  # a time limit can only stop between passes
 
 Parts = list[torch.Tensor]
 """Each layer's keys and then its values, with the axes (1, head, token, channel)."""
