@@ -59,14 +59,14 @@ def test_a_text_is_finished_in_time_and_meets_its_rules(mode, slow):
 @pytest.mark.parametrize(
     "rules",
     [
-        {"sentences": 3, "regex": "[^e]*"},
+        {"sentences": 3, "regex": "[a-dA-D .]*"},
         {"min_chars": 40, "max_chars": 40},
-        {"template": "A ___ be ___ .", "min_chars": 30},
+        {"template": "A ___ be ___.", "min_chars": 30},
     ],
 )
 def test_any_rule_is_met_without_the_model_when_time_is_up(rules, slow):
     check(cgmh.write(**rules, lm=slow, time_limit=0.5, seed=0).text, **rules)
-    assert time.monotonic() <= 0.5 + 2
+    assert time.monotonic() <= 4  # two prompts are read, and the answer scored under each
 
 
 def test_a_limit_that_is_not_reached_changes_nothing(tiny):

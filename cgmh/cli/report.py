@@ -34,7 +34,8 @@ def run(options: argparse.Namespace) -> int:
     for path in paths:
         loaded = load_run(path)
         print_lines(printable(f"== {path}\n" * (len(paths) > 1) + str(loaded.summary())))
-        records += [record_of(loaded)] * (page is not None)
+        if page is not None:
+            records.append(record_of(loaded))
     if page is not None:
         write_report(page, records, options.overwrite)
     return 0

@@ -18,12 +18,15 @@ from cgmh.outputs import drafted
 
 Arrays = dict[str, np.ndarray]
 
+SHIPPED = Path(__file__).with_name("shipped")
+"""Entries for the default models, which `scripts/ship-bigrams` makes."""
+
 
 def kept_on_disk(key: str, make: Callable[[], Arrays]) -> Arrays:
     """A second process waits for the first one's. A file that cannot be read is made again."""
     folder = Path(os.environ.get("CGMH_CACHE") or user_cache_dir("cgmh"))
     path = folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
-    if arrays := _read(path, key):
+    if arrays := _read(SHIPPED / path.name, key) or _read(path, key):
         return arrays
     with ExitStack() as stack:
         try:

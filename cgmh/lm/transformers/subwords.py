@@ -85,7 +85,8 @@ class TransformerSubwords(Subwords):
             key = f"class bigram 1 {_CLASSES} {self._sample_size} {_STEPS}"
             key += f" {lm.identity} {len(self.pieces)}"
             arrays = kept_on_disk(key, self._estimate) if lm.revision else self._estimate()
-            lm.shared["bigram"] = ClassBigram(**arrays)
+            shares, table = (arrays[name].astype(float) for name in ("shares", "table"))
+            lm.shared["bigram"] = ClassBigram(arrays["classes"], shares, table)
         bigram = lm.shared["bigram"]
         if (usual := int(np.argmin(bigram.classes))) != self.end:  # a chat has ends of its own
             order = np.arange(len(self.pieces))
