@@ -23,6 +23,7 @@ TINY = ROOT / "models" / "tiny.arpa"
 def pytest_collection_finish():
     """The libraries' millions of objects stay to the end, so the collector need not visit them."""
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def broken(module, right, wrong):

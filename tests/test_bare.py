@@ -13,7 +13,8 @@ from conftest import byte_tokenizer
 from test_causal import by_transformers
 
 import cgmh
-from cgmh.lm.options import SMALL_MODEL
+from cgmh.lm.disk_cache import SHIPPED
+from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL
 from cgmh.lm.transformers import bare, vocabulary
 from cgmh.lm.transformers.bare_tokenizer import BareTokenizer, agree, settings_of
 
@@ -124,6 +125,20 @@ def test_a_hook_on_your_own_model_is_still_called(transformer_folder):
     before = scores(lm)
     model.model.layers[0].mlp.register_forward_hook(lambda _, __, output: 9 * output)
     assert not np.allclose(scores(lm.with_fresh_cache()), before, atol=1e-2)
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("name", [SMALL_MODEL, MEDIUM_MODEL])
+def test_a_default_model_s_bigram_is_shipped(name):
+    """If this fails, run scripts/ship-bigrams."""
+    lm = cgmh.load_lm(name, device="cpu")
+    units, before = lm.subwords(), lm.network.tokens_forwarded
+    classes, shares, table = units.bigram(())
+    assert lm.network.tokens_forwarded == before
+    assert any(lm.revision in str(np.load(path)["key"]) for path in SHIPPED.iterdir())
+    np.testing.assert_allclose(table.sum(1), 1, atol=1e-5)
+    the, of = (units.encode([("a", word)])[0][1] for word in ("the", "of"))
+    assert table[classes[of], classes[the]] * shares[the] > 0.1
 
 
 @pytest.mark.pretrained

@@ -83,3 +83,4 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
     assert origin.startswith(str(site))
     assert "storm" in sentence.lower()
     assert (site / "bin" / "cgmh").exists()
+    assert any((site / "cgmh" / "lm" / "shipped").glob("*.npz"))
