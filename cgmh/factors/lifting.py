@@ -52,30 +52,34 @@ class _Shapes:
     """What each token is as text. It is made once for a vocabulary."""
 
     def __init__(self, pieces: Sequence[str]) -> None:
-        self.numbers = numbers = {"a": 0}
-
-        def number(words: Words) -> Numbers:
-            return tuple([numbers.setdefault(word, len(numbers)) for word in words])
-
-        self.each: list[tuple[bool, str, Numbers, Numbers, Numbers]] = []
-        """Whether a space opens it, its shape, its words by themselves and with more after them,
-        and the marks that it ends with."""
-        summaries = []
+        self._pieces, self.numbers = pieces, {"a": 0}
+        self._known: dict[int, tuple[bool, str, Numbers, Numbers, Numbers]] = {}
+        numbers, summaries = self.numbers, list[int]()
         for token, piece in enumerate(pieces):
-            bare, spaced = piece.strip(), piece[:1] == " "
-            if bare.isalnum():
-                one = numbers.setdefault(bare, len(numbers))
-                other = numbers.setdefault(bare + _MORE, len(numbers))
-                self.each.append((spaced, "letters", (one,), (other,), ()))
-                summaries.append((int(spaced), one, other))
-                continue
-            marks = () if spaced else tuple(bare[len(bare.rstrip(_MARKS)) :])
-            alone, more = number(_paired(bare)), number(_paired(bare + _MORE))
-            self.each.append((spaced, _shape(bare) if piece else "", alone, more, number(marks)))
-            summaries.append((2 + token, 0, 0))
-        self.kind, self.alone, self.more = np.array(summaries).T
+            if (bare := piece.strip()).isalnum():
+                alone = numbers.setdefault(bare, len(numbers))
+                summaries += piece[0] == " ", alone, numbers.setdefault(bare + _MORE, len(numbers))
+            else:
+                self.of(token)  # which numbers its words
+                summaries += 2 + token, 0, 0
+        self.kind, self.alone, self.more = np.array(summaries).reshape(-1, 3).T
         """For letters: whether a space opens them, and their two words. Any other token is a kind
         of its own."""
+
+    def of(self, token: int) -> tuple[bool, str, Numbers, Numbers, Numbers]:
+        """Whether a space opens it, its shape, its words by themselves and with more after them,
+        and the marks that it ends with.
+        """
+        if token not in self._known:
+            piece = self._pieces[token]
+            bare, spaced = piece.strip(), piece[:1] == " "
+            marks = () if spaced else tuple(bare[len(bare.rstrip(_MARKS)) :])
+            alone, more, last = map(self._numbered, (_paired(bare), _paired(bare + _MORE), marks))
+            self._known[token] = spaced, _shape(bare) if piece else "", alone, more, last
+        return self._known[token]
+
+    def _numbered(self, words: Words) -> Numbers:
+        return tuple([self.numbers.setdefault(word, len(self.numbers)) for word in words])
 
 
 class TokenWords:
@@ -150,7 +154,7 @@ class WordsOverTokens:
         words, shapes = self._tokens.words, self._tokens.shapes
         groups = [self._tokens.table(automaton).group for automaton in self._automata]
         first, alike = joint_groups([np.zeros(len(words), int), *groups])
-        followed = np.full(len(shapes.each), -1)
+        followed = np.full(len(shapes.kind), -1)
         for tokens in self._texts:
             followed[[*tokens]] = tokens
         stand_ins, kinds = joint_groups(
@@ -162,7 +166,7 @@ class WordsOverTokens:
             return tuple(words[first[alike[number]]] for number in numbers)
 
         def symbol(token: int) -> tuple[Any, ...]:
-            spaced, shape, *own = shapes.each[token]
+            spaced, shape, *own = shapes.of(token)
             return spaced, shape, *map(like, own), followed.item(token)
 
         return [*map(symbol, stand_ins.tolist())], kinds
