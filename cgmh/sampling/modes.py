@@ -69,8 +69,8 @@ def find_modes(
     """
     found = search_modes(bound, beam, rng, deadline)
     if 0 < len({*map(bare, found)}) < wanted and not is_past(deadline):
-        margins = dict.fromkeys(("margin", "spread", "lead"), math.inf)
-        broad = beam._replace(groups=1, most_alike=beam.width, **margins)
+        unpruned = beam._replace(margin=math.inf, spread=math.inf, lead=math.inf)
+        broad = unpruned._replace(groups=1, most_alike=beam.width)
         found = bound.ranked(found + search_modes(bound, broad, rng, deadline))
     if found:
         return found
