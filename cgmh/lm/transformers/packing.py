@@ -78,7 +78,7 @@ class WeightsFirst(TorchFunctionMode):
             and not kwargs
             and type(args[1]) is torch.nn.Parameter
         ):
-            inputs, weight, bias = args if len(args) == 3 else (*args, None)
+            inputs, weight, bias = args[0], args[1], args[2] if len(args) > 2 else None
             if 1 < inputs.numel() // inputs.shape[-1] <= _FEW_ROWS:
                 rows = inputs.flatten(end_dim=-2).contiguous()
                 outputs = (weight @ rows.T).T.contiguous().unflatten(0, inputs.shape[:-1])
