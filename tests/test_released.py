@@ -1,8 +1,8 @@
 """A program written against 0.1.0 keeps working.
 
-The first tests compare the API and the commands with a frozen description of that release. The last
-is such a program, and fails if it leaves out a name, a member, an argument or a flag. It uses
-nothing that 0.1.0 lacks, and passes there too.
+The first tests compare the API and the commands with frozen descriptions, from 09ff35a and 79bf308.
+The last is such a program, and fails if it leaves out a name, a member, an argument or a flag of
+the first description.
 """
 
 import argparse
@@ -24,6 +24,7 @@ import cgmh
 from cgmh.cli.main import main
 
 RELEASED = json.loads((ROOT / "tests" / "data" / "released-0.1.0.json").read_text("utf-8"))
+LATEST = json.loads((ROOT / "tests" / "data" / "79bf308" / "api.json").read_text("utf-8"))
 NAMES, COMMANDS = RELEASED["names"], RELEASED["commands"]
 SIGNATURES = {name: entry["parameters"] for name, entry in NAMES.items()} | {
     f"{name}.{member}": parameters
@@ -51,16 +52,17 @@ def incompatibilities(released, function):
     return found
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES | LATEST["names"])
 def test_a_name_and_its_methods_keep_their_signatures(name):
     """Attributes may belong to instances, so the program below reads those."""
     assert name in cgmh.__all__
     public = getattr(cgmh, name)
-    if SIGNATURES[name] is not None:
-        assert not incompatibilities(SIGNATURES[name], public)
-    for member, released in NAMES[name]["members"].items():
-        if released is not None:
-            assert not incompatibilities(released, getattr(public, member)), member
+    for entry in (names[name] for names in (NAMES, LATEST["names"]) if name in names):
+        if entry["parameters"] is not None:
+            assert not incompatibilities(entry["parameters"], public)
+        for member, released in entry["members"].items():
+            if released is not None:
+                assert not incompatibilities(released, getattr(public, member)), member
 
 
 @pytest.mark.parametrize(
@@ -78,18 +80,18 @@ def test_a_changed_signature_is_noticed(function, complaints):
     assert incompatibilities(released, function) == complaints
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_a_command_keeps_its_flags(name, monkeypatch):
+@pytest.mark.parametrize(("name", "flags"), [*COMMANDS.items(), *LATEST["commands"].items()])
+def test_a_command_keeps_its_flags(name, flags, monkeypatch):
     parsers = []
     monkeypatch.setattr(argparse.ArgumentParser, "print_help", lambda self: parsers.append(self))
     with pytest.raises(SystemExit):
         main([*name.split(), "--help"])
     actions = {flag: action for action in parsers[0]._actions for flag in action.option_strings}
-    for flag, released in COMMANDS[name].items():
+    for flag, released in flags.items():
         assert (actions[flag].nargs != 0) == released["takes_value"], flag
         assert set(actions[flag].choices or released["choices"]) >= set(released["choices"]), flag
     required = {flag for flag, action in actions.items() if action.required}
-    assert required <= {flag for flag, released in COMMANDS[name].items() if released["required"]}
+    assert required <= {flag for flag, released in flags.items() if released["required"]}
 
 
 class Uses:
