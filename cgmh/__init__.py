@@ -5,7 +5,4 @@ The public names are those of `__init__.pyi`. Each is imported on first use.
 
 import lazy_loader
 
-from cgmh import moved
-
-moved.install()
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from cgmh.errors import InputError
 from cgmh.factors.factor import Factor, as_words
 from cgmh.text.english.meaning.aspects import ASPECTS
-from cgmh.text.english.meaning.stored import stored_breaches
 from cgmh.text.phrases import listed
 from cgmh.text.words import Words, split
 
@@ -70,8 +69,6 @@ class Faithful(Factor):
         return [*self._breaches(_words(sentence))]
 
     def _breaches(self, words: Words) -> Iterator[str]:
-        if "_facts" in vars(self):
-            return stored_breaches(vars(self), words)
         return (name for name in self._aspects if not ASPECTS[name](self._source, words))
 
 

@@ -93,10 +93,7 @@ class Entailment(Factor):
         self._source, self._mutual, self._model = render(split(source)), mutual, model
         self._floor = math.log(least) if least else -math.inf
         self.weight = weight
-
-    @cached_property
-    def _scores(self) -> dict[str, float]:
-        return {self._source: 0.0}  # which needs no judge
+        self._scores = {self._source: 0.0}  # which needs no judge
 
     def score_batch(self, sentences: Sequence[Words]) -> Sequence[float]:
         texts = [render(split(render(as_words(words)))) for words in sentences]

@@ -28,7 +28,7 @@ from cgmh.text.words import Words, count_words
 
 ANYONE = {"i", "we", "you"}
 """The persons that a question may use, or leave out, without meaning anyone."""
-OPPOSITES = [{"to", "from"}, {"before", "after"}, {"over", "under"}, {"for", "against"}]
+_OPPOSITES = [{"to", "from"}, {"before", "after"}, {"over", "under"}, {"for", "against"}]
 _SYNONYMS = [
     {"about", "on", "regarding", "concerning"},
     {"near", "by", "beside"},
@@ -124,7 +124,7 @@ def _prepositions(old: Words, new: Words) -> bool:
             pair = {lost.preposition, made.preposition}
             if lost.object == made.object and len(pair) > 1:
                 alike = any(pair <= group for group in _SYNONYMS)
-                if pair in OPPOSITES or (lost.governor == made.governor and not alike):
+                if pair in _OPPOSITES or (lost.governor == made.governor and not alike):
                     return False
     return True
 
