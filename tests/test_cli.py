@@ -2,6 +2,7 @@ import http.server
 import json
 import socket
 import threading
+import warnings
 
 import pytest
 from conftest import ROOT, TINY, process
@@ -48,6 +49,17 @@ def test_a_bad_row_gets_an_error_and_the_rest_go_on(command, tmp_path):
     assert [bool(row["text"]) for row in rows] == [False] * 5 + [True] * 2
     assert rows[5]["id"] == "é"
     assert rows[5]["text"] + "\n" == command("keywords", "storm", *QUICK)[1]
+
+
+def test_a_warning_is_given_once(command, tmp_path, monkeypatch):
+    def work(*_):
+        with warnings.catch_warnings():  # after which Python would show it again
+            warnings.warn("take care", stacklevel=1)
+        return {"text": ""}
+
+    monkeypatch.setattr("cgmh.tasks.jobs._written", work)
+    (tmp_path / "in.jsonl").write_text(ROWS)
+    assert command("keywords", "--input", "in.jsonl", *QUICK)[2] == "cgmh: warning: take care\n"
 
 
 def test_a_file_as_windows_saves_it(command, tmp_path):

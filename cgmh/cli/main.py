@@ -1,12 +1,12 @@
 """The `cgmh` command. Heavy modules are imported only once the arguments are known to be good."""
 
 import argparse
-import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import NoReturn
 
@@ -44,7 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parsed(arguments)
         with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            # Python forgets what it has shown whenever a library touches its filters.
+            say_once = cache(say)
+            warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
             return options.run(options)
     except CgmhError as error:
         say(f"error: {error}")
@@ -56,23 +58,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     finally:
         _drop_unwritten()
-
-
-def program() -> int:
-    """`main` as a process of its own, which may tune the garbage collector.
-
-    Importing and loading make millions of objects that live to the end. By default the collector
-    goes over them again and again, and once more on exit.
-    """
-    gc.set_threshold(200_000)
-    try:
-        return main()
-    finally:
-        gc.freeze()
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    say(f"warning: {message}")
 
 
 def _drop_unwritten() -> None:
