@@ -382,8 +382,9 @@ def test_a_second_user_of_the_cache_waits_for_the_first(folder):
 
 def test_a_cache_that_cannot_be_written_is_only_slower(folder):
     folder.write_text("a file")
-    with pytest.warns(UserWarning, match="set CGMH_CACHE"):
-        assert kept_on_disk("key", lambda: {"a": np.array(1)}) == {"a": 1}
+    with pytest.warns(UserWarning, match="set CGMH_CACHE") as warned:
+        found = [kept_on_disk(key, lambda: {"a": np.array(1)}) for key in ("one", "another")]
+    assert (found, len(warned)) == ([{"a": 1}] * 2, 1)
 
 
 @pytest.mark.parametrize("backend", ["jax", "kenlm"])

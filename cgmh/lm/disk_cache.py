@@ -20,6 +20,7 @@ Arrays = dict[str, np.ndarray]
 
 SHIPPED = Path(__file__).with_name("shipped")
 """Entries for the default models, which `scripts/ship-bigrams` makes."""
+_unwritable: set[Path] = set()
 
 
 def kept_on_disk(key: str, make: Callable[[], Arrays]) -> Arrays:
@@ -65,6 +66,10 @@ def _read(path: Path, key: str) -> Arrays:
 
 
 def _warn(folder: Path, error: Exception) -> None:
+    """Once for a folder. Python's filter would not do: each table's error has its own words."""
+    if folder in _unwritable:
+        return
+    _unwritable.add(folder)
     warnings.warn(
         f"cannot keep a model's tables in {folder} ({first_line(error)}), so each process "
         "makes them again; set CGMH_CACHE to a folder that can be written",

@@ -1,15 +1,19 @@
 """Finding a model's files, in a folder, in the cache or on the hub, and saying what is wrong."""
 
+import errno
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
 import huggingface_hub
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import CacheNotFound, GatedRepoError, HfHubHTTPError, HFValidationError
 
+from cgmh.downloads import retrying
 from cgmh.errors import ModelError, first_line
 from cgmh.files import digest
 
@@ -17,6 +21,7 @@ T = TypeVar("T")
 
 _CONFIGS = ("config.json", "adapter_config.json")
 _WEIGHTS = "model*.safetensors"
+_UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR)
 _LARGE_BYTES = 500_000_000
 _MODEL_FILES = (
     *_CONFIGS,
@@ -39,10 +44,10 @@ def fetch(name: str, read: Callable[[bool], T], kind: str) -> T:
                 raise known from error
             if Path(name).is_dir():
                 raise _unreadable(name, kind, error) from error
-        _check_hub(name)
+        retrying(name, partial(_check_hub, name))
         _announce_download(name)
         try:
-            return read(False)
+            return retrying(name, partial(read, False))
         except ModelError:
             raise
         except Exception as error:
@@ -56,6 +61,15 @@ def revision(name: str) -> str:
     cached = (huggingface_hub.try_to_load_from_cache(name, config) for config in _CONFIGS)
     # It lies in snapshots/COMMIT/.
     return next((Path(path).parent.name for path in cached if isinstance(path, str)), "")
+
+
+def name_of_commit(commit: str) -> str | None:
+    """The hub model that the cache has at that revision, if any."""
+    with suppress(CacheNotFound):
+        for repo in huggingface_hub.scan_cache_dir().repos:
+            if any(own.commit_hash == commit for own in repo.revisions):
+                return repo.repo_id
+    return None
 
 
 def local_folder(name: str) -> Path | None:
@@ -93,9 +107,14 @@ def one_line(error: Exception) -> str:
 def _check_hub(name: str) -> None:
     for config in _CONFIGS:
         try:
-            # One request without retries, so that a wrong name or a dead network fails at once.
+            # The client does not retry this, so a wrong name or a dead network fails at once.
             huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, config))
             return
+        except GatedRepoError as error:
+            raise ModelError(
+                f"{name} is gated; ask for access at https://huggingface.co/{name}, "
+                "and then log in to that account with `hf auth login`, or set HF_TOKEN"
+            ) from error
         except Exception as error:
             status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
             if status not in (401, 403, 404) and not isinstance(error, HFValidationError):
@@ -106,16 +125,21 @@ def _check_hub(name: str) -> None:
                 ) from error
     raise ModelError(
         f"there is no model {name!r} on this machine, or open to you on huggingface.co; "
-        "check the name, or give a model folder or an ARPA file"
+        "check the name, log in with `hf auth login` if it is private, "
+        "or give a model folder or an ARPA file"
     )
 
 
 def _announce_download(name: str) -> None:
     with suppress(Exception):  # the download itself will say what is wrong
-        files = huggingface_hub.snapshot_download(name, allow_patterns=_WEIGHTS, dry_run=True)
-        if (
-            size := sum(file.file_size or 0 for file in files if file.will_download)
-        ) >= _LARGE_BYTES:
+        size = sum(
+            file.size
+            for file in huggingface_hub.list_repo_tree(name)
+            if isinstance(file, huggingface_hub.RepoFile)
+            and fnmatch(file.path, _WEIGHTS)
+            and not huggingface_hub.try_to_load_from_cache(name, file.path)
+        )
+        if size >= _LARGE_BYTES:
             print(f"cgmh: downloading {name}, which is {size / 1e9:.1f} GB", file=sys.stderr)
 
 
@@ -137,6 +161,27 @@ def _known_cause(name: str, error: Exception) -> ModelError | None:
 
 
 def _unreadable(name: str, kind: str, error: Exception) -> ModelError:
+    """For when no more files can be fetched."""
+    for cause in (error, error.__cause__):
+        if getattr(cause, "errno", None) in _UNWRITABLE and not Path(name).is_dir():
+            return ModelError(
+                f"cannot keep {name} in the Hugging Face cache ({cause}); "
+                "set HF_HUB_CACHE to a folder that can be written, and has room"
+            )
+    folder = local_folder(name)
+    files = {file.name for file in folder.glob("*")} if folder else set()
+    if folder and files.isdisjoint(_CONFIGS):
+        return ModelError(
+            f"cannot read {name} as {kind} (it has no config.json); "
+            "give the folder that has that file, the weights and the tokenizer"
+        )
+    # transformers tries sentencepiece on such a file, then tiktoken, and reports only the second.
+    if "pip install tiktoken" in str(error):
+        own = min((file for file in files if file.endswith(".model")), default="tokenizer.model")
+        return ModelError(
+            f"{name} has no tokenizer.json, and its {own} cannot be read without another package; "
+            "run `pip install sentencepiece protobuf`, or `pip install tiktoken` for that format"
+        )
     return ModelError(
         f"cannot read {name} as {kind} ({first_line(error)}); "
         "if its files are damaged, delete them and fetch them again"

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -124,10 +124,15 @@ def pipeline() -> Any:
 def _downloaded() -> str | None:
     from huggingface_hub import snapshot_download
 
+    from cgmh.downloads import retrying
+
+    name = f"spacy/{PIPELINE}"
     for cached in (True, False):
         try:
-            name = f"spacy/{PIPELINE}"
-            return snapshot_download(name, local_files_only=cached, ignore_patterns="*.whl")
+            download = partial(
+                snapshot_download, name, local_files_only=cached, ignore_patterns="*.whl"
+            )
+            return retrying(name, download)
         except Exception as error:  # the hub's client raises many kinds
             cause = first_line(error)
     warnings.warn(
