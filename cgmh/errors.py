@@ -38,6 +38,14 @@ def check_limits(unit: str, least: int, most: int | None, highest: int) -> None:
             raise InputError(f"min_{unit} is {least} but max_{unit} is {most}; change one of them")
 
 
+def check_printable(what: str, text: str) -> None:
+    """Refuse a character that a terminal would obey, in words that an answer is to have."""
+    if found := _CONTROLS.search(" ".join(text.split())):
+        raise InputError(
+            f"{what} {text!r:.60} has the control character U+{ord(found[0]):04X}; remove it"
+        )
+
+
 def printable(message: str) -> str:
     """With escapes in the place of the characters that a terminal would obey."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], message)

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import shutil
 import stat
 import sys
@@ -14,10 +15,11 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from cgmh.errors import InputError
+from cgmh.errors import InputError, printable
 from cgmh.files import FilePath, cause_of, is_gzipped
 
 _NAME_BYTES = 255  # the most that common file systems allow
+_HARMLESS = re.compile("(\r\n|\x1b\\[(?:0|31|32)m)")  # a table's line end, and a diff's colours
 
 
 def check_output(
@@ -164,4 +166,13 @@ def writing(path: FilePath, advice: str = "choose another place") -> Iterator[No
 
 def print_lines(*lines: object) -> None:
     with writing("to standard output"):
-        print("\n".join(map(str, lines)).encode(errors="backslashreplace").decode(), flush=True)
+        print(for_standard_output("\n".join(map(str, lines))), flush=True)
+
+
+def for_standard_output(text: str) -> str:
+    """A terminal gets escapes for what it would obey. A pipe or a file gets the text as it is."""
+    if sys.stdout.isatty():
+        parts = _HARMLESS.split(text)
+        parts[::2] = map(printable, parts[::2])
+        text = "".join(parts)
+    return text.encode(errors="backslashreplace").decode()

@@ -81,6 +81,40 @@ def test_an_error_escapes_what_a_terminal_would_obey(command):
         cgmh.run_batch("correct", "in.csv")
 
 
+@pytest.mark.parametrize("control", "\x1b\x07\x7f\x9b\u202e", ids=ascii)
+@pytest.mark.parametrize(
+    "call",
+    ["keywords a{}b", "write --keyword a|b{}", "write --template {}_", "decode --keyword a{}"],
+)
+def test_a_control_character_in_the_words_of_an_answer_is_refused(call, control, command):
+    status, out, err = command(*call.format(control).split(), "--lm", "./absent")
+    assert (status, out, control in err) == (2, "", False)
+    assert f"the control character U+{ord(control):04X}" in err
+
+
+def test_a_control_character_fails_only_its_row_and_joiners_are_text(tiny):
+    joined = "می\u200cروم"
+    bad, good = cgmh.run_batch("keywords", ["a\x08", joined], lm=tiny, steps=1, seed=0)
+    assert ("U+0008" in bad["error"], joined in good["text"]) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "call", [["correct", "--input", "in.txt"], ["decode", "a\x1b[2J\x9b", "--max-tokens", "1"]]
+)
+def test_a_terminal_gets_escapes_and_a_pipe_the_text_itself(call, command, echo, monkeypatch):
+    Path("in.txt").write_text("a\x1b[2J\x9b\n", "utf-8")
+    assert command(*call, "--lm", TINY)[1].startswith("a\x1b[2J\x9b")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert command(*call, "--lm", TINY)[1].startswith(r"a\x1b[2J\x9b")
+
+
+def test_a_terminal_gets_a_diff_s_colours(command, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    _, out, _ = command("correct", "A strom hit the town.", "--diff", "--lm", TINY)
+    assert "\x1b[31m[-strom-]\x1b[0m\x1b[32m{+storm+}\x1b[0m" in out
+
+
 @pytest.mark.parametrize("flag", ["--output", "--save-run", "--report", "--lm"])
 def test_a_name_that_is_too_long_gets_one_line(flag, command):
     for name in ("x" * 300 + ".arpa", "./" + "x" * 300 + "/a"):

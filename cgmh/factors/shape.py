@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cgmh.errors import InputError
+from cgmh.errors import InputError, check_printable
 from cgmh.factors.automaton import Automaton, Constraint
 from cgmh.lm.base import LanguageModel
 from cgmh.text.words import SENTENCE_ENDS, Words, is_punctuation, split
@@ -19,13 +19,13 @@ class Template(Constraint):
         stops: whether `___` may hold ".", "!" or "?", and so run over the end of a sentence.
 
     Raises:
-        InputError: the template has no blank.
+        InputError: the template has no blank, or has a control character.
     """
 
     name = "template"
-    _stops = True  # for one that an earlier release pickled
 
     def __init__(self, template: str, *, stops: bool = True) -> None:
+        check_printable("the template", template)
         if not any(map(is_blank, split(template))):
             raise InputError(f"the template {template!r} has no blank; mark one with _ or ___")
         self._template, self._stops = template, stops

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from cgmh.errors import InputError
+from cgmh.errors import InputError, check_printable
 from cgmh.files import is_text
 from cgmh.text.english.inflection import inflections
 from cgmh.text.words import Words, capitalized, split, straightened
@@ -52,6 +52,7 @@ def alternatives(keyword: Keyword) -> tuple[str, ...]:
     options = keyword.split("|") if isinstance(keyword, str) else keyword
     if not isinstance(options, list | tuple) or not all(isinstance(o, str) for o in options):
         raise InputError(f"a keyword is a string or a list of alternatives, not {keyword!r}")
+    check_printable("the keyword", "|".join(options))
     if not all(map(is_text, options)):
         raise InputError(f"the keyword {keyword!r} has bytes that are not text; type it again")
     if not options or not all(map(split, options)):
