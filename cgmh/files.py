@@ -35,15 +35,17 @@ _SIGNATURES = {  # patterns for a file's first bytes
 }
 
 
-def read_lines(path: FilePath, encoding: str | None = None, *, cut: bool = False) -> Iterator[str]:
+def read_lines(
+    path: FilePath, encoding: str | None = None, longest: int = LONGEST_LINE
+) -> Iterator[str]:
     """The lines of a file, of a gzipped one, or of standard input for "-".
 
-    With no `encoding` the file must be UTF-8, and the error offers no other. A line longer than
-    `LONGEST_LINE` is refused or, with `cut`, comes as its first `LONGEST_LINE + 1` characters.
+    With no `encoding` the file must be UTF-8, and the error offers no other. A line of more than
+    `longest` characters is refused.
     """
     try:
         with _open(path, encoding or "utf-8") as file:
-            yield from lines_of(file, path, encoding, cut=cut)
+            yield from lines_of(file, path, encoding, longest)
     except UnicodeError as error:
         raise _not_text(str(path), encoding) from error
     except LookupError as error:
@@ -55,24 +57,19 @@ def read_lines(path: FilePath, encoding: str | None = None, *, cut: bool = False
 
 
 def lines_of(
-    file: IO[str], path: FilePath, encoding: str | None = None, *, cut: bool = False
+    file: IO[str], path: FilePath, encoding: str | None = None, longest: int = LONGEST_LINE
 ) -> Iterator[str]:
     """`read_lines` for a file that is open, with the error handler "surrogateescape"."""
     opening = file.buffer.peek(1)  # type: ignore[attr-defined]  # it gives a whole buffer
     if kinds := [kind for sign, kind in _SIGNATURES.items() if re.match(sign, opening)]:
         raise InputError(f"{'standard input' if path == '-' else path} is {kinds[0]}")
-    number, whole = 0, True
-    for line in iter(partial(file.readline, LONGEST_LINE + 1), ""):
-        fresh, whole = whole, line[-1] == "\n"
-        number += fresh
+    for number, line in enumerate(iter(partial(file.readline, longest + 1), ""), 1):
         if "\0" in line or not (line.isascii() or is_text(line)):
             nul = ", which has a NUL character," * ("\0" in line)
             raise _not_text(f"line {number} of {path}{nul}", encoding)
-        if whole or len(line) <= LONGEST_LINE:
-            line = line.removeprefix("\ufeff")  # files joined by `cat` have several
-        elif not cut:
+        if len(line) > longest and line[-1] != "\n":
             raise InputError(f"cannot read line {number} of {path}: {TOO_LONG}")
-        if fresh and line:
+        if line := line.removeprefix("\ufeff"):  # files joined by `cat` have several
             yield line
 
 

@@ -41,7 +41,7 @@ def test_a_table_keeps_its_columns_and_its_order(command):
 def test_text_stays_line_for_line(command, echo):
     Path("in.txt").write_text(f"\nOne.\n\n{'word ' * 50_000}\nTwo.")
     status, out, err = command(*CORRECT, "--input", "in.txt", "--progress")
-    assert (status, out) == (1, "\nOne.\n\n\nTwo.\n")
+    assert (status, out) == (1, Path("in.txt").read_text() + "\n")
     assert "line 4: the text has" in err
     assert "0/5 [00:00<?" in err
 
@@ -151,8 +151,8 @@ def test_an_earlier_output_can_be_the_input(echo, tmp_path):
     assert cgmh.write_batch("correct", first, second, lm=echo) == cgmh.BatchCount(2, 0)
     rows = [json.loads(line) for line in second.read_text().splitlines()]
     assert [[*row] for row in rows] == [
-        ["source", "id", "text", "sentences"],
-        ["source", "text", "sentences"],
+        ["source", "id", "input_text", "input_sentences", "text", "sentences"],
+        ["source", "input_text", "input_error", "text", "sentences"],
     ]
 
 

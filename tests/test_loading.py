@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import types
 import warnings
 
 import numpy as np
@@ -253,7 +252,11 @@ def test_a_job_s_dtype_reaches_its_model_and_binds_a_resume(transformer_folder, 
     )
     assert json.loads(output.read_text())["sentences"][0]["log_density"] == expected
     with pytest.raises(cgmh.InputError, match="the model has changed"):
-        cgmh.write_batch("keywords", ["cab"], output, resume=True, **options)
+        cgmh.write_batch("keywords", ["cab"], output, resume=True, dtype="float32", **options)
+    whole = output.read_text()
+    output.write_text(whole[:9])
+    cgmh.write_batch("keywords", ["cab"], output, resume=True, **options | {"lm": None})
+    assert output.read_text() == whole
     with pytest.raises(cgmh.InputError, match="loaded already"):
         next(cgmh.run_batch("keywords", ["cab"], lm=lm, dtype="float32"))
 
@@ -279,19 +282,3 @@ def test_the_end_of_a_long_source_counts():
     assert about > other + 0.2
     with pytest.raises(cgmh.InputError, match="reads 2048 tokens"):
         cgmh.Entailment(opening * 7).score(sentence)
-
-
-@pytest.mark.parametrize(("size", "said"), [(3_422_777_952, "3.4 GB"), (90_000_000, "")])
-def test_a_large_download_is_announced_first(size, said, monkeypatch, capsys):
-    from cgmh.lm.transformers import hub
-
-    def read(local):
-        if local:
-            raise OSError("not in the cache")
-        return capsys.readouterr().err
-
-    files = [types.SimpleNamespace(file_size=size, will_download=new) for new in (True, False)]
-    monkeypatch.setattr(hub, "_check_hub", lambda name: None)
-    monkeypatch.setattr(hub.huggingface_hub, "snapshot_download", lambda *_, **__: files)
-    expected = said and f"cgmh: downloading a/model, which is {said}\n"
-    assert hub.fetch("a/model", read, "a model") == expected

@@ -129,6 +129,19 @@ def test_a_refusal_changes_nothing(changes, flags, message, command, echo):
     assert (status, message in err, files()) == (2, True, before), err
 
 
+def test_a_job_goes_on_under_its_own_model_unless_another_is_chosen(command, echo, monkeypatch):
+    monkeypatch.setattr("cgmh.tasks.settings.LARGE_MODEL", str(shutil.copy(TINY, "large.arpa")))
+    monkeypatch.setattr("cgmh.lm.load._kept", {})
+    Path("large.arpa").write_text("A remark.\n" + TINY.read_text())
+    Path("in.txt").write_text("a\nb\n")
+    assert command(*CALL)[0] == 0
+    Path("out.txt").write_text("a\n")
+    call = ["correct", *CALL[3:], "--resume"]
+    assert "the model has changed" in command(*call, "--quality", "best")[2]
+    assert command(*call) == (0, "", "")
+    assert Path("out.txt").read_text() == "a\nb\n"
+
+
 def test_other_rows_from_a_stream_are_noticed(echo, tmp_path):
     cgmh.write_batch("correct", iter("ab"), tmp_path / "out", lm=echo)
     with pytest.raises(cgmh.InputError, match="input has changed"):

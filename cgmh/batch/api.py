@@ -101,7 +101,7 @@ def write_batch(
     encoding: str = "utf-8",
     row_options: bool = True,
     progress: bool | None = None,
-    quality: Quality = "fast",
+    quality: Quality | None = None,
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
@@ -114,7 +114,8 @@ def write_batch(
             function.
         requests: a file's path, or any iterable of texts, lists of keywords, or dicts.
         output: the file to write.
-        resume: go on with an output that was begun with the same requests and settings.
+        resume: go on with an output that was begun with the same requests and settings. The seed,
+            the model and the dtype are by default those that it began with.
         overwrite: replace an output that exists.
         output_format: "text", "jsonl", "csv" or "tsv", where the file's name does not tell.
         lm: a model from `load_lm`, or a name or path for it. With `workers` or a `scheduler`, it
@@ -126,7 +127,7 @@ def write_batch(
         encoding: the file's text encoding.
         row_options: whether a field named after an option sets it for its row.
         progress: whether to show a progress bar; by default, on a terminal.
-        quality: "fast" or "best", which chooses the model if `lm` is not given.
+        quality: "fast" (the default) or "best", which chooses the model if `lm` is not given.
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.

@@ -10,7 +10,6 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
@@ -92,9 +91,7 @@ def _local(count: int) -> Iterator[str]:
 class _Cluster:
     def __init__(self, client: Client, where: Where) -> None:
         self._client, self._sampled = client, where.sampled
-        model = None if where.lm is None else os.fspath(where.lm)  # type: ignore[arg-type]
-        name = os.path.abspath(model) if model and Path(model).exists() else model
-        self._model = ModelSource(name, where.loading)
+        self._model = ModelSource(None if where.lm is None else where.model_name, where.loading)
         self._pending: WeakSet[Future] = WeakSet()
         self._size, self._counted = 1, -float(_RECOUNT_SECONDS)
         self._identity = self._load()

@@ -14,6 +14,7 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
+from cgmh.batch.migration import migrated
 from cgmh.errors import InputError
 from cgmh.files import FilePath
 from cgmh.outputs import hidden_beside, unshare, writing
@@ -50,14 +51,13 @@ class Journal:
         try:
             with self._path.open("rb") as journal:
                 about = json.loads(journal.readline())
-            newer = about["format"] > FORMAT
-        except (OSError, ValueError, LookupError, TypeError) as error:
+            if about["format"] <= FORMAT:
+                return migrated(about)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise self.refusal(
                 f"its record {self._path.name} is missing or damaged", "restore it"
             ) from error
-        if newer:
-            raise self.refusal("a newer cgmh began it", "upgrade")
-        return about
+        raise self.refusal("a newer cgmh began it", "upgrade")
 
     def pieces(self) -> Iterator[Piece]:
         """Those that the output has whole. `appending` goes on after them."""

@@ -8,10 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from cgmh.batch.answers import Answer, Answerer
+from cgmh.batch.fed_back import earlier_results
 from cgmh.errors import InputError
 from cgmh.records.json_text import dumps
 from cgmh.records.record import Record, Row
 from cgmh.tasks.jobs import result_fields
+from cgmh.tasks.revision import Job
 
 Show = Callable[[Any, Row], str]
 """(the request, one of its sentences) to what is written for that sentence."""
@@ -27,7 +29,10 @@ def plainly(request: Any, sentence: Row) -> str:
 
 
 class Layout:
-    """Plain text: a sentence on each line, and a blank line for a row that has none."""
+    """Plain text: a sentence on each line.
+
+    A row that has none gets a blank line or, from an editing job, its own text as it was.
+    """
 
     warns = False
 
@@ -38,7 +43,8 @@ class Layout:
         return ""
 
     def line(self, answer: Answer) -> str:
-        return "\n".join(self._texts(answer)) + "\n"
+        unedited = answer.record.text if isinstance(answer.settings, Job) else ""
+        return "\n".join(self._texts(answer) or [unedited]) + "\n"
 
     def _texts(self, answer: Answer) -> list[str]:
         return [self._show(answer.request, s) for s in answer.result.get("sentences", [])]
@@ -51,11 +57,11 @@ class JsonLines(Layout):
     def row(self, answer: Answer) -> Row:
         record = answer.record
         fields = {record.key: answer.request} if record.plain else record.fields
-        # A row's own seed is the result's too.
-        taken = {*result_fields(type(answer.settings)), *answer.result} - {
-            "seed" * self._row_options
-        }
-        return _beside(fields, taken) | answer.result
+        taken = {*result_fields(type(answer.settings)), *answer.result}
+        seed = fields.get("seed")
+        if self._row_options and dumps(seed) == dumps(answer.result.get("seed", seed)):
+            taken.remove("seed")  # the row's own is the result's too
+        return _beside(fields, taken | earlier_results(fields)) | answer.result
 
     def line(self, answer: Answer) -> str:
         return "" if answer.record.blank else dumps(self.row(answer)) + "\n"
@@ -79,9 +85,11 @@ class Table(Layout):
         super().__init__(show)
         self._separator, most = separator, answerer.settings.n
         self._columns: Row = {}
+        self._results: set[str] = set()
         may_warn = answerer.settings.may_warn
         for record in records:
             self._columns |= dict.fromkeys(record.fields)
+            self._results |= earlier_results(record.fields)
             if len(self._columns) > MOST_COLUMNS:
                 raise InputError(f"the rows have over {MOST_COLUMNS:,} fields; write JSON Lines")
             may_warn |= "time_limit" in answerer.options(record)
@@ -93,7 +101,7 @@ class Table(Layout):
         self._own = [*self._ranks, "error", *["warnings"] * self.warns]
 
     def heading(self) -> str:
-        return self._row([*_beside(self._columns, self._own), *self._own])
+        return self._row([*_beside(self._columns, {*self._own, *self._results}), *self._own])
 
     def line(self, answer: Answer) -> str:
         if answer.record.blank:

@@ -9,12 +9,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import chain
 from typing import IO, Any
 
+from cgmh.batch.migration import with_fields_left_out
 from cgmh.errors import InputError
 from cgmh.files import FilePath
 from cgmh.outputs import writing
 from cgmh.records.read import Reading, read_records
 from cgmh.records.record import Record, with_fields
-from cgmh.tasks.jobs import option_names, result_fields
+from cgmh.tasks.jobs import option_names
 from cgmh.tasks.settings import JobOptions, Settings
 
 
@@ -26,6 +27,7 @@ class Requests:
         column: the field that has the request.
         count: how many there are, if that is known.
         digest: of them all, if they were surveyed.
+        all_fields: false only to resume a job whose journal does not say so.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class Requests:
         self._spool: IO[bytes] | None = None
         self.column = reading.column or kind.request_field
         self.count = len(source) if isinstance(source, Sized) and self.path is None else None
-        self.digest = ""
+        self.digest, self.all_fields = "", True
 
     @property
     def unit(self) -> str:
@@ -93,7 +95,7 @@ class Requests:
                 name = "standard input" if self.path == "-" else self.path
                 raise InputError(f"{name} has no requests; give one on each line or row")
             records = chain([first], records)
-        return map(self._without_old_result, records)
+        return records if self.all_fields else with_fields_left_out(records, self._kind)
 
     def _spooled(self, spool: IO[bytes]) -> Iterator[Record]:
         with spool:
@@ -106,18 +108,6 @@ class Requests:
         if isinstance(item, str):  # perhaps a line of an open file
             return Record(number, {field: item.removesuffix("\n")}, field, plain=True)
         return Record(number, {field: item}, field)
-
-    def _without_old_result(self, record: Record) -> Record:
-        """A row of an earlier output is answered anew."""
-        row = record.fields
-        failed = str(row.get("error")).startswith(("line ", "item "))
-        if not ("text" in row and (failed or isinstance(row.get("sentences"), list))):
-            return record
-        old = {*result_fields(self._kind)} - {record.key}
-        # An option with the name of a result's field was moved aside for it.
-        moved = {f"input_{name}": name for name in old & {*option_names(self._kind)} - {"seed"}}
-        fields = {moved.get(key, key): row[key] for key in row if key not in old}
-        return record._replace(fields=fields)
 
 
 def fingerprint(record: Record) -> bytes:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from cgmh.batch.fed_back import option_fields
 from cgmh.errors import InputError
 from cgmh.records.record import Record, Row, folded
 from cgmh.tasks.jobs import option_names
@@ -58,7 +59,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 def options_in(record: Record, kind: type[JobOptions]) -> Row:
     """Each option that the row sets, as it is written. An empty cell, null or NaN sets none."""
     names, found = option_names(kind), {}
-    for key, value in record.fields.items():
+    for key, value in option_fields(record.fields).items():
         if key != record.key and (name := folded(key)) in names:
             value = value.strip() if isinstance(value, str) else value
             if value is not None and str(value) not in ("", "nan", "<NA>"):

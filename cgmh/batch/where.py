@@ -1,12 +1,13 @@
 """Where rows are to be worked on, and with which model."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from cgmh.errors import InputError, check_count
 from cgmh.files import FilePath
-from cgmh.lm.options import LoadOptions
+from cgmh.lm.options import DTYPES, LoadOptions
 
 if TYPE_CHECKING:
     from cgmh.lm.base import LanguageModel
@@ -32,9 +33,26 @@ class Where:
             check_count("workers", self.workers, 1, MOST_WORKERS)
             if self.scheduler is not None:
                 raise InputError("there are both workers and a scheduler; give one or the other")
-        if not isinstance(self.lm, str | None) and not hasattr(self.lm, "__fspath__"):
+        if self.model_name is None:
             raise InputError("each worker loads the model itself; give lm as a name or a path")
         if find_spec("distributed") is None:
             raise InputError(
                 "workers need Dask; install the extra cgmh[dask], as by `pip install '.[dask]'`"
             )
+
+    @property
+    def model_name(self) -> str | None:
+        """A hub name or an absolute path, or None for a model that is loaded already."""
+        if not isinstance(self.lm, str | os.PathLike):
+            return self.loading.default if self.lm is None else None
+        return os.path.abspath(self.lm) if os.path.exists(self.lm) else os.fspath(self.lm)
+
+    def as_recorded(self, name: str | None, identity: str) -> "Where":
+        """With a journal's model and dtype, in the place of those that the user has not chosen."""
+        if self.model_name is None:
+            return self
+        chosen = self.lm is not None or self.loading.quality is not None
+        last = identity.rpartition(" ")[2]
+        dtype = self.loading.dtype or (last if last in DTYPES else "float32")
+        lm = self.lm if chosen or name == self.loading.default else name
+        return replace(self, lm=lm, loading=replace(self.loading, dtype=dtype))

@@ -19,7 +19,7 @@ from cgmh.batch.where import Where
 from cgmh.batch.workers import started
 from cgmh.errors import InputError
 from cgmh.files import FilePath, is_gzipped
-from cgmh.outputs import drafted, is_stream, locked, writing
+from cgmh.outputs import drafted, for_standard_output, is_stream, locked, writing
 from cgmh.records.formats import TABLES
 from cgmh.records.record import Record, Row, folded
 
@@ -89,7 +89,7 @@ class Output:
                 if file:
                     file.write(self.encoded(text, record is None))
                 else:
-                    tqdm.write(text.encode(errors="backslashreplace").decode(), sys.stdout, end="")
+                    tqdm.write(for_standard_output(text), sys.stdout, end="")
                 (file or sys.stdout).flush()
 
             yield write
@@ -119,8 +119,12 @@ def write_answers(
         if journal:
             stack.enter_context(locked(output.path or ""))
             begun = journal.begun() if resume else None
-        if begun and any_seed:
-            answerer = replace(answerer, settings=replace(answerer.settings, seed=begun["seed"]))
+        if begun:
+            where = where.as_recorded(begun["lm"], begun["model"])
+            requests.all_fields = begun["all_fields"]
+            if any_seed:
+                settings = replace(answerer.settings, seed=begun["seed"])
+                answerer = replace(answerer, settings=settings)
         surveyed = requests.on_disk or output.format in TABLES
         layout = output.layout(requests.survey() if surveyed else iter(()), answerer, begun)
         about = _about(requests, answerer, output)
@@ -135,7 +139,8 @@ def write_answers(
         else:
             if begun and begun["model"] != workers.model_identity:
                 raise journal.refusal("the model has changed", "give the same --lm and --dtype")
-            about |= {"model": workers.model_identity, "input": requests.digest}
+            about |= {"lm": where.model_name, "model": workers.model_identity}
+            about |= {"input": requests.digest, "all_fields": requests.all_fields}
             about |= {"warns": True} if layout.warns else {}
             append = stack.enter_context(journal.appending(about))
 

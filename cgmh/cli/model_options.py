@@ -12,7 +12,6 @@ def add_model_options(parser: argparse.ArgumentParser, fast_model: str = "SmolLM
     add(
         "--quality",
         choices=QUALITIES,
-        default="fast",
         help=f"fast (default): {fast_model}; best: SmolLM2-1.7B-Instruct, a download of 3.4 GB",
     )
     add(

@@ -24,7 +24,7 @@ def add_parser(commands: Any) -> None:
     add = parser.add_argument_group("the model").add_argument
     add("--lm", metavar="MODEL", help="where the run's model is now, if it has moved")
     add_loading_options(add)
-    parser.set_defaults(run=run, output=None, resume=False, quality="fast")
+    parser.set_defaults(run=run, output=None, resume=False, quality=None)
 
 
 def run(options: argparse.Namespace) -> int:

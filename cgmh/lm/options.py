@@ -1,7 +1,7 @@
 """How a model is to be loaded. It imports nothing heavy, so that a command can check it at once."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from glob import glob
 from typing import Literal, get_args
 
@@ -38,6 +38,8 @@ class LoadOptions:
     """The model to load if none is named."""
     for_sentences: bool = True
     """Otherwise it only decodes, which asks less of it."""
+    quality: str | None = field(default=None, compare=False)
+    """What chose `default`, if the user gave one."""
 
     def __post_init__(self) -> None:
         # Either may come as torch's own object.

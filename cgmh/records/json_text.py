@@ -1,4 +1,4 @@
-"""JSON in which a user's numbers go out as they came in."""
+"""JSON in which a user's fields and numbers go out as they came in."""
 
 import json
 import math
@@ -18,8 +18,18 @@ class _Written(float):
 
 def loads(text: str) -> Any:
     """Raises `RecursionError` for what is too deep to be written again."""
-    dumps(value := json.loads(text, parse_float=_Written))
+    dumps(value := json.loads(text, parse_float=_Written, object_pairs_hook=_object))
     return value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of members with one name the last has it, as usual, and the others get their position."""
+    last, members = {name: at for at, (name, _) in enumerate(pairs)}, {}
+    for at, (name, value) in enumerate(pairs):
+        while last.setdefault(name, at) != at:
+            name += f"_{at + 1}"
+        members[name] = value
+    return members
 
 
 def dumps(value: Any) -> str:

@@ -13,6 +13,8 @@ from cgmh.records.json_text import loads
 from cgmh.records.record import Record, with_fields
 from cgmh.records.table import table_records
 
+_LONGEST_KEPT = 50_000_000
+"""Up to this, a line past `LONGEST_LINE` fails alone. It is read whole, to be written as it was."""
 _JSON_OPENING = re.compile(r'(\[\s*)?\{\s*("|$)|\[(\s*".*",)?$')
 _WHOLE_DOCUMENT = re.compile(r"\[(?!.*\]$)|\[\s*\{|\{$|.*:\s*\[$|.*[]}],$")
 """The first line of an array, or of an object that goes on below."""
@@ -34,7 +36,7 @@ def read_records(path: FilePath, field: str, reading: Reading) -> Iterator[Recor
     Only plain text has blank records. What makes the whole file unreadable is raised.
     """
     form = format_of(path, reading.input_format)
-    lines = read_lines(path, reading.encoding, cut=True)
+    lines = read_lines(path, reading.encoding, _LONGEST_KEPT)
     first = next(((at, line) for at, line in enumerate(lines) if line.strip()), None)
     if first is None:
         return
@@ -54,7 +56,7 @@ def read_records(path: FilePath, field: str, reading: Reading) -> Iterator[Recor
     for number, line in numbered:
         line = line.removesuffix("\n")
         if len(line) > LONGEST_LINE:
-            yield Record(number, {}, error=TOO_LONG)
+            yield Record(number, {}, error=TOO_LONG, unread=line)
         elif form == "text":
             yield Record(number, {field: line}, field, plain=True)
         elif line.strip():
@@ -84,4 +86,4 @@ def _json_record(number: int, line: str, column: str, instead: tuple[str, ...]) 
             return with_fields(number, fields, column, instead)
         cause = "another kind of value"
     error_text = f"this is not a JSON object ({cause}); JSON Lines has one object on each line"
-    return Record(number, {}, error=error_text)
+    return Record(number, {}, error=error_text, unread=line)

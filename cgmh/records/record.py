@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from cgmh.records.json_text import dumps
+
 Row = dict[str, Any]
 
 
@@ -18,10 +20,18 @@ class Record(NamedTuple):
     """Why there is no request, if there is none."""
     plain: bool = False
     """Whether it is a line of plain text, whose one field we have named."""
+    unread: str = ""
+    """The line as it was, if it has no fields that can be read."""
 
     @property
     def value(self) -> Any:
         return self.fields[self.key]
+
+    @property
+    def text(self) -> str:
+        """The request as it was given, whatever is wrong with it."""
+        value = self.fields.get(self.key) if self.key else self.unread
+        return value if isinstance(value, str) else "" if value is None else dumps(value)
 
     @property
     def blank(self) -> bool:

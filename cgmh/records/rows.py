@@ -55,10 +55,11 @@ def split_rows(
                 cells = None
         if cells is None:
             again.extendleft(reversed(taken[1:]))
-            cells = line.removesuffix("\n").split(separator)
-            if len(line.removesuffix("\n")) > LONGEST_LINE:
+            if len(line := line.removesuffix("\n")) > LONGEST_LINE:
                 cells, error = [], TOO_LONG
-            elif separator in ",;":  # the others are often written with no quoting at all
-                error = _BAD_QUOTES
+            else:
+                cells = line.split(separator)
+                if separator in ",;":  # the others are often written with no quoting at all
+                    error = _BAD_QUOTES
         if number > after:
             yield number, cells, error

@@ -46,12 +46,19 @@ class JobOptions:
         return SMALL_MODEL
 
     def loading(
-        self, quality: str, device: str | None, dtype: str | None, trust_remote_code: bool = False
+        self,
+        quality: str | None,
+        device: str | None,
+        dtype: str | None,
+        trust_remote_code: bool = False,
     ) -> LoadOptions:
         """How the job loads its model. The quality chooses one, if the user names none."""
-        check_choice("quality", quality, *QUALITIES)
+        if quality is not None:
+            check_choice("quality", quality, *QUALITIES)
         default = LARGE_MODEL if quality == "best" else self.fast_model
-        return LoadOptions(device, dtype, trust_remote_code, default, self.scores_sentences)
+        return LoadOptions(
+            device, dtype, trust_remote_code, default, self.scores_sentences, quality
+        )
 
     def plain(self) -> dict[str, Any]:
         """All that bear on the result, as JSON's values."""

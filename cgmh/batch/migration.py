@@ -1,0 +1,37 @@
+"""Going on with a job that 0.1.0 began, whose journal lacks `lm` and `all_fields`."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+
+from cgmh.records.record import Record, Row
+from cgmh.tasks.jobs import option_names, result_fields
+from cgmh.tasks.settings import JobOptions
+
+
+def migrated(begun: Row) -> Row:
+    """The journal's first line. It has a hub model's commit, by which the cache knows its name."""
+    if "lm" in begun:
+        return begun
+    from cgmh.lm.transformers.hub import name_of_commit  # the hub's client is slow to import
+
+    return begun | {"lm": name_of_commit(begun["model"].partition(" ")[0]), "all_fields": False}
+
+
+def with_fields_left_out(records: Iterable[Record], kind: type[JobOptions]) -> Iterator[Record]:
+    """0.1.0 took some fields for its own results, and dropped them.
+
+    The job's checksums and its table's columns are those of what was left, so it must end that way.
+    """
+    for record in records:
+        row = record.fields
+        failed = str(row.get("error")).startswith(("line ", "item "))
+        if "text" in row and (failed or isinstance(row.get("sentences"), list)):
+            dropped = {*result_fields(kind)} - {record.key}
+            moved = {"input_sentences": "sentences"} if "sentences" in option_names(kind) else {}
+            warnings.warn(
+                "cgmh 0.1.0 began this output, and it leaves out the input's fields that are named "
+                "like results, such as text and error; to keep them, start again with --overwrite",
+                stacklevel=1,
+            )
+            row = {moved.get(key, key): row[key] for key in row if key not in dropped}
+        yield record._replace(fields=row)

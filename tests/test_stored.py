@@ -1,0 +1,97 @@
+"""What users stored with the release at 79bf308 opens whole, and goes on.
+
+tests/data/README.md says how each file was made. None may ever be written again.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT, TINY
+
+import cgmh
+from cgmh.lm import load
+from cgmh.tasks import settings
+
+STORED = ROOT / "tests" / "data" / "79bf308"
+RUNS = json.loads((STORED / "runs.json").read_text("utf-8"))
+
+
+def assert_begins_with(run, name):
+    """The run has every draw of the stored one, with its score."""
+    texts, scores = RUNS[name]["texts"], RUNS[name]["log_density"]
+    assert [chain[: len(texts[0])] for chain in run.texts()] == texts
+    np.testing.assert_allclose(run.log_density[:, : len(texts[0])], scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_opens_whole_and_is_saved_whole(name, tmp_path):
+    stored, opened = RUNS[name], cgmh.load_run(STORED / name)
+    opened.save(tmp_path / name)
+    for run in (opened, cgmh.load_run(tmp_path / name)):
+        assert_begins_with(run, name)
+        assert run.log_density.shape == np.shape(stored["log_density"])
+        assert run.starts == stored["starts"]
+        assert run.acceptance_rate == pytest.approx(stored["acceptance_rate"])
+        assert {key: run.settings[key] for key in stored["settings"]} == stored["settings"]
+        assert run.summary().distinct == len({text for own in stored["texts"] for text in own})
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "prompt"),
+    [
+        ("arpa.nc", "tiny", None),
+        pytest.param(
+            "transformer.nc", "pretrained", "The weather today:", marks=pytest.mark.pretrained
+        ),
+    ],
+)
+def test_a_run_goes_on(name, model, prompt, request):
+    lm = request.getfixturevalue(model)
+    lm = lm.with_prompt(prompt) if prompt else lm
+    target = cgmh.Target(lm, cgmh.Keywords(["storm"]), cgmh.Length(4, 8))
+    longer = cgmh.load_run(STORED / name).resume(target, steps=1)
+    assert_begins_with(longer, name)
+    assert longer.log_density.shape[1] == RUNS[name]["settings"]["steps"] + 1
+    scores = [target.log_density(chain[-1]) for chain in longer.texts()]
+    assert longer.log_density[:, -1] == pytest.approx(scores, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "name", ["correct.nc", pytest.param("keywords.nc", marks=pytest.mark.pretrained)]
+)
+def test_a_job_s_run_goes_on(name, command):
+    Path("models").symlink_to(TINY.parent)
+    status, out, err = command("resume", STORED / name, "--steps", "1", "--save-run", "longer.nc")
+    assert (status, err) == (0, "")
+    assert {"storm", "town"} <= {*out.replace(".", " ").split()}
+    assert_begins_with(longer := cgmh.load_run("longer.nc"), name)
+    assert longer.log_density.shape[1] == RUNS[name]["settings"]["steps"] + 1
+
+
+@pytest.mark.pretrained
+def test_a_file_job_goes_on_under_its_own_model(pretrained, command, monkeypatch):
+    """Even once the default is another. Its journal has only the commit, which the cache knows."""
+    monkeypatch.setattr(settings, "SMALL_MODEL", "./a-later-default")
+    monkeypatch.setattr(load, "_kept", {})
+    shutil.copytree(STORED / "file-job", ".", dirs_exist_ok=True)
+    begun = Path("out.csv").read_bytes()
+    assert command("keywords", "--input", "in.csv", "--output", "out.csv", "--resume")[0] == 0
+    before, row, answer = Path("out.csv").read_bytes().partition(b'3,"dog, ball",6,')
+    assert (before, bool(row)) == (begun, True)
+    words = answer.decode().strip('".,\r\n').split()
+    assert ({"dog", "ball"} <= {*words}, len(words) <= 6) == (True, True)
+
+
+def test_a_file_job_that_dropped_fields_goes_on_and_says_so(command):
+    shutil.copytree(STORED / "fed-back", ".", dirs_exist_ok=True)
+    begun = Path("out.csv").read_text("utf-8")
+    call = "correct", "--input", "in.jsonl", "--output", "out.csv", "--lm", TINY
+    status, _, err = command(*call, "--resume")
+    assert (status, err.count("to keep them, start again with --overwrite")) == (0, 1)
+    last = json.loads(Path("in.jsonl").read_text().splitlines()[-1])
+    assert Path("out.csv").read_text("utf-8") == f'{begun}"{last["source"]}","{last["text"]}",\n'
+    assert command(*call, "--overwrite")[0] == 0
+    assert "input_text" in Path("out.csv").read_text("utf-8")
