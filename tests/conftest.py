@@ -26,6 +26,19 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+def pytest_collection_modifyitems(items):
+    """The real models' tests come together, so that mostly one worker loads those models."""
+    items.sort(key=lambda item: item.get_closest_marker("pretrained") is None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _freeze_survivors():
+    """The collector need not visit the programs and word lists that earlier files have left."""
+    yield
+    gc.collect()
+    gc.freeze()
+
+
 def broken(module, right, wrong):
     """A copy of a module with one expression changed."""
     source = inspect.getsource(module)
@@ -33,6 +46,13 @@ def broken(module, right, wrong):
     twin = types.ModuleType(module.__name__)
     exec(source.replace(right, wrong), vars(twin))
     return twin
+
+
+def table_rows(page, heading):
+    """The cells of each table of a page whose first line starts with `heading`."""
+    tables = (part.splitlines() for part in page.read_text("utf-8").split("\n\n"))
+    rows = (row for table in tables if table[0].startswith(heading) for row in table[2:])
+    return [[cell.strip() for cell in row.split("|")[1:-1]] for row in rows]
 
 
 def process(*arguments, stdin=None, **environment):

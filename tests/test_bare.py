@@ -142,9 +142,8 @@ def test_a_default_model_s_bigram_is_shipped(name):
 
 
 @pytest.mark.pretrained
-def test_the_default_model_is_bare_and_tokenises_as_transformers_does():
+def test_the_default_model_is_bare_and_tokenises_as_transformers_does(pretrained):
     whole = transformers.AutoTokenizer.from_pretrained(SMALL_MODEL)
-    cgmh.load_lm()  # which may have to download it
     lm, rng = cgmh.load_lm(), np.random.default_rng(0)
     assert is_bare(lm)
     rows = rng.integers(len(whole), size=(300, 12)).tolist()

@@ -172,9 +172,10 @@ def test_real_models_score_as_in_transformers(name):
     assert lm.scorers.tree_reach > 1000
     assert {"storm", "The", "."} <= set(lm.words)
     texts = ["Okonkwo paid $4.50 in São Paulo.", "Okonkwo paid, and left.", "The storm hit town."]
+    plain = loaded(name)
     for prompt in ("", "News.\n\nToday: "):
         found = lm.with_prompt(prompt).log_probs([lm.split(text) for text in texts])
-        np.testing.assert_allclose(found, by_transformers(name, prompt, texts), atol=1e-3)
+        np.testing.assert_allclose(found, by_transformers(plain, prompt, texts), atol=1e-3)
 
 
 def test_a_masked_model_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """Every kernel against enumeration, and for each a broken twin that must fail."""
 
 import math
+from itertools import cycle, product
 from types import SimpleNamespace
 
 import jax.numpy as jnp
@@ -12,8 +13,6 @@ from cgmh.kernels import gumbel_gibbs, multiple_try, rearrange, regrow, single_w
 from cgmh.kernels.default import default_kernel, word_kernel
 from cgmh.kernels.proposals import NextOrNamed
 from cgmh.mcmc import metropolis, replica_exchange
-
-pytestmark = pytest.mark.long_run
 
 SKEWED = cgmh.FixedWords({"a": 30, "b": 5, "c": 1, "d": 1, "be": 1, "cab": 5})
 NOTHING = cgmh.Score(lambda text: 0.0)
@@ -86,16 +85,25 @@ def targets(toy, toy_arpa, transformer_folder):
     }
 
 
-@pytest.mark.parametrize("name", KERNELS)
-@pytest.mark.parametrize(
-    "path", ["compiled", "compiled, hard", "tables in NumPy, hard", "kenlm, hard", "transformer"]
-)
+# Compiling is most of the cost, so the matrix is covered by pairs. Each kernel meets every way of
+# scoring, and targets with and without hard factors; but it is compiled for only one of the two.
+# Those that read the factors themselves are compiled for both.
+PAIRS = [
+    *product(["tables in NumPy, hard", "kenlm, hard", "transformer"], KERNELS),
+    *zip(cycle(["compiled, hard", "compiled"]), KERNELS),
+    *product(["compiled, hard", "compiled"], ["redraw", "gumbel, named words"]),
+]
+
+
+@pytest.mark.long_run
+@pytest.mark.parametrize(("path", "name"), dict.fromkeys(PAIRS))
 def test_a_kernel_leaves_the_target_invariant(name, path, targets):
     target = targets[path]
     result = cgmh.check_kernel(KERNELS[name](target.lm), target, steps=20)
     assert result.passed, result
 
 
+@pytest.mark.long_run
 @pytest.mark.parametrize("path", ["compiled, hard", "tables in NumPy, hard", "kenlm, hard"])
 @pytest.mark.parametrize(
     "kernel",
@@ -121,6 +129,7 @@ SEEING = {
 }
 
 
+@pytest.mark.long_run
 @STEPPERS
 @pytest.mark.parametrize("name", SEEING)
 def test_seen_words_are_exact_where_the_lexicon_is_not_the_model_s(name, python, toy):
@@ -173,7 +182,10 @@ CONTROLS = {
 @STEPPERS
 @pytest.mark.parametrize("name", CONTROLS)
 def test_a_broken_kernel_fails(name, python, toy):
-    result = cgmh.check_kernel(CONTROLS[name](toy), cgmh.Target(toy, *python), steps=20)
+    """Most fail with a fifth of the chains that the true kernels pass with, which is quicker."""
+    chains = 10_000 if name in ("move one way only", "insert into a full sentence") else 2000
+    kernel, target = CONTROLS[name](toy), cgmh.Target(toy, *python)
+    result = cgmh.check_kernel(kernel, target, steps=20, chains=chains)
     assert result.p_value < 1e-8, result
     assert not result
 
