@@ -106,7 +106,9 @@ def test_a_summary_keeps_terms_negations_and_pairs(tiny, offline):
     result = cgmh.summarize(LONG, lm=tiny, max_words=4, keep=["Old House", "day"], n=5)
     assert all("old house" in s.text.lower() and "day" in s.text for s in result.sentences)
     text = 'The storm did not hit the "old house" (in the hills) at night.'
-    for version in cgmh.summarize(text, lm=tiny, max_words=6, n=12).sentences:
+    versions = cgmh.summarize(text, lm=tiny, max_words=6, n=12).sentences
+    assert any("hit" in version.text for version in versions)
+    for version in versions:
         assert "hit" not in version.text or "not" in version.text.lower()
         assert version.text.count('"') % 2 == version.text.count("(") - version.text.count(")") == 0
 

@@ -121,8 +121,9 @@ def test_a_job_is_advised_only_on_what_it_can_change(paths, mode):
     cut = {"cut_short": "the time limit", "steps_taken": 900, "warmup_taken": 400}
     summary = summary_of(paths, settings={"job": "keywords", "mode": mode}, **cut)
     assert not re.search("Redraw|kernel|init|warmup|ReplicaExchange", summary.verdict)
-    assert summary.converged or f"Try a run of {4 * summary.draws:,} steps" in summary.verdict
-    assert summary.converged or "The time limit must allow" in summary.verdict
+    assert summary.converged == (paths is APART and mode == "best")
+    for advice in (f"Try a run of {4 * summary.draws:,} steps", "The time limit must allow"):
+        assert (advice in summary.verdict) != summary.converged
 
 
 @pytest.fixture
