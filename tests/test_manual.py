@@ -1,5 +1,6 @@
-"""The manual's examples run, and its reference is the public API."""
+"""The manual's examples print what it shows, and its reference is the public API."""
 
+import doctest
 import json
 import os
 import re
@@ -9,7 +10,7 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, TINY, byte_tokenizer
+from conftest import ROOT, TINY, byte_tokenizer, table_rows
 from distributed import Client, LocalCluster
 from markdown_it import MarkdownIt
 
@@ -43,6 +44,31 @@ def blocks(page, language):
     return [token for token in tokens if token.type == "fence" and token.info == language]
 
 
+def check_python(page, capsys):
+    """Each block prints the `text` block that follows it, or nothing if none does."""
+    shown = {block.map[0]: block.content for block in blocks(page, "text")}
+    names = {"__name__": "__main__"}
+    flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1 | doctest.NORMALIZE_WHITESPACE
+    for block in blocks(page, "python"):
+        first, end = block.map
+        exec(compile("\n" * (first + 1) + block.content, page, "exec"), names)
+        printed, expected = capsys.readouterr().out, shown.pop(end + 1, "")
+        same = doctest.OutputChecker().check_output(expected, printed, flags)
+        assert same, f"{page.name}:{end} shows\n{expected}but prints\n{printed}"
+    assert not shown, "an output follows no example"
+
+
+@pytest.mark.parametrize(
+    ("code", "shown"),
+    [("print(1)", "2"), ("print(1)", ""), ("pass", "1"), ("print(1.25, 3)", "1.2... 4")],
+)
+def test_a_page_that_shows_something_else_fails(code, shown, tmp_path, capsys):
+    page = tmp_path / "page.md"
+    page.write_text(f"```python\n{code}\n```\n" + f"\n```text\n{shown}\n```\n" * bool(shown))
+    with pytest.raises(AssertionError, match="but prints"):
+        check_python(page, capsys)
+
+
 @pytest.mark.parametrize(
     "page",
     [
@@ -50,15 +76,22 @@ def blocks(page, language):
             page, id=page.stem, marks=[] if page.stem in OFFLINE else pytest.mark.pretrained
         )
         for page in PAGES
-        if blocks(page, "python")
+        if blocks(page, "python") or blocks(page, "text")
     ],
 )
-def test_a_page_s_python_runs(page, tmp_path, monkeypatch):
+def test_a_page_s_python_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "models").symlink_to(ROOT / "models")
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for block in blocks(page, "python"):
-        exec(compile("\n" * (block.map[0] + 1) + block.content, page, "exec"), names)
+    check_python(page, capsys)
+
+
+ANSWERS = [row[:2] for page in PAGES for row in table_rows(page, "| command | prints |")]
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(("line", "shown"), ANSWERS, ids=[line[6:46] for line, _ in ANSWERS])
+def test_a_command_in_a_table_prints_what_it_shows(line, shown, command):
+    assert command(*shlex.split(line.strip("`"))[1:])[:2] == (0, f"{shown}\n")
 
 
 def shell(page):
@@ -69,6 +102,7 @@ def test_the_manual_s_commands_parse():
     text = "".join(map(shell, PAGES))
     commands = re.findall(r"(?m)(?:^|\| |^scripts/)cgmh (.*)", text)
     assert len(commands) > 15
+    assert len(ANSWERS) > 10
     for command in commands:
         assert callable(parsed(shlex.split(command, comments=True)).run)
 
@@ -156,8 +190,12 @@ def test_a_page_s_commands_run(page, command, tiny_models, own_cluster, monkeypa
             monkeypatch.setattr("sys.stdin", stdin)
             status, out, err = command(*arguments)
         assert status == 0, f"cgmh {line}\n{err}"
-        assert out.strip() or written, line
         assert all(path.read_bytes().strip() for path in written), line
+        answers = Path(options["output"]).read_text("utf-8") if options.get("output") else out
+        assert answers.strip(), line
+        wanted = options["words"] if job == "keywords" else options.get("keywords", [])
+        for keyword in wanted:
+            assert re.search(f"(?i){keyword}", answers) or options["inflect"], line
 
 
 def test_every_command_of_the_manual_is_one_that_is_run():
@@ -173,7 +211,10 @@ def test_the_scripts_that_the_manual_names_exist():
 
 
 def test_the_reference_has_every_public_name_and_no_other():
-    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    assert sorted(re.findall(r"::: cgmh\.(\w+)", page)) == sorted(cgmh.__all__)
+    page = ROOT / "docs" / "reference.md"
+    names = re.findall(r"::: cgmh\.(\w+)", page.read_text("utf-8"))
+    assert sorted(names) == sorted(cgmh.__all__)
+    rows = table_rows(page, "| name | what it is for |")
+    assert [name.strip("`") for name, use in rows if len(use.split()) > 3] == names
     for name in cgmh.__all__:
         assert getattr(cgmh, name).__name__ == name
