@@ -73,7 +73,8 @@ def check_decoding(lines):
     beams = [numbers(line)[0] for line in lines[1:4]]
     assert beams == sorted(beams, reverse=True)
     chance, entropy = numbers(lines[-1])
-    assert (0.5 < chance <= 1, 0 < entropy < 3) == (True, True)
+    assert 0.5 < chance <= 1
+    assert 0 < entropy < 3
 
 
 def check_joint_inference(lines):
@@ -86,7 +87,9 @@ def check_joint_inference(lines):
 
 def check_reinforce(lines):
     first, last = (numbers(line)[1] for line in (lines[0], lines[-1]))
-    assert (first < 2, last > 3.5, "; face " in lines[-1]) == (True, True, True)
+    assert first < 2
+    assert last > 3.5
+    assert "; face " in lines[-1]
 
 
 def check_tutorial(lines):

@@ -48,7 +48,7 @@ def check_python(page, capsys):
     """Each block prints the `text` block that follows it, or nothing if none does."""
     shown = {block.map[0]: block.content for block in blocks(page, "text")}
     names = {"__name__": "__main__"}
-    flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1 | doctest.NORMALIZE_WHITESPACE
+    flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
     for block in blocks(page, "python"):
         first, end = block.map
         exec(compile("\n" * (first + 1) + block.content, page, "exec"), names)
