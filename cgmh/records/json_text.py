@@ -16,6 +16,12 @@ class _Written(float):
         return number
 
 
+class Renamed(str):
+    """The key of a member whose `name` a later one has too."""
+
+    name: str
+
+
 def loads(text: str) -> Any:
     """Raises `RecursionError` for what is too deep to be written again."""
     dumps(value := json.loads(text, parse_float=_Written, object_pairs_hook=_object))
@@ -26,9 +32,11 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Of members with one name the last has it, as usual, and the others get their position."""
     last, members = {name: at for at, (name, _) in enumerate(pairs)}, {}
     for at, (name, value) in enumerate(pairs):
-        while last.setdefault(name, at) != at:
-            name += f"_{at + 1}"
-        members[name] = value
+        own = name
+        while last.setdefault(own, at) != at:
+            own = Renamed(f"{own}_{at + 1}")
+            own.name = name
+        members[own] = value
     return members
 
 
