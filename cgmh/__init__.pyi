@@ -55,6 +55,7 @@ from .kernels.redraw import Redraw as Redraw
 from .kernels.regrow import Regrow as Regrow
 from .kernels.single_word import InsertDelete as InsertDelete
 from .kernels.single_word import Replace as Replace
+from .lm.backend import Backend as Backend
 from .lm.base import LanguageModel as LanguageModel
 from .lm.load import load_lm as load_lm
 from .lm.load import load_token_model as load_token_model

@@ -1,3 +1,4 @@
+import functools
 import gc
 import inspect
 import os
@@ -18,6 +19,7 @@ from cgmh.text.words import split
 
 ROOT = Path(__file__).parent.parent
 TINY = ROOT / "models" / "tiny.arpa"
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def pytest_collection_finish():
@@ -176,14 +178,13 @@ def make_transformer(tmp_path_factory):
 
     def make(architecture="llama", tokenizer=usual, **settings):
         sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
-        if architecture in ("llama", "mistral", "qwen2", "granite"):
+        if architecture in ("llama", "mistral", "qwen2", "qwen3", "smollm3", "granite"):
             sizes |= {"intermediate_size": 64, "num_key_value_heads": 2}
         config = transformers.AutoConfig.for_model(
             architecture,
             vocab_size=len(tokenizer),
             initializer_range=0.1,
-            bos_token_id=0,
-            **sizes | {"eos_token_id": 0} | settings,
+            **sizes | {"bos_token_id": 0, "eos_token_id": 0} | settings,
         )
         torch.manual_seed(0)
         folder = tmp_path_factory.mktemp(architecture)
@@ -232,6 +233,30 @@ def translator_folder(transformer_folder, tmp_path_factory):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def to_gguf(tmp_path_factory):
+    """Converts a model with llama.cpp's own converter. Only scripts/test-gguf sets that up."""
+    if "CGMH_TEST_GGUF" not in os.environ:
+        pytest.skip("run scripts/test-gguf")
+
+    @functools.cache
+    def convert(model, kind="f32"):
+        file = tmp_path_factory.mktemp("gguf") / "model.gguf"
+        subprocess.run([ROOT / "scripts" / "to-gguf", model, file, kind], check=True)
+        return file
+
+    return convert
+
+
+@pytest.fixture(scope="session")
+def convertible_folder(to_gguf, make_transformer):
+    """A random model with a real tokenizer, since the converter knows no other."""
+    import transformers
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(CHAT_MODEL)
+    return make_transformer(tokenizer=tokenizer, bos_token_id=1, eos_token_id=2)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,8 @@ from test_causal import by_transformers
 import cgmh
 from cgmh.lm.disk_cache import SHIPPED
 from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL
-from cgmh.lm.transformers import bare, vocabulary
+from cgmh.lm.subword.vocabulary import Vocabulary
+from cgmh.lm.transformers import bare, tokens
 from cgmh.lm.transformers.bare_tokenizer import BareTokenizer, agree, settings_of
 
 TEXTS = ["a be cab", "a be", "cab a " * 30 + "be"]
@@ -24,7 +25,7 @@ DYNAMIC = {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 100.0}
 
 
 def is_bare(lm):
-    return isinstance(lm.network.model, bare.BareModel)
+    return isinstance(lm.backend.network.model, bare.BareModel)
 
 
 def scores(lm):
@@ -38,6 +39,8 @@ def scores(lm):
         ("llama", {"tie_word_embeddings": True, "attention_bias": True, "head_dim": 16}, True),
         ("llama", {"rope_parameters": YARN}, True),
         ("qwen2", {"rms_norm_eps": 0.01}, True),
+        ("qwen3", {"head_dim": 16}, True),
+        ("smollm3", {"no_rope_layer_interval": 2, "pad_token_id": 0}, True),
         ("mistral", {"sliding_window": None}, True),
         ("mistral", {}, False),
         ("llama", {"hidden_act": "gelu"}, False),
@@ -86,33 +89,50 @@ def test_weights_that_only_transformers_can_place_are_left_to_it(make_transforme
     np.testing.assert_allclose(scores(lm), expected, atol=1e-3)
 
 
+@pytest.mark.parametrize("shard_size", ["1GB", "40kB"], ids=["one file", "an index"])
+def test_a_stray_file_of_weights_is_not_read(shard_size, transformer_folder, tmp_path):
+    model = transformers.AutoModelForCausalLM.from_pretrained(transformer_folder)
+    model.save_pretrained(tmp_path, max_shard_size=shard_size)
+    byte_tokenizer().save_pretrained(tmp_path)
+    embeddings = model.model.embed_tokens.weight.detach().clone()
+    embeddings[byte_tokenizer().encode(" be")] *= -5  # a token that the trial on loading lacks
+    stray = {"model.embed_tokens.weight": embeddings}
+    safetensors.torch.save_file(stray, tmp_path / "model_old.safetensors")
+    lm = cgmh.load_lm(tmp_path)
+    assert is_bare(lm)
+    np.testing.assert_allclose(scores(lm), by_transformers(tmp_path, "", TEXTS), atol=1e-3)
+
+
 def test_a_bare_model_that_scores_otherwise_is_not_used(make_transformer, monkeypatch):
     rotate = bare._Rotation.__call__
     monkeypatch.setattr(bare._Rotation, "__call__", lambda *own: rotate(*own)[::-1])
     assert not is_bare(cgmh.load_lm(make_transformer()))
 
 
-def test_a_tokenizer_that_does_more_than_its_backend_is_told_apart(tmp_path):
+def test_a_tokenizer_that_does_more_than_its_backend_is_told_apart():
     class Shouting(transformers.PreTrainedTokenizerFast):
         def _decode(self, *arguments, **options):
             return super()._decode(*arguments, **options).upper()
 
     tokenizer = byte_tokenizer()
-    own = BareTokenizer(settings_of(tokenizer), tmp_path)
+    own = BareTokenizer(settings_of(tokenizer))
     assert agree(tokenizer, own)
     tokenizer.__class__ = Shouting
     assert not agree(tokenizer, own)
 
 
-def test_each_tokenizer_has_its_own_tables_on_disk(monkeypatch, tmp_path):
+def test_each_tokenizer_has_its_own_tables_on_disk(make_transformer, monkeypatch, tmp_path):
     def tables(tokenizer):
-        own = vocabulary.Vocabulary(tokenizer, as_target=False)
+        own = Vocabulary(cgmh.TransformerModel(model, tokenizer).backend)
         return own.whole_words, own.inner_pieces, own.line_breaks
 
     tokenizers = byte_tokenizer(), byte_tokenizer([("Ġ", "d")])
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        make_transformer(tokenizer=tokenizers[1])
+    )
     expected = [*map(tables, tokenizers)]
     monkeypatch.setenv("CGMH_CACHE", str(tmp_path))
-    monkeypatch.setattr(vocabulary, "_LARGE", 0)
+    monkeypatch.setattr(tokens, "_LARGE", 0)
     assert [*map(tables, tokenizers)] == expected
     monkeypatch.setattr(transformers.PreTrainedTokenizerFast, "batch_decode", None)
     assert [*map(tables, tokenizers)] == expected
@@ -121,7 +141,7 @@ def test_each_tokenizer_has_its_own_tables_on_disk(monkeypatch, tmp_path):
 def test_a_hook_on_your_own_model_is_still_called(transformer_folder):
     model = transformers.AutoModelForCausalLM.from_pretrained(transformer_folder)
     lm = cgmh.load_lm(model, tokenizer=byte_tokenizer())
-    assert lm.network.direct
+    assert lm.backend.network.direct
     before = scores(lm)
     model.model.layers[0].mlp.register_forward_hook(lambda _, __, output: 9 * output)
     assert not np.allclose(scores(lm.with_fresh_cache()), before, atol=1e-2)
@@ -132,9 +152,9 @@ def test_a_hook_on_your_own_model_is_still_called(transformer_folder):
 def test_a_default_model_s_bigram_is_shipped(name):
     """If this fails, run scripts/ship-bigrams."""
     lm = cgmh.load_lm(name, device="cpu")
-    units, before = lm.subwords(), lm.network.tokens_forwarded
+    units, before = lm.subwords(), lm.backend.network.tokens_forwarded
     classes, shares, table = units.bigram(())
-    assert lm.network.tokens_forwarded == before
+    assert lm.backend.network.tokens_forwarded == before
     assert any(lm.revision in str(np.load(path)["key"]) for path in SHIPPED.iterdir())
     np.testing.assert_allclose(table.sum(1), 1, atol=1e-5)
     the, of = (units.encode([("a", word)])[0][1] for word in ("the", "of"))
@@ -148,5 +168,5 @@ def test_the_default_model_is_bare_and_tokenises_as_transformers_does(pretrained
     assert is_bare(lm)
     rows = rng.integers(len(whole), size=(300, 12)).tolist()
     texts = whole.batch_decode(rows)
-    assert lm._tokenizer.batch_decode(rows) == texts
-    assert lm._tokenizer(texts).input_ids == whole(texts).input_ids
+    assert lm.backend.tokenizer.batch_decode(rows) == texts
+    assert lm.backend.tokenizer(texts).input_ids == whole(texts).input_ids

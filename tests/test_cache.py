@@ -55,6 +55,6 @@ def test_a_prompted_copy_s_tokens_go_with_it(transformer_folder):
         lm.with_prompt("so").score("be cab a, a cab.")
         sizes.append(lm.cache.size)
     assert len(set(sizes)) == 1
-    read = lm.network.tokens_forwarded
+    read = lm.backend.network.tokens_forwarded
     kept.score("a be cab.")
-    assert lm.network.tokens_forwarded == read
+    assert lm.backend.network.tokens_forwarded == read

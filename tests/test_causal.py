@@ -93,11 +93,11 @@ def test_a_full_cache_keeps_the_sentence_that_is_in_use(transformer_folder):
     lm.score("be a cab")
     for words in sentences():
         lm.log_probs([words])
-        before = lm.network.tokens_forwarded
+        before = lm.backend.network.tokens_forwarded
         lm.score("be a cab")
-        assert lm.network.tokens_forwarded == before
+        assert lm.backend.network.tokens_forwarded == before
     lm.log_probs(sentences()[:5])
-    assert lm.network.tokens_forwarded > before
+    assert lm.backend.network.tokens_forwarded > before
 
 
 @pytest.mark.parametrize(
@@ -113,9 +113,9 @@ def test_a_long_prompt_is_read_in_parts(prompt, transformer_folder):
 def test_only_new_tokens_go_through_the_model(transformer_folder):
     lm = cgmh.load_lm(transformer_folder, prompt="a long prompt")
     lm.score("a be a be")
-    before = lm.network.tokens_forwarded
+    before = lm.backend.network.tokens_forwarded
     lm.log_probs([("a", "be", "a", "a"), ("a", "be", "a", "be"), ("a", "be", "a", "a", "be")])
-    assert lm.network.tokens_forwarded - before == 2
+    assert lm.backend.network.tokens_forwarded - before == 2
 
 
 def test_an_interrupted_pass_leaves_no_wrong_score(transformer_folder, monkeypatch):
@@ -125,7 +125,7 @@ def test_an_interrupted_pass_leaves_no_wrong_score(transformer_folder, monkeypat
     lm = cgmh.load_lm(transformer_folder)
     lm.score("a")
     with monkeypatch.context() as patch:
-        patch.setattr(lm.network, "logits", interrupt)
+        patch.setattr(lm.backend.network, "logits", interrupt)
         with pytest.raises(KeyboardInterrupt):
             lm.score("a cab")
     assert lm.score("a cab") == pytest.approx(
@@ -169,7 +169,7 @@ def test_a_damaged_folder_gets_one_line(damage, how, transformer_folder, tmp_pat
 @pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M", "distilbert/distilgpt2"])
 def test_real_models_score_as_in_transformers(name):
     lm = cgmh.load_lm(name)
-    assert lm.scorers.tree_reach > 1000
+    assert lm.backend.tree_reach > 1000
     assert {"storm", "The", "."} <= set(lm.words)
     texts = ["Okonkwo paid $4.50 in São Paulo.", "Okonkwo paid, and left.", "The storm hit town."]
     plain = loaded(name)
@@ -226,8 +226,8 @@ def test_sixteen_bits_score_as_in_transformers(
 ):
     folder, batch = make_transformer(architecture, **settings), sentences(10)
     lm = cgmh.load_lm(folder, dtype=dtype)
-    assert lm.network.head.weight.dtype == getattr(torch, dtype)
-    assert bool(lm.scorers.tree_reach) == fast
+    assert lm.backend.network.head.weight.dtype == getattr(torch, dtype)
+    assert bool(lm.backend.tree_reach) == fast
     expected = by_transformers(loaded(folder, dtype), "", map(render, batch))
     np.testing.assert_allclose(lm.log_probs(batch), expected, rtol=2e-3)
 

@@ -77,7 +77,7 @@ def test_a_stop_string_waits_for_them(method, tiny):
 def test_no_sequence_holds_half_a_character(transformer_folder):
     lm = cgmh.load_token_model(transformer_folder)
     drawn = cgmh.decode("é", lm=lm, n=50, max_tokens=5, method="sample", seed=0)
-    assert any("\ufffd" in lm._tokenizer.decode(s.tokens) for s in drawn)
+    assert any("\ufffd" in lm.backend.tokenizer.decode(s.tokens) for s in drawn)
     assert "\ufffd" not in "".join(itertools.chain(drawn.texts, (s.continuation for s in drawn)))
 
 

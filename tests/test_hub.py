@@ -13,11 +13,14 @@ import huggingface_hub
 import pytest
 from conftest import byte_tokenizer, process
 from huggingface_hub import constants
+from test_causal import by_transformers
+from test_loading import adapted, configured
 
 import cgmh
 from cgmh.lm.transformers import hub as finding
 
 NAME, COMMIT = "some/model", "c0ffee" * 6 + "c0de"
+OLDER = "01de" * 10
 TEMPLATE = "{% for message in messages %}{{ message.content }}\n{% endfor %}"
 ASKED = [{"role": "user", "content": "a"}]
 
@@ -33,11 +36,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         name = path.rpartition("/")[2]
         self.server.asked[self.command, name] += 1
         count = self.server.asked[self.command, name]
+        files = self.server.older if f"/{OLDER}/" in path else files
         if refusal := self.server.refuse(self.command, name, count):
             self.reply(*refusal)
         elif "/resolve/" in path and name in files:
             self.reply(200, {"ETag": hashlib.sha1(files[name]).hexdigest()}, files[name])
-        elif "/tree/" in path and name in ("main", COMMIT):
+        elif "/tree/" in path and name in ("main", COMMIT, OLDER):
             sizes = {name: len(content) for name, content in files.items()} | self.server.sizes
             listed = [{"type": "file", "path": n, "size": s, "oid": "0"} for n, s in sizes.items()]
             self.reply(200, {}, json.dumps(listed).encode())
@@ -50,7 +54,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def reply(self, status, headers, body=b""):
         self.send_response(status)
-        for pair in {"X-Repo-Commit": COMMIT, "Content-Length": len(body), **headers}.items():
+        commit = OLDER if OLDER in self.path else COMMIT
+        for pair in {"X-Repo-Commit": commit, "Content-Length": len(body), **headers}.items():
             self.send_header(*pair)
         self.end_headers()
         self.wfile.write(body if self.command == "GET" else b"")
@@ -116,6 +121,44 @@ def test_a_hub_that_stays_busy_is_named(status, advice, refused, hub):
     with pytest.raises(cgmh.ModelError, match=rf"hub is busy \(HTTP {status}\).*{advice}"):
         cgmh.load_lm(NAME)
     assert 10 < sum(hub.waits) < 120
+
+
+def partly_cached(hub):
+    """All but the generation settings, which alone name a second end token."""
+    hub.files["generation_config.json"] = b'{"eos_token_id": [0, 7]}'
+    for file in hub.files.keys() - {"generation_config.json"}:
+        huggingface_hub.hf_hub_download(NAME, file)
+
+
+def test_a_file_that_the_cache_lacks_is_fetched_once(hub):
+    partly_cached(hub)
+    assert cgmh.load_lm(NAME).ends == (0, 7)
+    asked = hub.asked.total()
+    assert cgmh.load_lm(NAME).ends == (0, 7)
+    assert hub.asked.total() == asked
+
+
+def test_without_the_hub_a_missing_file_is_named(hub, monkeypatch, tmp_path):
+    monkeypatch.setenv("CGMH_CACHE", str(tmp_path / "cache"))
+    partly_cached(hub)
+    hub.refuse = lambda *_: (503, {})
+    with pytest.warns(UserWarning, match=r"no generation_config\.json"):
+        assert cgmh.load_lm(NAME).ends == (0,)
+
+
+def test_an_adapter_gets_the_revision_of_its_model_that_it_names(hub, make_transformer, tmp_path):
+    older = make_transformer(rms_norm_eps=0.5)
+    hub.older = {file.name: file.read_bytes() for file in older.iterdir()}
+    model, tokenizer = adapted(older)
+    model.save_pretrained(tmp_path / "a")
+    settings = {"base_model_name_or_path": NAME, "revision": OLDER}
+    adapter = configured(tmp_path / "a", tmp_path / "b", "adapter_config.json", **settings)
+    cgmh.load_lm(NAME)  # so that the cache has the latest too
+    lm = cgmh.load_lm(adapter)
+    assert lm.revision.endswith(OLDER)
+    assert [lm.score("a be")] == pytest.approx(
+        by_transformers((model, tokenizer), "", ["a be"]), abs=1e-3
+    )
 
 
 def test_a_listing_that_is_refused_does_not_stop_a_download(hub):

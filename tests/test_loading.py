@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import warnings
 
 import numpy as np
@@ -48,7 +49,7 @@ def test_a_loaded_model_is_used_and_not_changed(make_transformer):
     expected, modules = by_transformers((model, tokenizer), "so ", TEXTS), [*model.modules()]
     lm = cgmh.load_lm(model.train(), tokenizer=tokenizer, prompt="so")
     np.testing.assert_allclose(scores(lm), expected, atol=1e-3)
-    assert lm.scorers.tree_reach
+    assert lm.backend.tree_reach
     assert [*model.modules()] == modules
     assert all(module.training for module in modules)
     assert "cab" in cgmh.keywords_to_sentence(["cab"], lm=lm, steps=1, seed=0).text.lower()
@@ -69,7 +70,11 @@ def test_wrong_arguments(transformer_folder):
         (model, {"tokenizer": "gpt2"}, "no tokenizer"),
         (model, {"tokenizer": tokenizer, "dtype": torch.bfloat16}, r"model\.to"),
         (transformer_folder, {"tokenizer": tokenizer}, "leave it out"),
-        (transformer_folder, {"dtype": "int8"}, "dtype must be one of"),
+        (transformer_folder, {"dtype": "int3"}, "dtype must be one of"),
+        (model, {"tokenizer": tokenizer, "dtype": "int8"}, "give its name or its folder"),
+        (transformer_folder, {"chat_template_kwargs": ["a"]}, "chat_template_kwargs"),
+        (transformer_folder, {"chat_template_kwargs": {"date": "soon"}}, "soon"),
+        (transformer_folder, {"chat_template_kwargs": {"messages": []}}, "cgmh sets messages"),
         (transformer_folder, {"trust_remote_code": "no"}, "True or False"),
         (transformer_folder, {"cache_bytes": -1}, "cache_bytes"),
         (3, {}, "no model"),
@@ -93,8 +98,15 @@ def adapted(folder, targets=("q_proj", "down_proj"), **settings):
         ([], ["v_proj"], {"use_dora": True, "modules_to_save": ["norm"]}),
         (["config.json", "token*"], ["q_proj"], {}),
         (["*"], ["q_proj", "down_proj"], {}),
+        ([], ["q_proj", "down_proj"], {"layer_replication": [(0, 2), (0, 2)]}),
+        (["*"], ["q_proj", "down_proj"], {"layer_replication": [(0, 2), (1, 2)]}),
+        ([], ["q_proj", "down_proj"], {"lora_bias": True}),
+        (["*"], ["q_proj", "down_proj"], {"lora_bias": True}),
     ],
-    ids=["alone", "a tied head", "more than LoRA", "with a configuration", "with the weights"],
+    ids=[
+        *("alone", "a tied head", "more than LoRA", "with a configuration", "with the weights"),
+        *("replicated", "replicated, with the weights", "a bias", "a bias, with the weights"),
+    ],
 )
 def test_a_lora_adapter_is_applied(beside, targets, settings, make_transformer, tmp_path):
     base = make_transformer(tie_word_embeddings=True)
@@ -126,6 +138,17 @@ def test_adapters_that_cannot_be_applied(make_transformer, transformer_folder, t
     peft.get_peft_model(loaded(transformer_folder)[0], config).save_pretrained(tmp_path / "tuned")
     with pytest.raises(cgmh.ModelError, match="virtual tokens"):
         cgmh.load_lm(tmp_path / "tuned")
+
+
+def test_an_activated_lora_is_refused_however_it_comes(transformer_folder, tmp_path):
+    model, tokenizer = adapted(
+        transformer_folder, task_type="CAUSAL_LM", alora_invocation_tokens=[5]
+    )
+    model.save_pretrained(alone := tmp_path / "alone")
+    model.save_pretrained(beside := shutil.copytree(transformer_folder, tmp_path / "beside"))
+    for source, options in [(alone, {}), (beside, {}), (model, {"tokenizer": tokenizer})]:
+        with pytest.raises(cgmh.ModelError, match="aLoRA"):
+            cgmh.load_lm(source, **options)
 
 
 @pytest.mark.parametrize(
@@ -173,11 +196,12 @@ def test_an_unknown_architecture_is_not_called_damaged(transformer_folder, tmp_p
         cgmh.load_lm(configured(transformer_folder, tmp_path, model_type="of_next_year"))
 
 
-def test_gguf_is_refused_by_name(tmp_path):
+def test_gguf_names_the_extra_that_it_needs(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "llama_cpp", None)
     for name in ("model.gguf", "sha256-0a1b"):
         (tmp_path / name).write_bytes(b"GGUF\x03\0\0\0")
     for source in (tmp_path / "model.gguf", tmp_path / "sha256-0a1b", tmp_path, "some/model-GGUF"):
-        with pytest.raises(cgmh.ModelError, match="GGUF format"):
+        with pytest.raises(cgmh.ModelError, match=r"GGUF format.*cgmh\[gguf\]"):
             cgmh.load_lm(source)
 
 
@@ -203,7 +227,7 @@ def test_no_tensor_is_float64(architecture, settings, make_transformer):
         cgmh.decode("a", lm=lm, n=2, max_tokens=3)
         with pytest.raises(TypeError, match="float64"):
             torch.ones(1).double()
-    assert bool(lm.scorers.tree_reach) == (not settings)
+    assert bool(lm.backend.tree_reach) == (not settings)
     np.testing.assert_allclose(found, by_transformers(folder, "", TEXTS), atol=1e-3)
 
 

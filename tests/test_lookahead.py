@@ -347,7 +347,7 @@ def test_a_model_s_classes_are_made_once(speller_folder, folder):
     def forwarded():
         lm = cgmh.load_lm(speller_folder)
         draws = cgmh.smc(cgmh.Target(lm, cgmh.Length(1, 2)), seed=0)
-        return lm.network.tokens_forwarded, draws.texts
+        return lm.backend.network.tokens_forwarded, draws.texts
 
     (first, texts), (second, again) = forwarded(), forwarded()
     assert second < first - 500

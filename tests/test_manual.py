@@ -22,6 +22,7 @@ from cgmh.lm import load
 PAGES = [ROOT / "README.md", ROOT / "models" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OFFLINE = (
     "write",
+    "backends",
     "batch",
     "constraints",
     "diagnostics",

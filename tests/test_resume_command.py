@@ -29,6 +29,23 @@ def test_a_job_s_run_goes_on(job, saved, command, offline):
     assert [chain[:3] for chain in after.texts()] == before.texts()
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
+@pytest.mark.parametrize("best", [False, True])
+def test_a_run_goes_on_in_its_own_dtype(dtype, best, transformer_folder, command, monkeypatch):
+    model = ["--lm", transformer_folder, "--dtype", dtype]
+    if best:
+        for module in ("cgmh.lm.load", "cgmh.tasks.settings", "cgmh.cli.resume"):
+            monkeypatch.setattr(f"{module}.LARGE_MODEL", str(transformer_folder))
+        monkeypatch.setattr("cgmh.lm.load._kept", {})
+        model = ["--quality", "best", *model[2:] * (dtype != "int8")]
+    command("keywords", "cab", *model, "--max-words", 6, "--seed", 1, "--save-run", "a.nc")
+    assert command("resume", "a.nc", "--steps", 1, "--save-run", "b.nc")[::2] == (0, "")
+    before, after = cgmh.load_run("a.nc"), cgmh.load_run("b.nc")
+    assert (before.settings["dtype"], after.earlier) == (dtype, None)
+    assert [chain[:-1] for chain in after.texts()] == before.texts()
+    assert "not the run's target" in command("resume", "a.nc", "--dtype", "float32")[2]
+
+
 def test_the_draws_are_those_of_an_unbroken_run(command):
     job = ["keywords", "storm", "--lm", TINY, "--seed", "1", "--method", "paper"]
     _, whole, _ = command(*job, "--steps", "12", "--save-run", "whole.nc")

@@ -75,8 +75,8 @@ def test_weights_are_halved_only_if_that_loses_nothing(
     model.save_pretrained(folder := folder / "rounded")
     transformers.AutoTokenizer.from_pretrained(folder.parent).save_pretrained(folder)
     lm, texts = cgmh.load_lm(folder), ["a be cab", "a be", "cab a"]
-    assert lm.scorers.tree_reach > 1000
-    assert isinstance(lm.network.logits, kind)
+    assert lm.backend.tree_reach > 1000
+    assert isinstance(lm.backend.network.logits, kind)
     together = lm.log_probs([*map(lm.split, texts)])
     np.testing.assert_allclose(together, by_transformers(folder, "", texts), atol=1e-4)
     np.testing.assert_allclose(

@@ -13,6 +13,7 @@ from conftest import ROOT, TINY
 
 import cgmh
 from cgmh.lm import load
+from cgmh.lm.options import MEDIUM_MODEL, LoadOptions
 from cgmh.tasks import settings
 
 STORED = ROOT / "tests" / "data" / "79bf308"
@@ -69,6 +70,41 @@ def test_a_job_s_run_goes_on(name, command):
     assert {"storm", "town"} <= {*out.replace(".", " ").split()}
     assert_begins_with(longer := cgmh.load_run("longer.nc"), name)
     assert longer.log_density.shape[1] == RUNS[name]["settings"]["steps"] + 1
+
+
+@pytest.mark.pretrained
+def test_a_run_whose_model_now_scores_differently_starts_again(tmp_path):
+    old, lm = (
+        cgmh.load_run(STORED / "instruct.nc"),
+        load.resolve_lm(None, LoadOptions(default=MEDIUM_MODEL)),
+    )
+    for wrong in (
+        cgmh.Target(lm, cgmh.Keywords(["storm"]), cgmh.Length(4, 8, bonus=1.0)),
+        cgmh.Target(lm.with_prompt("So:"), cgmh.Keywords(["storm"]), cgmh.Length(4, 8)),
+    ):
+        with pytest.raises(cgmh.InputError, match="not the run's target"):
+            old.resume(wrong)
+    target = cgmh.Target(lm, cgmh.Keywords(["storm"]), cgmh.Length(4, 8))
+    with pytest.warns(UserWarning, match="start again from their last texts"):
+        old.resume(target, steps=2).save(tmp_path / "new.nc")
+    new = cgmh.load_run(tmp_path / "new.nc").resume(target, steps=1)
+    assert new.starts == [chain[-1] for chain in old.texts()]
+    assert new.earlier.texts() == old.texts()
+    assert (new.earlier.log_density == old.log_density).all()
+    scores = [[*map(target.log_density, chain)] for chain in new.texts()]
+    assert np.shape(scores) == (2, 3)
+    np.testing.assert_allclose(new.log_density, scores, atol=1e-3)
+
+
+def test_a_file_job_on_rows_that_repeat_a_name_goes_on(command):
+    shutil.copytree(STORED / "repeated", ".", dirs_exist_ok=True)
+    begun = Path("out.jsonl").read_text("utf-8")
+    call = "keywords", "--input", "in.jsonl", "--output", "out.jsonl", "--lm", TINY, "--steps", 1
+    status, _, err = command(*call, "--resume")
+    assert (status, err.count("to keep them, start again with --overwrite")) == (0, 1)
+    whole = Path("out.jsonl").read_text("utf-8")
+    assert whole.startswith(begun)
+    assert [json.loads(row)["note"] for row in whole.splitlines()] == ["b", "d", "f"]
 
 
 @pytest.mark.pretrained

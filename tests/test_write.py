@@ -238,10 +238,10 @@ def test_a_time_limit_still_gives_a_text(kenlm):
         (lambda: cgmh.keywords_to_sentence(["a"]), (SMALL_MODEL, None)),
         (lambda: cgmh.keywords_to_sentence(["a"], prompt="an ad"), (MEDIUM_MODEL, None)),
         (lambda: cgmh.write(quality="best", dtype="float16"), (LARGE_MODEL, "float16")),
-        (lambda: cgmh.correct("A b.", quality="best"), (LARGE_MODEL, "bfloat16")),
+        (lambda: cgmh.correct("A b.", quality="best", device="cpu"), (LARGE_MODEL, "int8")),
         (
-            lambda: next(cgmh.run_batch("summarize", ["A"], quality="best")),
-            (LARGE_MODEL, "bfloat16"),
+            lambda: next(cgmh.run_batch("summarize", ["A"], quality="best", device="cpu")),
+            (LARGE_MODEL, "int8"),
         ),
         (lambda: cgmh.paraphrase("A b.", quality="best", lm="mine"), ("mine", None)),
     ],
@@ -255,6 +255,12 @@ def test_the_quality_picks_the_default_model(call, loaded, monkeypatch):
     with pytest.raises(cgmh.ModelError) as raised:
         call()
     assert raised.value.args == loaded
+
+
+def test_on_a_gpu_the_large_model_is_in_bfloat16(monkeypatch):
+    monkeypatch.setattr(load, "_device_type", lambda _: "cuda")
+    call, loaded = (lambda: cgmh.correct("A b.", quality="best")), (LARGE_MODEL, "bfloat16")
+    test_the_quality_picks_the_default_model(call, loaded, monkeypatch)
 
 
 FLAGS = ("--lm", TINY, "--steps", 1, "--chains", 1, "--seed", 0)

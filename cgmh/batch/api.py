@@ -1,6 +1,6 @@
 """Any job over many requests, from Python."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from cgmh.batch.answers import Answerer
@@ -35,6 +35,7 @@ def run_batch(
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
+    chat_template_kwargs: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Iterator[Row]:
     """Run a job on many requests, with one load of the model.
@@ -56,6 +57,7 @@ def run_batch(
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.
+        chat_template_kwargs: as in `load_lm`.
         **options: the other arguments of the job's function, such as `n` and `seed`.
 
     Returns:
@@ -67,9 +69,8 @@ def run_batch(
         ModelError: the model cannot be loaded; this comes with the first row.
     """
     settings = job_settings(job, options)
-    where = Where(
-        lm, workers, scheduler, settings.loading(quality, device, dtype, trust_remote_code)
-    )
+    loading = settings.loading(quality, device, dtype, trust_remote_code, chat_template_kwargs)
+    where = Where(lm, workers, scheduler, loading)
     source = Requests(requests, type(settings), Reading(column, input_format, encoding))
     for _ in source.survey() if source.on_disk else ():
         pass
@@ -105,6 +106,7 @@ def write_batch(
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
+    chat_template_kwargs: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> BatchCount:
     """Write the rows of `run_batch` to a file as they come, as the command does.
@@ -131,6 +133,7 @@ def write_batch(
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.
+        chat_template_kwargs: as in `load_lm`.
         **options: the other arguments of the job's function, such as `n` and `seed`.
 
     Returns:
@@ -142,9 +145,8 @@ def write_batch(
         ModelError: the model cannot be loaded.
     """
     settings = job_settings(job, options)
-    where = Where(
-        lm, workers, scheduler, settings.loading(quality, device, dtype, trust_remote_code)
-    )
+    loading = settings.loading(quality, device, dtype, trust_remote_code, chat_template_kwargs)
+    where = Where(lm, workers, scheduler, loading)
     source = Requests(requests, type(settings), Reading(column, input_format, encoding))
     inputs = [source.path or getattr(requests, "name", None), *model_files(lm)]
     check_output(output, overwrite, inputs, resume, streams=True)

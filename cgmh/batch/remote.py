@@ -1,7 +1,8 @@
 """What runs on a Dask worker. A scheduler imports this too, so it imports little until called."""
 
+import json
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -65,7 +66,10 @@ def _model(source: ModelSource) -> "LanguageModel":
     """Kept from job to job, until its files are written again."""
     path = Path(source.name).expanduser() if source.name else None
     files = [] if path is None else [*path.iterdir()] if path.is_dir() else [path]
-    return _loaded(source, max((f.stat().st_mtime_ns for f in files if f.exists()), default=0))
+    modified = max((f.stat().st_mtime_ns for f in files if f.exists()), default=0)
+    plain = replace(source, options=replace(source.options, chat_template_kwargs=None))
+    kwargs = json.loads(source.options.chat_template_kwargs)
+    return _loaded(plain, modified).with_template_kwargs(kwargs)
 
 
 @lru_cache(maxsize=2)

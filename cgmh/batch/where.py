@@ -1,7 +1,9 @@
 """Where rows are to be worked on, and with which model."""
 
+import json
 import os
 from dataclasses import dataclass, field, replace
+from datetime import date
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -46,6 +48,14 @@ class Where:
         if not isinstance(self.lm, str | os.PathLike):
             return self.loading.default if self.lm is None else None
         return os.path.abspath(self.lm) if os.path.exists(self.lm) else os.fspath(self.lm)
+
+    def with_template_kwargs(self, recorded: str | None) -> "Where":
+        """With those that a journal has, under the user's. A new job takes today as its date."""
+        own = json.loads(self.loading.chat_template_kwargs)
+        dated = "date" in getattr(self.lm, "chat_template_kwargs", ())
+        today = {} if dated else {"date": date.today().isoformat()}
+        kwargs = (json.loads(recorded) if recorded else today) | own
+        return replace(self, loading=replace(self.loading, chat_template_kwargs=kwargs))
 
     def as_recorded(self, name: str | None, identity: str) -> "Where":
         """With a journal's model and dtype, in the place of those that the user has not chosen."""

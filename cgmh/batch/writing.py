@@ -125,9 +125,12 @@ def write_answers(
             if any_seed:
                 settings = replace(answerer.settings, seed=begun["seed"])
                 answerer = replace(answerer, settings=settings)
+        if journal:
+            where = where.with_template_kwargs((begun or {}).get("chat_template_kwargs"))
         surveyed = requests.on_disk or output.format in TABLES
         layout = output.layout(requests.survey() if surveyed else iter(()), answerer, begun)
         about = _about(requests, answerer, output)
+        about["chat_template_kwargs"] = where.loading.chat_template_kwargs
         records, rows, failed, headed = requests.open(), 0, 0, False
         if journal and begun:
             _check_same(journal, begun, about, requests.digest)

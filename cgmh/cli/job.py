@@ -63,7 +63,7 @@ def stated_settings(job: str, options: argparse.Namespace) -> "JobOptions":
 
 def loading(settings: "JobOptions", options: argparse.Namespace) -> LoadOptions:
     chosen = options.quality, options.device, options.dtype, options.trust_remote_code
-    return settings.loading(*chosen)
+    return settings.loading(*chosen, options.chat_template_kwargs)
 
 
 def _run_one(

@@ -17,16 +17,25 @@ def add_model_options(parser: argparse.ArgumentParser, fast_model: str = "SmolLM
     add(
         "--lm",
         metavar="MODEL",
-        help="instead, a hub name, a model's or LoRA adapter's folder, or an ARPA or KenLM file",
+        help="instead, a hub name, a model's or adapter's folder, or a GGUF, ARPA or KenLM file",
     )
     add_loading_options(add)
 
 
 def add_loading_options(add: Callable[..., Any]) -> None:
     add("--device", help="such as cpu, cuda:1 or mps (default: CUDA if there is one, or else cpu)")
-    add("--dtype", choices=DTYPES, help="of the weights; auto is as published (default: float32)")
+    add(
+        "--dtype",
+        choices=DTYPES,
+        help="of the weights; int8 is small and quick, auto as published (default: float32)",
+    )
     add(
         "--trust-remote-code",
         action="store_true",
         help="run the Python code that comes with a model, if it needs that",
+    )
+    add(
+        "--chat-template-kwargs",
+        metavar="JSON",
+        help="""the chat template's own arguments, such as '{"enable_thinking": true}'""",
     )

@@ -38,8 +38,12 @@ def run(options: argparse.Namespace) -> int:
     model = options.lm or saved.settings["model"]
     for path in filter(None, (options.save_run, options.report)):
         check_output(path, options.overwrite, model_files(model))
-    if model == LARGE_MODEL:  # which has a dtype of its own
-        model, options.quality = None, "best"
+    # 0.1.0 recorded no dtype, and loaded the model of `best` in bfloat16.
+    usual = "bfloat16" if saved.settings["model"] == LARGE_MODEL else None
+    options.dtype = options.dtype or saved.settings.get("dtype", usual)
+    options.chat_template_kwargs = options.chat_template_kwargs or saved.settings.get(
+        "chat_template_kwargs"
+    )
     keeper = Keeper(options, several=False)
     with keeper.keeping():
         lm = resolve_lm(model, loading(settings, options))

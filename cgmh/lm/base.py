@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -35,8 +35,14 @@ class LanguageModel(ABC):
     """The words that may be proposed."""
     prompt: Prompt = ""
     """The text or the chat messages that every sentence follows."""
+    chat_template_kwargs: Mapping[str, Any] = {}
+    """As given to `load_lm`."""
+    template_date: str | None = None
+    """The date that the chat template has written into the prompt, if it writes one."""
     device: str | None = None
     dtype: str = "float32"
+    rounding: float = 1e-3
+    """The nats by which a sentence's score may differ on another machine, or in another batch."""
     takes_prompt: bool = False
     open_vocabulary: bool = False
     """Whether it can spell any word."""
@@ -88,6 +94,10 @@ class LanguageModel(ABC):
         raise InputError(
             f"{self.name} is an n-gram model and takes no prompt; leave the prompt out"
         )
+
+    def with_template_kwargs(self, kwargs: Mapping[str, Any]) -> "LanguageModel":
+        """A copy whose chat template gets these too, if it can have one."""
+        return self
 
     def with_fresh_cache(self) -> "LanguageModel":
         """Without earlier requests' cached scores, whose rounding could change the next's draws."""

@@ -1,17 +1,19 @@
 """The one model interface."""
 
+from cgmh.lm.backend import Backend
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.cache import Cache
 from cgmh.lm.stepwise import TokenModel
 
 
 class Model(LanguageModel, TokenModel):
-    """What the loader gives, for a causal, an encoder-decoder or an n-gram model alike.
+    """What the loader gives, whatever the back end.
 
     It has two views: as a `LanguageModel` it scores sentences of words, and as a `TokenModel` it
     gives a decoder the next token's scores.
     """
 
+    backend: Backend
     cache: Cache
     """Shared with every copy that `with_prompt` makes."""
 

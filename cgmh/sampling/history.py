@@ -36,6 +36,8 @@ class History:
     interrupted: bool = False
     adapted: dict[str, np.ndarray] = field(default_factory=dict)
     """What the lookahead learnt before the first step."""
+    earlier: "History | None" = None
+    """The run that this one started again from, whose target was not quite this one's."""
 
     @property
     def settings(self) -> dict[str, Any]:

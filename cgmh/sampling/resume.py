@@ -1,52 +1,122 @@
 """What must hold for a run to go on."""
 
+import copy
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from cgmh.errors import InputError, check_count
+from cgmh.factors.fluency import Fluency
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.default import defaults
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import Kernel, Transition
+from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import MOST_STEPS, Checkpoint
 from cgmh.sampling.history import History
 from cgmh.text.rendering import render
 
+SCORING = 2
+"""Raise it when a model comes to score a sentence differently. Runs of 0.1.0 have none."""
 _COMPARED = 32
-_ROUNDING = {"rtol": 1e-4, "atol": 1e-3}  # a transformer's score varies so with batch and machine
+_ROUNDING, _ANY_SCORE = 1e-3, 1e9  # nats
 
 
-def bind_to_run(history: History, target: Target) -> BoundTarget:
-    """The target on the run's own words, if it scores a spread of its sentences as the run did."""
+def model_settings(lm: LanguageModel) -> dict[str, Any]:
+    """What a run records of its model."""
+    date = {"date": lm.template_date} if lm.template_date else {}
+    return {
+        "model": getattr(lm, "name", type(lm).__name__),
+        "model_revision": lm.revision,
+        "dtype": lm.dtype,
+        "prompt": lm.prompt,
+        "chat_template_kwargs": {**lm.chat_template_kwargs, **date},
+        "scoring": SCORING,
+    }
+
+
+def bind_to_run(history: History, target: Target) -> tuple[BoundTarget, bool]:
+    """The target on the run's own words, and whether it scores them as the run did.
+
+    Other scores are an error, unless cgmh itself has since changed how the run's model scores.
+    """
     if not isinstance(target, Target):
         raise InputError(f"this run needs its Target again, not {target!r:.60}; pass target=")
+    about = history.about
+    if date := about.get("chat_template_kwargs", {}).get("date"):
+        target = _as_of(date, target)
     bound = bind(target, history.lexicon.words[1:])
     if unknown := bound.lexicon.words[len(history.lexicon) :]:
         raise _another_target(history, f"it has the word {unknown[0]!r}, which the run lacks")
-    bound.room, bound.adapted = history.draws.positions.shape[-1], history.adapted
+    bound.room = history.draws.positions.shape[-1]
     bound.lexicon.add(history.lexicon.added)
+    now = model_settings(target.lm)
+    compared = ("model_revision", "dtype", "prompt", "chat_template_kwargs")
+    changed = [name for name in compared if about.get(name, now[name]) != now[name]]
+    if not (sign := _difference(history, bound, lambda lm: _ROUNDING if changed else lm.rounding)):
+        bound.adapted = history.adapted
+        return bound, True
+    outdated = about.get("scoring", 1) < SCORING and target.lm.takes_prompt and not changed
+    if not outdated or _difference(history, bound, lambda lm: _ANY_SCORE):
+        raise _another_target(history, sign)
+    return bound, False
+
+
+def _as_of(date: str, target: Target) -> Target:
+    """With that date wherever a chat template writes today's."""
+
+    def dated(holder: Any) -> Any:
+        if isinstance(holder, Target | Fluency) and holder.lm.template_date not in (None, date):
+            holder = copy.copy(holder)
+            holder.lm = holder.lm.with_template_kwargs({"date": date})
+        return holder
+
+    return Target(dated(target).lm, *map(dated, target.factors))
+
+
+def _difference(
+    history: History, bound: BoundTarget, slack: Callable[[LanguageModel], float]
+) -> str:
+    """The first sign, in a spread of the run's sentences, that it had another target.
+
+    A model's term may differ by its `slack`, and by as much again for every 10 nats.
+    """
     known = [*history.scores]
     sentences = known[:: -(-len(known) // _COMPARED)]
     for words, found in zip(sentences, bound.explain(sentences), strict=True):
         stored = history.scores[words]
         if found.keys() != stored.keys():
-            raise _another_target(history, f"its terms are {[*found]}, and were {[*stored]}")
-        for name, value in stored.items():
-            if not np.isclose(found[name], value, **_ROUNDING):  # type: ignore[call-overload]
-                raise _another_target(
-                    history,
-                    f"{name} gives {found[name]:.3f} to {render(words)!r}, and gave {value:.3f}",
-                )
-    return bound
+            return f"its terms are {[*found]}, and were {[*stored]}"
+        for name, term in zip(found, (bound.target, *bound.target.factors), strict=True):
+            most = slack(term.lm) if isinstance(term, Target | Fluency) else _ROUNDING
+            if not np.isclose(now := found[name], then := stored[name], rtol=most / 10, atol=most):
+                return f"{name} gives {now:.3f} to {render(words)!r}, and gave {then:.3f}"
+    return ""
+
+
+def restarted(history: History, bound: BoundTarget, kernel: Kernel, move: Transition) -> History:
+    """New chains from the run's last sentences, which keep its draws apart."""
+    warnings.warn(
+        f"cgmh now scores sentences under {history.about['model']} differently, so the chains "
+        "start again from their last texts; the old draws are kept as the run's `earlier`",
+        stacklevel=3,
+    )
+    at = history.checkpoint
+    last = np.asarray(at.state.position[: at.chains])
+    start = first_checkpoint(kernel, move, last, at.schedule)
+    about, starts = history.about | model_settings(bound.lm), bound.lexicon.decode(last)
+    new = History(bound.lexicon, starts, start, empty_draws(start), about, history.source)
+    return replace(new, earlier=history)
 
 
 def _another_target(history: History, sign: str) -> InputError:
     return InputError(
         f"this is not the run's target: {sign}; "
-        f"give the same factors, model ({history.about['model']}) and prompt"
+        f"give the same factors, model ({history.about['model']}), dtype and prompt"
     )
 
 

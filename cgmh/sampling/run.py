@@ -19,7 +19,7 @@ from cgmh.mcmc.driver import acceptance_rates
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.schedule import Checkpoint, check_size, resolve_deadline
 from cgmh.sampling.history import History, extend_history
-from cgmh.sampling.resume import bind_to_run, rescheduled, resumed_kernel
+from cgmh.sampling.resume import bind_to_run, rescheduled, restarted, resumed_kernel
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
 
@@ -37,6 +37,7 @@ class Run(Views):
         interrupted: whether Ctrl-C did.
         settings: the mode, kernel, schedule and model, and a job's request and options.
         kernel: None if the run was loaded.
+        earlier: if `resume` had to start the chains again, the run with the draws before that.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Run(Views):
         self.interrupted = history.interrupted
         self.timed_out = history.checkpoint.cut_short and not history.interrupted
         self.settings: dict[str, Any] = copy.deepcopy(history.settings)
+        self.earlier = history.earlier and Run(history.earlier)
 
     def words(self) -> list[list[Words]]:
         """Give the draws as words.
@@ -109,12 +111,14 @@ class Run(Views):
             InputError: the target is missing or is not the run's, or the kernel is missing.
         """
         deadline = resolve_deadline(time_limit)
-        history, bound = self._history, self._bound
+        history, bound, same = self._history, self._bound, True
         if target is not None or bound is None:
             _ = self._record  # fills in the scores to compare with
-            bound = bind_to_run(history, target)  # type: ignore[arg-type]
+            bound, same = bind_to_run(history, target)  # type: ignore[arg-type]
         kernel = resumed_kernel(history, kernel or self.kernel, bound.lm)
         transition = kernel.bind(bound)
+        if not same:
+            history = restarted(history, bound, kernel, transition)
         history = replace(
             history,
             lexicon=bound.lexicon,

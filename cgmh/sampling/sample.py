@@ -20,6 +20,7 @@ from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
 from cgmh.sampling.draws import adapt, find_starts
 from cgmh.sampling.history import History
+from cgmh.sampling.resume import model_settings
 from cgmh.sampling.room import room_for
 from cgmh.sampling.run import Run, continue_run, warn_if_no_draws
 from cgmh.text.rendering import render
@@ -157,9 +158,7 @@ def sample_from(
     start = first_checkpoint(kernel, transition, first, schedule)
     usual = {
         "mode": "best" if schedule.anneal else "sample",
-        "model": getattr(bound.lm, "name", type(bound.lm).__name__),
-        "model_revision": bound.lm.revision,
-        "prompt": bound.lm.prompt,
+        **model_settings(bound.lm),
         "kernel": repr(kernel),
     }
     history = History(bound.lexicon, starts, start, empty_draws(start), usual | about, source)

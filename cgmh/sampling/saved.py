@@ -37,6 +37,13 @@ def write_run(path: FilePath, history: History, record: Record, overwrite: bool)
         "".join([*history.lexicon.words, *history.lexicon.added, *record.scores, *record.proposed])
     ):
         raise InputError(f"cannot write {path}: a word or a name in the run is not valid text")
+    content = _content(history, record)
+    with drafted(path) as draft:
+        draft.write_bytes(content)
+
+
+def _content(history: History, record: Record) -> bytes:
+    """In memory first, so that a full disk is Python's error and not one from deep within HDF5."""
     settings = record.settings
     root = xr.Dataset(
         attrs={
@@ -53,10 +60,7 @@ def write_run(path: FilePath, history: History, record: Record, overwrite: bool)
         node.path: {name: _encoding(array) for name, array in node.data_vars.items()}
         for node in tree.children.values()
     }
-    # In memory first, so that a full disk is Python's error and not one from deep within HDF5.
-    content = tree.to_netcdf(engine="h5netcdf", encoding=encoding)
-    with drafted(path) as draft:
-        draft.write_bytes(with_checksum(bytes(content)))
+    return with_checksum(bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding)))
 
 
 def _encoding(array: xr.DataArray) -> dict[str, Any]:
@@ -89,6 +93,9 @@ def _own(history: History, record: Record) -> xr.Dataset:
     }
     if history.lexicon.added:
         optional["added_words"] = "added_word", np.array(history.lexicon.added, object)
+    if earlier := history.earlier:
+        content = _content(earlier, earlier.record(lambda _: []))  # it has all its scores
+        optional["earlier_run"] = "earlier_byte", np.frombuffer(content, np.uint8)
     return xr.Dataset(
         {
             **optional,
@@ -122,8 +129,7 @@ def read_run(path: FilePath) -> History:
                 f"{path} has format {number}, from a newer cgmh, "
                 f"and this one reads up to {FORMAT}; upgrade cgmh"
             )
-        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf", phony_dims="access") as tree:
-            return _history(tree.load())
+        return _history(content)
     except InputError:
         raise
     except Exception as error:  # a damaged file can raise almost anything
@@ -132,7 +138,9 @@ def read_run(path: FilePath) -> History:
         ) from error
 
 
-def _history(tree: Any) -> History:
+def _history(content: bytes) -> History:
+    with xr.open_datatree(io.BytesIO(content), engine="h5netcdf", phony_dims="access") as opened:
+        tree: Any = opened.load()
     own, stats = tree["cgmh"], tree["sample_stats"]
     settings, progress = json.loads(tree.attrs["settings"]), json.loads(own.attrs["progress"])
     check_parts(tree, settings, progress)
@@ -185,4 +193,5 @@ def _history(tree: Any) -> History:
             for name, array in own.data_vars.items()
             if name.startswith(_ADAPTED)
         },
+        earlier=_history(own["earlier_run"].values.tobytes()) if "earlier_run" in own else None,
     )

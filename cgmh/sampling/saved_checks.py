@@ -54,7 +54,9 @@ _SETTINGS: dict[str, Test] = {
     "anneal": lambda ends: (
         ends is None or (_list_of(_amount)(ends) and len(ends) == 2 and all(ends))
     ),
-    **dict.fromkeys(("job", "request"), _of(str | None)),
+    **dict.fromkeys(("job", "request", "dtype"), _of(str | None)),
+    "chat_template_kwargs": _of(dict | None),
+    "scoring": _of(int | None),
 }
 _PROGRESS: dict[str, Test] = {
     **dict.fromkeys(("taken", "sampled", "anneal_steps"), _whole(0, 2 * MOST_STEPS)),

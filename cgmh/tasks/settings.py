@@ -51,14 +51,14 @@ class JobOptions:
         device: str | None,
         dtype: str | None,
         trust_remote_code: bool = False,
+        chat_template_kwargs: Any = None,
     ) -> LoadOptions:
         """How the job loads its model. The quality chooses one, if the user names none."""
         if quality is not None:
             check_choice("quality", quality, *QUALITIES)
         default = LARGE_MODEL if quality == "best" else self.fast_model
-        return LoadOptions(
-            device, dtype, trust_remote_code, default, self.scores_sentences, quality
-        )
+        chosen = default, self.scores_sentences, quality, chat_template_kwargs
+        return LoadOptions(device, dtype, trust_remote_code, *chosen)
 
     def plain(self) -> dict[str, Any]:
         """All that bear on the result, as JSON's values."""

@@ -3,28 +3,31 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.special import log_softmax
 
 from cgmh.files import FilePath, digest
+from cgmh.lm.backend import Backend
 from cgmh.lm.base import NextWords
 from cgmh.lm.cache import Cache
 from cgmh.lm.model import Model
-from cgmh.lm.ngram.arpa import MARKS
-from cgmh.lm.stepwise import Step
+from cgmh.lm.ngram.arpa import MARKS, UNKNOWN
+from cgmh.lm.scorer import Tokens
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.rendering import spaces
 from cgmh.text.words import Words, split
 
 _MOST_LOGITS = 1 << 26
+_WORD_BYTES = 200  # of a lexicon and its tables
 
 
-class NgramLM(Model):
+class NgramLM(Model, Backend):
     """A model with a closed vocabulary. One written in a single case reads words in any case.
 
-    For a decoder, token 0 is the end, and `words` follow.
+    As a back end, its token 0 is the start and the end. `words` follow, and then its other words.
     """
 
     ends = (NO_WORD,)
-    _numbered: tuple[Words | None, Words] = None, ()
+    _numbered: Words | None = None
 
     def __init__(self, path: FilePath, vocabulary: Sequence[str]) -> None:
         self.name, self.revision, self.cache = str(path), digest([path]), Cache()
@@ -50,31 +53,47 @@ class NgramLM(Model):
 
     @property
     def most_sequences(self) -> int:  # type: ignore[override]
-        return min(Model.most_sequences, _MOST_LOGITS // len(self._tokens))
+        return min(Model.most_sequences, _MOST_LOGITS // (1 + len(self.words)))
 
-    def start(self, prompt: str) -> Step:
-        opening = self.split(prompt)
-        lexicon = Lexicon((*self._tokens[1:], *opening))
-        next_words = self._exact_next_words(lexicon)
+    @property
+    def backend(self) -> Backend:  # type: ignore[override]
+        return self
 
-        def step(prefixes: np.ndarray) -> np.ndarray:
-            _, rows = next_words([(*opening, *words) for words in lexicon.decode(prefixes)])
-            return rows[:, : len(self._tokens)]
+    @property
+    def token_bytes(self) -> list[bytes]:  # type: ignore[override]
+        words = self._numbering.words[1:]
+        return [b"", *(b"" if word == UNKNOWN else f" {word}".encode() for word in words)]
 
-        return step
+    def tokenize(self, text: str) -> list[int]:
+        ids = self._numbering.ids
+        return [ids.get(self.respelled(word), ids[UNKNOWN]) for word in self.split(text)]
+
+    def next_log_probs(self, prompt: Tokens, prefixes: Sequence[Tokens]) -> np.ndarray:
+        """Over the end and `words`. The other tokens can only be read."""
+        names = self._numbering.words
+        opening = tuple(names[token] for token in prompt[1:])
+        if (kept := self.cache.get(key := (self._numbering, opening))) is None:
+            lexicon = Lexicon((*self.words, *opening))
+            kept = self._exact_next_words(lexicon), len({"", *self.words})
+            self.cache.put(key, kept, _WORD_BYTES * len(lexicon))
+        next_words, width = kept
+        _, rows = next_words([(*opening, *(names[token] for token in own)) for own in prefixes])
+        return log_softmax(rows[:, :width], -1)
 
     def spell(self, prompt: str, tokens: Sequence[int]) -> str:
         opening = self.split(prompt)
-        written = [self._tokens[token] for token in tokens if token != NO_WORD]
+        written = [self._numbering.words[token] for token in tokens if token != NO_WORD]
         gaps = [*spaces((*opening, *written))][len(opening) :]
         text = "".join(gap + word for gap, word in zip(gaps, written, strict=True))
         return text.lstrip() if prompt[-1:].isspace() else text
 
     @property
-    def _tokens(self) -> Words:
-        if self._numbered[0] is not self.words:  # a user may give it another list
-            self._numbered = self.words, Lexicon(self.words).words
-        return self._numbered[1]
+    def _numbering(self) -> Lexicon:
+        if self._numbered is not self.words:  # a user may give it another list
+            others = (word for word in self._ids if word not in MARKS)
+            self._lexicon = Lexicon((*self.words, *others, UNKNOWN))
+            self._numbered = self.words
+        return self._lexicon
 
     def _exact_next_words(self, lexicon: Lexicon) -> NextWords:
         return self.next_words(lexicon)

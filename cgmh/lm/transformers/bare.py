@@ -18,16 +18,16 @@ from safetensors.torch import load_file
 
 from cgmh.errors import ModelError
 from cgmh.lm.cache import Cache
-from cgmh.lm.disk_cache import kept_as_json
+from cgmh.lm.disk_cache import kept_as_json, stamps
 from cgmh.lm.options import model_files
 from cgmh.lm.transformers.bare_tokenizer import BareTokenizer, agree, settings_of
 from cgmh.lm.transformers.batches import BatchScorer
+from cgmh.lm.transformers.int8 import Int8Weights
 from cgmh.lm.transformers.llama import ARCHITECTURES
 from cgmh.lm.transformers.network import Network
-from cgmh.lm.transformers.scorers import tree_gives, trial
+from cgmh.lm.transformers.trial import tree_gives, trial
 
-_LAYOUT = 1  # raise it when a `Description` changes
-_WEIGHTS = "model*.safetensors"
+_LAYOUT = 2  # raise it when a `Description` changes
 _FIXED_ROPES = ("default", "linear", "llama3", "yarn")
 
 
@@ -36,6 +36,7 @@ class Description(NamedTuple):
 
     config: dict[str, Any]
     generation: dict[str, Any]
+    revision: str
     dtype: str
     parameters: int
     frequencies: list[float]
@@ -47,7 +48,7 @@ class Description(NamedTuple):
 
 
 def read(
-    folder: Path, dtype: str | None, by_transformers: Callable[[], tuple[Any, Any]]
+    folder: Path, revision: str, dtype: str | None, by_transformers: Callable[[], tuple[Any, Any]]
 ) -> tuple["BareModel", Any] | None:
     """The model and its tokenizer, or None if only transformers can run it."""
     if not _may_be_bare(folder):
@@ -55,36 +56,43 @@ def read(
 
     def checked() -> Description | None:
         model, tokenizer = by_transformers()
-        description = _describe(model, tokenizer)
+        description = _describe(model, tokenizer, revision)
         del model
         gc.collect()  # so that the weights are not in memory twice
         return description if description and _agrees(description, folder, tokenizer) else None
 
-    files = sorted(Path(path).resolve() for path in model_files(folder)[1:])
-    stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    key = f"bare model {_LAYOUT} {version('transformers')} {torch.__version__} {dtype} {stamps}"
+    key = f"bare model {_LAYOUT} {version('transformers')} {torch.__version__} {dtype}"
+    key += f" {stamps(model_files(folder)[1:])}"
     if (kept := kept_as_json(key, checked)) is None:
         return None
     description = Description(*kept)
-    return BareModel(description, folder), BareTokenizer(description.tokenizer, folder)
+    return BareModel(description, folder), BareTokenizer(description.tokenizer)
 
 
 def _may_be_bare(folder: Path) -> bool:
     """It spares other models a first load by transformers that would come to nothing."""
     try:
         settings = dict(json.loads((folder / "config.json").read_bytes()))
-    except (OSError, TypeError, ValueError):  # transformers will say what is wrong
+        alone = all(map(Path.exists, _weight_files(folder)))
+    except (OSError, LookupError, TypeError, ValueError):  # transformers will say what is wrong
         return False
-    plain = not ({"quantization_config", "quantization"} & {*settings})
-    alone = any(folder.glob(_WEIGHTS)) and not (folder / "adapter_config.json").exists()
+    plain = not ({"quantization_config", "quantization", "transformers_weights"} & {*settings})
+    alone = alone and not (folder / "adapter_config.json").exists()
     return settings.get("model_type") in ARCHITECTURES and plain and alone
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    """Those that transformers reads: the one file, or else those that the index names."""
+    if (single := folder / "model.safetensors").exists():
+        return [single]
+    index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+    return [folder / name for name in sorted({*index["weight_map"].values()})]
 
 
 def _agrees(description: Description, folder: Path, tokenizer: Any) -> bool:
     try:
-        model = BareModel(description, folder)
-        network = Network(model.to(model.dtype))
-        same = agree(tokenizer, BareTokenizer(description.tokenizer, folder))
+        network = Network(BareModel(description, folder).widened())
+        same = agree(tokenizer, BareTokenizer(description.tokenizer))
         return same and tree_gives(network, description.scores)
     except ModelError:
         raise
@@ -92,7 +100,7 @@ def _agrees(description: Description, folder: Path, tokenizer: Any) -> bool:
         return False
 
 
-def _describe(model: Any, tokenizer: Any) -> Description | None:
+def _describe(model: Any, tokenizer: Any, revision: str) -> Description | None:
     """None unless `llama.decode` can run it on a text of any length."""
     network, decoder = Network(model), model.base_model
     if not (network.direct and network.tree_reach == math.inf):
@@ -105,8 +113,9 @@ def _describe(model: Any, tokenizer: Any) -> Description | None:
     return Description(
         json.loads(model.config.to_json_string(use_diff=False)),
         json.loads(model.generation_config.to_json_string(use_diff=False)),
-        str(model.dtype).removeprefix("torch."),
-        model.num_parameters(),
+        revision,
+        network.dtype,
+        network.parameters,
         decoder.rotary_emb.inv_freq.tolist(),
         decoder.rotary_emb.attention_scaling,
         decoder.layers[0].self_attn.scaling,
@@ -125,6 +134,7 @@ class BareModel(torch.nn.Module):
 
     model: Any
     lm_head: Any
+    int8_weights: Int8Weights
     device = torch.device("cpu")
 
     def __init__(self, description: Description, folder: Path) -> None:
@@ -132,8 +142,9 @@ class BareModel(torch.nn.Module):
         self.description, self.name_or_path = description, str(folder)
         self.config = _Config(**description.config)
         self.generation_config = SimpleNamespace(**description.generation)
-        self.dtype: torch.dtype = getattr(torch, description.dtype)
-        for file in sorted(folder.glob(_WEIGHTS)):
+        int8 = description.dtype == "int8"
+        self.dtype: torch.dtype = torch.float32 if int8 else getattr(torch, description.dtype)
+        for file in _weight_files(folder):
             for name, weights in load_file(file).items():
                 self._place(name, weights)
         if self.config.tie_word_embeddings and not hasattr(self, "lm_head"):
@@ -145,7 +156,13 @@ class BareModel(torch.nn.Module):
         self.model.config, self.model.rotary_emb = self.config, _Rotation(description)
         for layer in self.model.layers:
             layer.self_attn.scaling, layer.mlp.act_fn = description.attention_scale, torch.nn.SiLU()
+        if int8:
+            Int8Weights(self, description.revision)
         self.eval()
+
+    def widened(self) -> "BareModel":
+        """With the layers that packing has left in its own dtype."""
+        return self if self.description.dtype == "int8" else self.to(self.dtype)
 
     def _place(self, name: str, weights: torch.Tensor) -> None:
         """Projections are widened to float32 later, if packing leaves any."""
@@ -156,8 +173,13 @@ class BareModel(torch.nn.Module):
                 linear = part.endswith(("_proj", "lm_head"))
                 module.add_module(part, _linear() if linear else torch.nn.Module())
             module = getattr(module, part)
-        if not (self.dtype == torch.float32 and path[-1].endswith("_proj")):
-            weights = weights.to(self.dtype)
+        if self.description.dtype == "int8":
+            stays_mapped = weights.ndim == 2
+        else:
+            stays_mapped = self.dtype == torch.float32 and path[-1].endswith("_proj")
+        weights = weights if stays_mapped else weights.to(self.dtype)
+        if isinstance(module, torch.nn.Linear) and kind == "weight":
+            module.out_features, module.in_features = weights.shape
         setattr(module, kind, torch.nn.Parameter(weights, requires_grad=False))
 
     @property
@@ -172,9 +194,6 @@ class BareModel(torch.nn.Module):
 
     def num_parameters(self) -> int:
         return self.description.parameters
-
-    def get_memory_footprint(self) -> int:
-        return self.description.parameters * self.dtype.itemsize
 
     def can_generate(self) -> bool:
         return True

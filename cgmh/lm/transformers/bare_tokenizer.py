@@ -1,16 +1,14 @@
 """A tokenizer without transformers, which is slow to import. It goes with a bare model."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from tokenizers import Tokenizer
 
 _SETTINGS = (
-    *("bos_token_id", "eos_token_id", "unk_token_id", "all_special_ids", "chat_template"),
-    *("model_max_length", "split_special_tokens", "clean_up_tokenization_spaces"),
+    *("eos_token_id", "all_special_ids", "special_tokens_map", "chat_template"),
+    "split_special_tokens",
 )
 _TRIED = ["a", " A dog , isn't it ?  It 's 1,024 .\n\n\tÉté “ok” 犬 ", "\n"]
 
@@ -27,10 +25,10 @@ def agree(first: Any, second: Any) -> bool:
     """Whether two tokenizers read and spell some awkward texts alike."""
 
     def results(own: Any) -> list[Any]:
-        texts = [*_TRIED, f"a{own.decode(first.all_special_ids)} b"]
+        texts = [*_TRIED, f"a{''.join(first.all_special_tokens)} b"]
         encoded = own(texts).input_ids
         plain = own(texts, add_special_tokens=False, split_special_tokens=True).input_ids
-        spelt = own.batch_decode(encoded), own.decode(encoded, skip_special_tokens=True)
+        spelt = own.batch_decode(encoded, clean_up_tokenization_spaces=False)
         return [len(own), encoded, plain, spelt]
 
     return results(first) == results(second)
@@ -41,9 +39,8 @@ class BareTokenizer:
 
     split_special_tokens: bool
 
-    def __init__(self, settings: dict[str, Any], folder: Path) -> None:
+    def __init__(self, settings: dict[str, Any]) -> None:
         vars(self).update(settings)
-        self._folder = folder
         self.backend_tokenizer = Tokenizer.from_str(settings["backend"])
         self.added_tokens_decoder = self.backend_tokenizer.get_added_tokens_decoder()
         self._size = self.backend_tokenizer.get_vocab_size()
@@ -76,11 +73,5 @@ class BareTokenizer:
 
     batch_decode = decode
 
-    def apply_chat_template(self, *arguments: Any, **options: Any) -> str:
-        return self._whole.apply_chat_template(*arguments, **options)
-
-    @cached_property
-    def _whole(self) -> Any:
-        from transformers import AutoTokenizer
-
-        return AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+    def convert_ids_to_tokens(self, token: int) -> str | None:
+        return self.backend_tokenizer.id_to_token(token)

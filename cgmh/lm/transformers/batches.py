@@ -9,7 +9,8 @@ import torch
 
 from cgmh.clock import check_time
 from cgmh.lm.cache import Cache
-from cgmh.lm.transformers.network import Network, Tokens, cache_argument
+from cgmh.lm.scorer import Tokens
+from cgmh.lm.transformers.network import Network, cache_argument
 
 _TOKENS_A_BATCH = 512
 

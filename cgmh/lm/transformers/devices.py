@@ -39,5 +39,5 @@ def memory_of(device: torch.device | str) -> Iterator[None]:
             raise
         raise ModelError(
             f"the device {str(device)!r} is out of memory; "
-            "use a smaller model, the dtype bfloat16, or another device"
+            "use a smaller model, the dtype int8 or bfloat16, or another device"
         ) from error

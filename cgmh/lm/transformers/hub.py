@@ -2,6 +2,7 @@
 
 import errno
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
@@ -15,12 +16,14 @@ from huggingface_hub.errors import CacheNotFound, GatedRepoError, HfHubHTTPError
 
 from cgmh.downloads import retrying
 from cgmh.errors import ModelError, first_line
-from cgmh.files import digest
+from cgmh.lm.disk_cache import kept_as_json, kept_digest
 
 T = TypeVar("T")
 
 _CONFIGS = ("config.json", "adapter_config.json")
 _WEIGHTS = "model*.safetensors"
+_OPTIONAL = ("generation_config.json", "tokenizer_config.json", "chat_template.jinja")
+_PATIENCE = 3  # seconds, for a model that can be loaded without an answer
 _UNWRITABLE = (errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR)
 _LARGE_BYTES = 500_000_000
 _MODEL_FILES = (
@@ -54,11 +57,46 @@ def fetch(name: str, read: Callable[[bool], T], kind: str) -> T:
             raise _known_cause(name, error) or _unreadable(name, kind, error) from error
 
 
-def revision(name: str) -> str:
-    """A hub model's commit, or the SHA-256 of a folder's model files."""
+def complete(name: str, at: str | None = None) -> None:
+    """Fetch the files that transformers does without, if the cache has the model but not them."""
+    if Path(name).is_dir() or not local_folder(name, at) or huggingface_hub.is_offline_mode():
+        return
+    commit = revision(name, at)
+    for file in _OPTIONAL:
+        if huggingface_hub.try_to_load_from_cache(name, file, revision=commit) is not None:
+            continue
+        try:
+            # A mirror's "not found" is not noted in the hub's cache, so it is noted in ours.
+            if kept_as_json(f"has {name} {commit} {file}", partial(_hub_has, name, file, commit)):
+                retrying(
+                    name, partial(huggingface_hub.hf_hub_download, name, file, revision=commit)
+                )
+        except Exception as error:
+            if file == _OPTIONAL[0]:  # without either of the others, an error says so
+                warnings.warn(
+                    f"the cache has no {file} for {name}, and the hub is out of reach "
+                    f"({first_line(error)}), so an end token may be missing; connect once",
+                    stacklevel=2,
+                )
+            return
+
+
+def _hub_has(name: str, file: str, commit: str) -> bool:
+    url = huggingface_hub.hf_hub_url(name, file, revision=commit)
+    try:
+        huggingface_hub.get_hf_file_metadata(url, timeout=_PATIENCE)
+    except HfHubHTTPError as error:
+        if error.response.status_code == 404:
+            return False
+        raise
+    return True
+
+
+def revision(name: str, at: str | None = None) -> str:
+    """The commit of a hub model, `at` a branch or tag; or the SHA-256 of a folder's model files."""
     if Path(name).is_dir():
-        return digest(path for pattern in _MODEL_FILES for path in sorted(Path(name).glob(pattern)))
-    cached = (huggingface_hub.try_to_load_from_cache(name, config) for config in _CONFIGS)
+        return kept_digest([p for own in _MODEL_FILES for p in sorted(Path(name).glob(own))])
+    cached = (huggingface_hub.try_to_load_from_cache(name, own, revision=at) for own in _CONFIGS)
     # It lies in snapshots/COMMIT/.
     return next((Path(path).parent.name for path in cached if isinstance(path, str)), "")
 
@@ -72,12 +110,13 @@ def name_of_commit(commit: str) -> str | None:
     return None
 
 
-def local_folder(name: str) -> Path | None:
+def local_folder(name: str, at: str | None = None) -> Path | None:
     """Where a model's files lie, if it has a configuration on this machine."""
     if Path(name).is_dir():
         return Path(name)
     with suppress(HFValidationError):
-        if isinstance(config := huggingface_hub.try_to_load_from_cache(name, _CONFIGS[0]), str):
+        config = huggingface_hub.try_to_load_from_cache(name, _CONFIGS[0], revision=at)
+        if isinstance(config, str):
             return Path(config).parent
     return None
 

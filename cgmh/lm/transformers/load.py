@@ -9,6 +9,7 @@ from cgmh.errors import InputError
 from cgmh.lm.options import LoadOptions
 from cgmh.lm.transformers import bare, hub
 from cgmh.lm.transformers.devices import checked_device, memory_of
+from cgmh.lm.transformers.int8 import Int8Weights
 from cgmh.lm.transformers.model import TransformerModel
 
 _SAMPLED_WEIGHTS = 64
@@ -16,43 +17,59 @@ _SAMPLED_WEIGHTS = 64
 
 def load_pretrained(name: str, options: LoadOptions) -> TransformerModel:
     """From a folder or the hub."""
-    device = checked_device(options.device)
+    int8 = options.dtype == "int8"
+    device = checked_device(options.device or ("cpu" if int8 else None))
+    if int8 and device.type != "cpu":
+        raise InputError(f"int8 runs only on the CPU; on {device}, use the dtype bfloat16")
+    hub.complete(name)
     with memory_of(device):
-        lm = _bare(name, device, options) or _whole(name, device, options)
-    lm.name = name
-    lm.network.check(name)
+        lm, revision = _bare(name, device, options) or _whole(name, device, options)
+    lm.name = lm.backend.name = name
+    lm.revision = lm.backend.revision = revision
+    lm.backend.network.check(name)
     return lm
 
 
-def _bare(name: str, device: torch.device, options: LoadOptions) -> TransformerModel | None:
+def _bare(
+    name: str, device: torch.device, options: LoadOptions
+) -> tuple[TransformerModel, str] | None:
     if device.type != "cpu" or options.trust_remote_code or not (folder := hub.local_folder(name)):
         return None
-
-    def by_transformers() -> tuple[Any, Any]:
-        from cgmh.lm.transformers.reader import Reader
-
-        return Reader(device, options).fetch(name)[:2]
-
-    if not (parts := bare.read(folder, options.dtype, by_transformers)):
+    revision = hub.revision(name)
+    parts = bare.read(folder, revision, options.dtype, lambda: _read(name, device, options)[:2])
+    if not parts:
         return None
-    model, tokenizer = parts
+    if options.dtype == "int8":
+        parts[0].int8_weights.quantise(llama=parts[0])
+    lm = TransformerModel(*parts)
+    lm.backend.network.optimise()
+    parts[0].widened()
+    lm.backend.network.proven = True
+    return lm, revision
+
+
+def _whole(name: str, device: torch.device, options: LoadOptions) -> tuple[TransformerModel, str]:
+    model, tokenizer, revision = _read(name, device, options)
+    if options.dtype == "int8":
+        model.int8_weights.quantise()
     lm = TransformerModel(model, tokenizer)
-    lm.network.optimise()
-    model.to(model.dtype)  # what packing has left
-    lm.network.proven, lm.revision = True, hub.revision(name)
-    return lm
+    lm.backend.network.optimise()
+    return lm, revision
 
 
-def _whole(name: str, device: torch.device, options: LoadOptions) -> TransformerModel:
+def _read(name: str, device: torch.device, options: LoadOptions) -> tuple[Any, Any, str]:
     from cgmh.lm.transformers.reader import Reader, quantisation
 
     model, tokenizer, revision = Reader(device, options).fetch(name)
-    if not quantisation(model.config):  # which was put there as it loaded
+    if method := quantisation(model.config):  # it was put on the device as it loaded
+        if options.dtype == "int8":
+            raise InputError(f"{name} is quantised already, with {method}; leave the dtype out")
+    elif options.dtype == "int8":
+        Int8Weights(model, revision or _fingerprint(model))
+        model.float()
+    else:
         model.to(device)
-    lm = TransformerModel(model.eval(), tokenizer)
-    lm.network.optimise()
-    lm.revision = revision
-    return lm
+    return model.eval(), tokenizer, revision
 
 
 def borrow(model: Any, tokenizer: Any, options: LoadOptions) -> TransformerModel:
@@ -63,15 +80,18 @@ def borrow(model: Any, tokenizer: Any, options: LoadOptions) -> TransformerModel
             "give load_lm(model, tokenizer=tokenizer), or TransformerModel(model, tokenizer)"
         )
     lm = TransformerModel(model, tokenizer)
+    network = lm.backend.network
+    if options.dtype == "int8":
+        raise InputError("cgmh does not change your model; for int8, give its name or its folder")
     if options.dtype not in (None, "auto", lm.dtype) or (
-        options.device is not None and checked_device(options.device) != lm.network.device
+        options.device is not None and checked_device(options.device) != network.device
     ):
         raise InputError(
             f"your model is in {lm.dtype} on {lm.device}, and cgmh does not change it; "
             "call model.to(...) first"
         )
-    lm.network.check(lm.name)
-    lm.revision = _fingerprint(lm.network.model)
+    network.check(lm.name)
+    lm.revision = _fingerprint(network.model)
     return lm
 
 

@@ -8,19 +8,29 @@ import torch
 
 from cgmh.errors import ModelError
 
+# Replicated layers share their weights, and a layer may have no bias to add LoRA's to.
+_UNMERGEABLE = ("layer_replication", "lora_bias", "arrow_config")
+# These work only through peft's own `forward`, which sees each text whole.
+_REFUSED = {
+    "is_prompt_learning": "works by virtual tokens (prompt or prefix tuning)",
+    "alora_invocation_tokens": "is an activated LoRA (aLoRA)",
+    "xlora_depth": "is a mixture of adapters (X-LoRA)",
+}
 
-def base_of(name: str, local: bool) -> str | None:
-    """The model that `name` adapts; None if it is no adapter, or has its model beside it."""
+
+def base_of(name: str, local: bool) -> tuple[str | None, str | None]:
+    """The model that `name` adapts, and its revision; None unless that is kept elsewhere."""
     config = _file(name, "adapter_config.json", local)
     if config is None or (Path(name, "config.json").exists() and _has_weights(Path(name))):
-        return None  # transformers applies an adapter that lies beside the weights
-    base = json.loads(Path(config).read_bytes()).get("base_model_name_or_path")
+        return None, None  # transformers applies an adapter that lies beside the weights
+    settings = json.loads(Path(config).read_bytes())
+    base = settings.get("base_model_name_or_path")
     if not base or base == name or Path(base).resolve() == Path(name).resolve():
         raise ModelError(
             f"{name} is an adapter that does not say which model it adapts; "
             "set base_model_name_or_path in its adapter_config.json"
         )
-    return base
+    return base, settings.get("revision")
 
 
 def has_tokenizer(name: str, local: bool) -> bool:
@@ -46,8 +56,10 @@ def adapted(model: Any, name: str, local: bool, tokens: int, merge: bool) -> Any
             f"({' '.join(str(error).split()):.200}); check base_model_name_or_path in its "
             "adapter_config.json"
         ) from error
-    if not merge or wrapped.active_peft_config.is_prompt_learning:
-        return wrapped
+    plain = unwrapped(wrapped)
+    unmergeable = any(getattr(wrapped.active_peft_config, name, None) for name in _UNMERGEABLE)
+    if unmergeable or not merge:
+        return plain
     for layer in (model.get_input_embeddings(), model.get_output_embeddings()):
         if isinstance(layer, BaseTunerLayer):  # if the two are tied, merging would change both
             base: Any = layer.get_base_layer()
@@ -57,14 +69,11 @@ def adapted(model: Any, name: str, local: bool, tokens: int, merge: bool) -> Any
 
 def unwrapped(model: Any) -> Any:
     """The transformers model within one of peft. LoRA's layers stay in it."""
-    if not hasattr(model, "active_peft_config"):
-        return model
-    if model.active_peft_config.is_prompt_learning:
-        raise ModelError(
-            "this adapter works by virtual tokens (prompt or prefix tuning), which cgmh "
-            "cannot score; give a LoRA adapter"
-        )
-    return model.get_base_model()
+    for config in getattr(model, "peft_config", {}).values():
+        for setting, kind in _REFUSED.items():
+            if getattr(config, setting, None):
+                raise ModelError(f"this adapter {kind}, which cgmh cannot score; give a plain LoRA")
+    return model.get_base_model() if hasattr(model, "get_base_model") else model
 
 
 def _has_weights(folder: Path) -> bool:

@@ -2,31 +2,17 @@
 
 import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 import torch
 
 from cgmh.errors import ModelError
+from cgmh.lm.scorer import Tokens
 from cgmh.lm.transformers import llama, packing
 from cgmh.lm.transformers.devices import memory_of
-
-Tokens = tuple[int, ...]
-
-
-class Scorer(Protocol):
-    """Scores token sequences that follow one prompt."""
-
-    def log_probs(self, sequences: Sequence[Tokens], finals: Sequence[Tokens]) -> np.ndarray:
-        """The log-probability of each sequence, and then of any one of its `finals`."""
-
-    def continuations(self, sequences: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
-        """The log-probability of each sequence, and of every token after it."""
-
-    def step(self, sequences: Sequence[Tokens]) -> np.ndarray:
-        """Logits for the token after each. Each is one of the last call's, and a token more."""
+from cgmh.lm.transformers.int8 import Int8Linear
 
 
 class Network:
@@ -38,6 +24,9 @@ class Network:
         """The output layer, for its weights."""
         self.logits = self.head
         """The output layer as a function."""
+        self.int8: Any = getattr(model, "int8_weights", None)
+        self.dtype = "int8" if self.int8 else str(model.dtype).removeprefix("torch.")
+        self.parameters = self.int8.parameters if self.int8 else model.num_parameters()
         self.tokens_forwarded = 0
         self.proven = False
         """Whether it is known to be causal, and to suit the token tree."""
@@ -60,6 +49,21 @@ class Network:
         """Whether `llama.decode` runs the decoder, in place of transformers."""
         return self.model.config.model_type in llama.ARCHITECTURES and self._has_known_layers()
 
+    @property
+    def graph(self) -> Any:
+        """The `LlamaGraph` that runs the decoder, if one does."""
+        return self.int8.graph if self.int8 and self.int8.rounds else None
+
+    @property
+    def epsilon(self) -> float:
+        """About the relative error of a layer's result."""
+        return 2.0**-11 if self.int8 and self.int8.rounds else torch.finfo(self.model.dtype).eps
+
+    def output_weights(self, tokens: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | float]:
+        head = self.head
+        weights = head.rows(tokens) if isinstance(head, Int8Linear) else head.weight[tokens].float()
+        return weights, 0.0 if head.bias is None else head.bias[tokens].float()
+
     def _has_known_layers(self) -> bool:
         """And no hook, which would be passed over. An owner may add one at any time."""
         return not getattr(self.model, "is_quantized", False) and all(
@@ -75,7 +79,8 @@ class Network:
         heads = getattr(config, "num_attention_heads", 1)
         shared = (getattr(config, "num_key_value_heads", None) or heads) / heads
         numbers = getattr(config, "hidden_size", 1024) * getattr(config, "num_hidden_layers", 12)
-        return int(2 * numbers * shared * self.model.dtype.itemsize) + 1500
+        size = 2 if self.graph else self.model.dtype.itemsize
+        return int(2 * numbers * shared * size) + 1500
 
     def positions(self, prompt: int) -> float:
         """How many tokens a text may have, if its prompt has `prompt` of them.
@@ -89,7 +94,7 @@ class Network:
     def optimise(self) -> None:
         """For a model that nobody else uses. It is changed, where its layers are the known ones."""
         self._ours = True
-        if self._has_known_layers():
+        if self._has_known_layers() and not self.int8:
             self._modules = []  # or those that are replaced would stay in memory
             packing.pack(self.model)
             self.logits = self.model.get_output_embeddings()
@@ -98,17 +103,22 @@ class Network:
     def running(self) -> Iterator[None]:
         """Every pass is made within it: with no gradients and no dropout."""
         training = [] if self._ours else [m for m in self._modules if m.training]
+        threads = torch.get_num_threads()
         try:
             for module in training:
                 module.training = False
+            if self.int8:  # torch's idle threads would spin on the cores that the layers need
+                torch.set_num_threads(1)
             with memory_of(self.device), torch.inference_mode(), self._multiplying():
                 yield
         finally:
+            if self.int8:
+                torch.set_num_threads(threads)
             for module in training:
                 module.training = True
 
     def _multiplying(self) -> AbstractContextManager[Any]:
-        if self._ours or self.model.dtype != torch.float32 or not packing.suits(self.model):
+        if self._ours or self.dtype != "float32" or not packing.suits(self.model):
             return nullcontext()
         return packing.WeightsFirst() if self._has_known_layers() else nullcontext()
 
@@ -135,7 +145,7 @@ class Network:
         with self.running():
             logits = self.model(self.tensor([[a, b], [a, c]]), use_cache=False).logits.float()
             first, second = (logits[0] - logits[1]).abs().amax(-1).tolist()
-        return first > second * max(1e-4, 4 * torch.finfo(self.model.dtype).eps)
+        return first > second * max(1e-4, 4 * self.epsilon)
 
 
 def cache_argument(module: Any) -> str:

@@ -18,7 +18,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 # Some other architectures read their linear layers' weights directly.
-_REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "gpt_neox", "opt", "t5")
+_REPACKABLE = ("llama", "mistral", "qwen2", "qwen3", "smollm3", "gpt_neox", "opt", "t5")
 _HALF_OPERATORS = ("linear_prepack_fp16", "linear_dynamic_fp16")
 _FULL_OPERATORS = ("_reorder_linear_weight", "_linear_pointwise")
 _HALF_STEP = 2.0**-24  # between the smallest float16 numbers
@@ -104,7 +104,7 @@ def pack(model: Any) -> None:
         if _fits_half(linear):
             model.set_submodule(name, HalfLinear(linear))
             if model.dtype != torch.float32:
-                _page_out(linear.weight)
+                page_out(linear.weight)
         elif linear.weight.dtype == torch.float32 and _has(torch.ops.mkldnn, _FULL_OPERATORS):
             model.set_submodule(name, FullLinear(linear))
 
@@ -113,7 +113,7 @@ def pack(model: Any) -> None:
         list(pool.map(replace, reversed(names)))  # the output layer is the largest
 
 
-def _page_out(weights: torch.Tensor) -> None:
+def page_out(weights: torch.Tensor) -> None:
     """Weights in their published type are mapped from their file, and the whole file stays in
     memory while any is in use. This hint lets a part go, which halves a large model's peak.
     """

@@ -1,6 +1,6 @@
 """Reading a model and its tokenizer with transformers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,21 +20,27 @@ _KIND = "a causal or encoder-decoder model"
 class Reader:
     device: torch.device
     options: LoadOptions
+    at: str | None = None
+    """The branch, tag or commit on the hub."""
 
     def fetch(self, name: str) -> tuple[Any, Any, str]:
         """The model, its tokenizer and its revision, from a folder or the hub."""
         return hub.fetch(name, partial(self._read, name), _KIND)
 
     def _read(self, name: str, local: bool) -> tuple[Any, Any, str]:
-        if (base := lora.base_of(name, local)) is None:
-            return self._model(name, local), self._tokenizer(name, local), hub.revision(name)
+        base, at = lora.base_of(name, local)
+        if base is None:
+            parts = self._model(name, local), self._tokenizer(name, local)
+            return *parts, hub.revision(name, self.at)
         try:
-            model, tokenizer, revision = self.fetch(base)
+            hub.complete(base, at)
+            model, tokenizer, revision = replace(self, at=at).fetch(base)
         except ModelError as error:
             raise ModelError(f"{name} is an adapter for the model {base}, and {error}") from error
         if lora.has_tokenizer(name, local):
             tokenizer = self._tokenizer(name, local)
-        model = lora.adapted(model, name, local, len(tokenizer), not quantisation(model.config))
+        merge = not quantisation(model.config) and self.options.dtype != "int8"
+        model = lora.adapted(model, name, local, len(tokenizer), merge)
         return model, tokenizer, f"{hub.revision(name)} on {revision}"
 
     def _model(self, name: str, local: bool) -> Any:
@@ -45,11 +51,13 @@ class Reader:
         elif any(kind.endswith("ForMaskedLM") for kind in config.architectures or ()):
             raise not_causal(name, "is a masked model")  # known without reading its weights
         method = quantisation(config)
+        # In their published type, weights stay mapped from their files, and take no memory.
+        dtype = "auto" if self.options.dtype == "int8" else self.options.dtype
         try:
             with memory_of(self.device if method else "cpu"):
                 model, report = loader.from_pretrained(
                     name,
-                    dtype=self.options.dtype or ("auto" if method else "float32"),
+                    dtype=dtype or ("auto" if method else "float32"),
                     device_map=self.device if method else None,
                     output_loading_info=True,
                     **self._settings(local),
@@ -73,7 +81,8 @@ class Reader:
 
     def _settings(self, local: bool) -> dict[str, Any]:
         """Left unset, `trust_remote_code` makes transformers ask at the terminal."""
-        return {"local_files_only": local, "trust_remote_code": self.options.trust_remote_code}
+        trusted = self.options.trust_remote_code
+        return {"local_files_only": local, "trust_remote_code": trusted, "revision": self.at}
 
 
 def quantisation(config: Any) -> str:

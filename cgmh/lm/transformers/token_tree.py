@@ -12,7 +12,8 @@ import numpy as np
 import torch
 
 from cgmh.lm.cache import Cache
-from cgmh.lm.transformers.network import Network, Tokens
+from cgmh.lm.scorer import Tokens
+from cgmh.lm.transformers.network import Network
 from cgmh.lm.transformers.tree_pass import Stem, attend, flattened, read_stem
 
 _TOKENS_A_PASS = 128
@@ -69,7 +70,7 @@ class TokenTree:
     def continuations(self, sequences: Sequence[Tokens]) -> tuple[np.ndarray, np.ndarray]:
         totals = np.empty(len(sequences))
         with self._network.running():
-            shape = len(sequences), len(self._network.head.weight)
+            shape = len(sequences), self._network.head.out_features
             following = torch.empty(shape, dtype=torch.float, device=self._network.device)
             for leaves, fresh in self._passes(sequences):
                 if old := [node for node in dict.fromkeys(leaves.values()) if node not in fresh]:
@@ -144,25 +145,22 @@ class TokenTree:
         sees[:, : self._shared] = True
         for row, path in zip(sees, new, strict=True):
             row[[columns[node] for node in path]] = True
-        earlier = [[part[:, :, : self._shared] for part in stem.parts]]
-        if old:
-            states = torch.stack([node.state for node in old])
-            earlier.append(stem.unflattened(states[:, : -self._width]))
+        shared = [part[:, :, : self._shared] for part in stem.parts]
+        states = torch.stack([node.state for node in old]) if old else None
         tokens = [node.key[1] for node in nodes]
         positions = [self._shared + len(path) - 1 for path in new]
-        hidden, parts = attend(self._network, tokens, positions, earlier, sees)
+        hidden, parts = attend(self._network, tokens, positions, shared, states, sees)
         for node, *state in zip(nodes, flattened(parts), hidden, strict=True):
             node.state = torch.cat(state)  # a copy, so that each node's memory goes with it
         return hidden
 
     @property
     def _width(self) -> int:
-        return self._network.head.weight.shape[1]
+        return self._network.head.in_features
 
     def _hidden(self, nodes: Sequence[_Node]) -> torch.Tensor:
         width = self._width
         return torch.stack([node.state[-width:] for node in nodes])
 
     def _output_weights(self, tokens: Sequence[int]) -> tuple[torch.Tensor, torch.Tensor | float]:
-        head, rows = self._network.head, self._network.tensor(tokens)
-        return head.weight[rows].float(), 0.0 if head.bias is None else head.bias[rows].float()
+        return self._network.output_weights(self._network.tensor(tokens))

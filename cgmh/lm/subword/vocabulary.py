@@ -1,26 +1,23 @@
-"""Sentences of words as a tokenizer's tokens, and the ways in which a sentence can end."""
+"""Sentences of words as a back end's tokens, and the ways in which a sentence can end."""
 
-import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from importlib.metadata import version
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
+from cgmh.lm.backend import Backend
 from cgmh.lm.disk_cache import kept_as_json
-from cgmh.lm.transformers.network import Tokens
+from cgmh.lm.scorer import Tokens
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.rendering import render
 from cgmh.text.words import SENTENCE_ENDS, Words, shared_length
 
-T = TypeVar("T")
-
-_LAYOUT = 1  # raise it when a table that is kept on disk changes
-_LARGE = 10_000  # tokens
 _PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
 _ODD_SPACE = re.compile(r"[^\S ]|  ")
+_TAG = re.compile(r"<[^<>\s]+>")
+_THOUGHT_TAGS = ("<think>", "</think>")
 _ZIPF_OFFSET = 500
 _GOES_ON = 0.3  # a guess at the chance that a first token is only the start of a word
 
@@ -31,46 +28,29 @@ Anchor = Literal["", "\n", "a"]
 class Vocabulary:
     """Special tokens' names are plain text here. Each table is made when it is first needed."""
 
-    def __init__(self, tokenizer: Any, as_target: bool) -> None:
-        self._tokenizer = tokenizer
-        self._side = "text_target" if as_target else "text"  # a translator may have two languages
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self.tokenize = backend, backend.tokenize_batch
         self._kept_first_tokens: dict[Anchor, tuple[Words, np.ndarray]] = {}
-
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
-        return self._tokenizer(
-            **{self._side: list(texts)},
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_attention_mask=False,
-            verbose=False,
-        ).input_ids
 
     def encode(self, anchor: Anchor, texts: Sequence[str]) -> list[Tokens]:
         """The tokens of each text, as it follows `anchor`."""
         before, *encoded = self.tokenize([anchor, *(anchor + text for text in texts)])
         return [tuple(ids[shared_length(before, ids) :]) for ids in encoded]
 
-    def decode(self, sequences: Sequence[Tokens]) -> list[str]:
-        """As each reads after a word, since some tokenizers drop the space that opens a text."""
-        word = self.tokenize(["a"])[0]
-        start, *texts = self._tokenizer.batch_decode(
-            [word, *([*word, *tokens] for tokens in sequences)], clean_up_tokenization_spaces=False
-        )
-        return [text.removeprefix(start) for text in texts]
+    def decode(self, tokens: Tokens) -> str:
+        return b"".join(map(self._backend.token_bytes.__getitem__, tokens)).decode(errors="replace")
 
     @cached_property
     def inner_pieces(self) -> list[str]:
-        """Each token's text within a sentence, or "" if no sentence has it."""
-        return self._kept(self._inner_pieces)
+        """Each token's text within a sentence, or "" if no sentence has it, as with `<think>`."""
+        tags = {*_THOUGHT_TAGS, *_TAG.findall(self._backend.chat_template)}
+        return [
+            "" if piece in tags or _ODD_SPACE.search(piece) else piece for piece in self._pieces
+        ]
 
-    def _inner_pieces(self) -> list[str]:
-        pieces = self.decode([(token,) for token in range(len(self._tokenizer))])
-        added = self._tokenizer.added_tokens_decoder.items()
-        for token in {*self._tokenizer.all_special_ids, *(n for n, t in added if t.special)}:
-            pieces[token] = ""
-        return ["" if _ODD_SPACE.search(piece) else piece for piece in pieces]
+    @cached_property
+    def thought_tags(self) -> set[int]:
+        return {token for token, piece in enumerate(self._pieces) if piece in _THOUGHT_TAGS}
 
     @cached_property
     def fused_tokens(self) -> dict[int, list[int]]:
@@ -82,7 +62,8 @@ class Vocabulary:
     @cached_property
     def whole_words(self) -> Words:
         """The usual punctuation, and each word that is one token after a space."""
-        whole = self._kept(self._word_tokens)
+        key = self._backend.tokenizer_revision
+        whole = kept_as_json(f"words 1 {key}", self._word_tokens) if key else self._word_tokens()
         words = (*_PUNCTUATION, *whole)
         tokens = np.array([*self._first_tokens(_PUNCTUATION, "a"), *whole.values()])
         self._kept_first_tokens["a"] = words, tokens  # rather than tokenise them all again
@@ -130,28 +111,12 @@ class Vocabulary:
 
     def _first_tokens(self, words: Words, anchor: Anchor) -> np.ndarray:
         encoded = self.encode(anchor, [rendered_after(anchor, (word,)) for word in words])
-        nothing = self._tokenizer.eos_token_id or 0
+        nothing = next(iter(self._backend.ends), 0)
         return np.array([(*tokens, nothing)[0] for tokens in encoded], int)
 
     @cached_property
     def _pieces(self) -> list[str]:
-        return self._kept(self._lone_pieces)
-
-    def _lone_pieces(self) -> list[str]:
-        return self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
-
-    def _kept(self, table: Callable[[], T]) -> T:
-        """On disk, for a tokenizer that is large and can say all that it does."""
-        if len(self._tokenizer) < _LARGE or not hasattr(self._tokenizer, "backend_tokenizer"):
-            return table()
-        return kept_as_json(f"{table.__name__} {_LAYOUT} {self._side} {self._digest}", table)
-
-    @cached_property
-    def _digest(self) -> str:
-        own = self._tokenizer
-        settings = version("transformers"), type(own), own.clean_up_tokenization_spaces
-        state = f"{settings} {own.all_special_ids} {own.backend_tokenizer.to_str()}"
-        return hashlib.sha256(state.encode()).hexdigest()
+        return [piece.decode(errors="replace") for piece in self._backend.token_bytes]
 
     @cached_property
     def _bare_pieces(self) -> np.ndarray:
@@ -160,13 +125,10 @@ class Vocabulary:
     @cached_property
     def _by_tail(self) -> dict[str, Tokens]:
         """The tokens that hold a line break, by the text that they have before it."""
-        word = self.tokenize(["a"])[0]  # some tokenizers drop the space that opens a text
-        start, groups = self._tokenizer.decode(word), dict[str, list[int]]()
+        groups: dict[str, list[int]] = {}
         for token, piece in enumerate(self._pieces):
             if "\n" in piece:
-                text = self._tokenizer.decode([*word, token]).removeprefix(start)
-                tail = "" if piece[0] == "\n" else text.partition("\n")[0]
-                groups.setdefault(tail, []).append(token)
+                groups.setdefault(piece.partition("\n")[0], []).append(token)
         # No sentence ends in white space.
         return {tail: tuple(tokens) for tail, tokens in groups.items() if not tail[-1:].isspace()}
 

@@ -1,4 +1,4 @@
-"""A transformer writing token by token, which lets it spell any word."""
+"""A model writing token by token, which lets it spell any word."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from cgmh.lm.bigram import ClassBigram, Step, estimate_bigram
 from cgmh.lm.disk_cache import Arrays, kept_on_disk
-from cgmh.lm.transformers.vocabulary import Vocabulary, rendered_after
+from cgmh.lm.subword.vocabulary import Vocabulary, rendered_after
 from cgmh.lm.units import Prefix, Subwords
 from cgmh.text.words import Words
 
@@ -19,16 +19,15 @@ _DIMENSIONS = 768  # of an embedding, which are plenty for clustering
 _EFFORT = 4.4e10  # texts times parameters
 
 
-class TransformerSubwords(Subwords):
-    """A view of a `TransformerModel`. One of the tokens that end a sentence stands for all."""
+class TokenUnits(Subwords):
+    """A view of a `SubwordModel`. One of the tokens that end a sentence stands for all."""
 
     def __init__(self, lm: Any) -> None:
         self._lm, self._anchor = lm, lm._conditioning.anchor
         self._vocabulary: Vocabulary = lm._vocabulary
         self._finals = [*lm._finals]
-        self._width = lm.network.model.config.get_text_config(decoder=True).vocab_size
         self.end, self.ends = self._finals[0], self._finals
-        pieces = [*self._vocabulary.inner_pieces[: self._width]]
+        pieces = [*self._vocabulary.inner_pieces]
         for token in self._finals:
             pieces[token] = ""
         self.pieces = pieces
@@ -68,10 +67,10 @@ class TransformerSubwords(Subwords):
         return [text.removeprefix(" ") for text in self._spelled(prefixes)]
 
     def _spelled(self, prefixes: Sequence[Prefix]) -> list[str]:
-        """The tokenizer is slow, and needed only where tokens share a character's bytes."""
+        """Bytes are joined only where tokens share a character."""
         texts = ["".join([self.pieces[token] for token in prefix]) for prefix in prefixes]
         pairs = zip(texts, prefixes, strict=True)
-        return [self._vocabulary.decode([own])[0] if "\ufffd" in t else t for t, own in pairs]
+        return [self._vocabulary.decode(own) if "\ufffd" in t else t for t, own in pairs]
 
     def spellings(self, word: str) -> set[Prefix]:
         return {*self.encode([(word,)]), *self._vocabulary.encode("a", [f" {word}"])}
@@ -83,7 +82,7 @@ class TransformerSubwords(Subwords):
         lm = self._lm
         if "bigram" not in lm.shared:
             key = f"class bigram 1 {_CLASSES} {self._sample_size} {_STEPS}"
-            key += f" {lm.identity} {len(self.pieces)}"
+            key += f" {lm.identity} {len(self.pieces)} {lm.backend.start_token}"
             arrays = kept_on_disk(key, self._estimate) if lm.revision else self._estimate()
             shares, table = (arrays[name].astype(float) for name in ("shares", "table"))
             lm.shared["bigram"] = ClassBigram(arrays["classes"], shares, table)
@@ -101,19 +100,18 @@ class TransformerSubwords(Subwords):
         So does an encoder-decoder, whose texts with no source say little.
         """
         most = _TEXTS[1] if self._lm.continues else 2 * _TEXTS[0]
-        return int(np.clip(_EFFORT / self._lm.parameters, _TEXTS[0], most))
+        return int(np.clip(_EFFORT / (self._lm.parameters or _EFFORT), _TEXTS[0], most))
 
     def _estimate(self) -> Arrays:
         """With no prompt, so that it serves every prompt. An encoder must read something."""
         lm = self._lm.with_prompt("" if self._lm.continues else "a")
-        plain = TransformerSubwords(lm)
+        plain = TokenUnits(lm)
 
         def start() -> Step:
             step = lm._stepper("")
             return lambda texts: plain._folded(step(texts))
 
-        weights = lm.network.model.get_input_embeddings().weight[: len(self.pieces), :_DIMENSIONS]
-        embeddings = weights.detach().float().cpu().numpy()
+        embeddings = lm.backend.embeddings(_DIMENSIONS)
         steps = max(min(_STEPS, lm.sentence_room), 1)
         return estimate_bigram(
             start, plain.end, _CLASSES, self._sample_size, steps, None, embeddings

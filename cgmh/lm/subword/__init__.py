@@ -1,0 +1,1 @@
+"""Prompts and sentences on a back end whose tokens are pieces of words."""

@@ -1,0 +1,231 @@
+"""A back end whose tokens are pieces of words, as a `Model`."""
+
+import copy
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logsumexp
+
+from cgmh.errors import InputError, ModelError
+from cgmh.lm.backend import Backend
+from cgmh.lm.base import NextWords
+from cgmh.lm.cache import Cache
+from cgmh.lm.model import Model
+from cgmh.lm.prompts import Prompt, checked_prompt
+from cgmh.lm.scorer import Scorer, Tokens
+from cgmh.lm.stepwise import Step
+from cgmh.lm.subword.conditioning import Conditioning, Opening
+from cgmh.lm.subword.token_units import TokenUnits
+from cgmh.lm.subword.vocabulary import Vocabulary, rendered_after
+from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.words import Words, shared_length
+
+LONGEST_SENTENCE = 1024  # tokens
+
+
+class SubwordModel(Model):
+    """It adds prompts, chats and sentences to the back end's tokens."""
+
+    takes_prompt = open_vocabulary = slow = True
+    reproducible = False
+    most_sequences, most_tokens = 1024, 100_000  # each token keeps its keys and values
+
+    def __init__(self, backend: Backend, prompt: Prompt = "") -> None:
+        self.backend, self.cache = backend, backend.cache
+        self.name, self.revision, self.rounding = backend.name, backend.revision, backend.rounding
+        self.device, self.dtype, self.parameters = backend.device, backend.dtype, backend.parameters
+        self.continues = backend.continues
+        self.usual_tokens = 40 if self.continues else 256
+        self.shared: dict[str, Any] = {}
+        """What is made once, for the model under every prompt."""
+        self._vocabulary = Vocabulary(backend)
+        self._condition(prompt)
+
+    @cached_property
+    def words(self) -> Words:  # type: ignore[override]
+        return self._vocabulary.whole_words
+
+    def prepare(self) -> None:
+        if not self._conditioning.end_tokens:
+            raise ModelError(f"{self.name} has no end-of-text token; set one in its tokenizer")
+        self.backend.warn_if_slow()
+        if not any(word.isalnum() for word in self.words):
+            warnings.warn(
+                f"no token of {self.name} is a whole word; pass load_lm a list of words",
+                stacklevel=3,
+            )
+
+    def with_prompt(self, prompt: Prompt) -> Self:
+        conditioned = self._copy()
+        conditioned._condition(checked_prompt(prompt))
+        if self.continues and conditioned._conditioning.looks_templated:
+            warnings.warn(
+                "this prompt opens with a special token's name, which in text is read as plain "
+                "characters; for a chat, give a list of messages",
+                stacklevel=2,
+            )
+        return conditioned
+
+    def with_template_kwargs(self, kwargs: Mapping[str, Any]) -> Self:
+        changed = self._copy()
+        changed.chat_template_kwargs = {**self.chat_template_kwargs, **kwargs}
+        changed._condition(self.prompt)
+        return changed
+
+    def _copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.counts = self.counts
+        return twin
+
+    def _condition(self, prompt: Prompt) -> None:
+        own = self._conditioning = Conditioning(self.backend, prompt, self.chat_template_kwargs)
+        self.prompt, self.ends, self.template_date = own.prompt, own.ends, own.date
+        for made in ("_scorer", "_finals"):
+            vars(self).pop(made, None)
+
+    # The view of sentences. One is scored by its canonical tokens, and then a line break or an end.
+
+    def room_after(self, prompt: str) -> int:
+        opening = Conditioning(self.backend, prompt, {}).of_sentences
+        return int(min(opening.room, LONGEST_SENTENCE))
+
+    @property
+    def sentence_room(self) -> int:
+        return int(min(self._conditioning.of_sentences.room, LONGEST_SENTENCE))
+
+    @property
+    def most_prefixes(self) -> int:  # type: ignore[override]
+        return min(self.backend.max_prefixes, (1 << 25) // len(self.backend.token_bytes))
+
+    def subwords(self) -> TokenUnits | None:
+        return TokenUnits(self) if self.words == self._vocabulary.whole_words else None
+
+    def knows(self, word: str) -> bool:
+        unknown = self.backend.special_tokens.get(self.backend.token_roles.get("unk_token", ""))
+        return unknown not in self.backend.tokenize(word)
+
+    def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
+        texts = self._texts(sentences)
+        owners, heads, finals = self._fused_endings(texts)
+        tokens = self._encode([*texts, *heads])
+        scores = self._scorer.log_probs(tokens, [*[self._finals] * len(texts), *finals])
+        np.logaddexp.at(scores, owners, scores[len(texts) :].copy())
+        return scores[: len(texts)]
+
+    def next_words(self, lexicon: Lexicon) -> NextWords:
+        """A word of several tokens is ranked by its first."""
+        first_tokens = cache(partial(self._vocabulary.first_tokens, lexicon, own=self.words))
+        marks, anchor = self._vocabulary.fused_marks(lexicon), self._conditioning.anchor
+
+        def next_words(prefixes: Sequence[Words]) -> tuple[np.ndarray, np.ndarray]:
+            texts = self._texts(prefixes)
+            totals, following = self._scorer.continuations(self._encode(texts))
+            rows = np.empty((len(prefixes), lexicon.size), np.float32)
+            rows[:, len(lexicon) :] = -np.inf
+            for row, prefix, scores in zip(rows, prefixes, following, strict=True):
+                table = first_tokens("a" if prefix else anchor)
+                scores.take(table, out=row[1 : len(lexicon)], mode="clip")
+            rows[:, NO_WORD] = logsumexp(following[:, self._finals], -1)
+            for word, tokens in marks.items():
+                rows[:, word] = np.logaddexp(rows[:, word], logsumexp(following[:, tokens], -1))
+            return self._with_fused_endings(texts, totals, rows)
+
+        return next_words
+
+    def _proposal_rows(self, lexicon: Lexicon) -> Callable[[Sequence[Words]], np.ndarray]:
+        """With no space before them most words take several tokens, and hundreds begin with "I".
+        A search can rank them alike, but a proposal must share that token's probability out.
+        """
+        next_words, anchor = self.next_words(lexicon), self._conditioning.anchor
+
+        @cache
+        def shares() -> np.ndarray:
+            tokens = self._vocabulary.first_tokens(lexicon, anchor, self.words)
+            return self._vocabulary.log_shares(lexicon, tokens)
+
+        def rows(prefixes: Sequence[Words]) -> np.ndarray:
+            rows = next_words(prefixes)[1]
+            for row, prefix in zip(rows, prefixes, strict=True):
+                if not prefix and anchor != "a":
+                    row[1 : len(lexicon)] += shares()
+            return rows
+
+        return rows
+
+    def _fused_endings(self, texts: Sequence[str]) -> tuple[list[int], list[str], list[Tokens]]:
+        """For each: the number of its text, the text before its token, and the possible tokens."""
+        found = [
+            (owner, *ending)
+            for owner, text in enumerate(texts)
+            for ending in self._vocabulary.fused_endings(text)
+        ]
+        return [f[0] for f in found], [f[1] for f in found], [f[2] for f in found]
+
+    def _with_fused_endings(
+        self, texts: Sequence[str], totals: np.ndarray, rows: np.ndarray, end: int = NO_WORD
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A prefix may also have been written by a token that has ended the sentence already."""
+        owners, heads, finals = self._fused_endings(texts)
+        if not owners:
+            return totals, rows
+        fused = np.full(len(texts), -np.inf)
+        np.logaddexp.at(fused, owners, self._scorer.log_probs(self._encode(heads), finals))
+        either = np.logaddexp(totals, fused)
+        rows += (totals - either)[:, None]
+        rows[:, end] = np.logaddexp(rows[:, end], fused - either)
+        return either, rows
+
+    def _texts(self, sentences: Sequence[Words]) -> list[str]:
+        return [rendered_after(self._conditioning.anchor, words) for words in sentences]
+
+    def _encode(self, texts: Sequence[str]) -> list[Tokens]:
+        opening = self._conditioning.of_sentences
+        encoded = self._vocabulary.encode(self._conditioning.anchor, texts)
+        longest, room = max(map(len, encoded), default=0), self.sentence_room
+        if longest > room:
+            raise InputError(
+                f"{self.name} has room for {max(room, 0)} tokens after its prompt, "
+                f"and a sentence takes {longest}; shorten the sentence or the prompt"
+            )
+        self.backend.warn_if_slow(len(opening.tokens) + longest)
+        return encoded
+
+    @cached_property
+    def _finals(self) -> Tokens:
+        return tuple(sorted({*self._conditioning.end_tokens, *self._vocabulary.line_breaks}))
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self._scorer_after(self._conditioning.of_sentences, self.cache)
+
+    def _scorer_after(self, opening: Opening, cache: Cache) -> Scorer:
+        return self.backend.scorer(opening.tokens, cache, opening.common)
+
+    # The view of tokens.
+
+    def start(self, prompt: str) -> Step:
+        return self._stepper(prompt)
+
+    def _stepper(self, prompt: str) -> Step:
+        # Every step needs all of its beams' tokens, and nothing after the search needs any.
+        scorer = self._scorer_after(self._conditioning.of_decoding(prompt), Cache(math.inf))
+        return lambda prefixes: scorer.step([*map(tuple, prefixes.tolist())])
+
+    def spell(self, prompt: str, tokens: Sequence[int]) -> str:
+        whole = self.spell_whole(prompt, tokens)
+        return whole[shared_length(prompt, whole) :] if self.continues else whole
+
+    def spell_whole(self, prompt: str, tokens: Sequence[int]) -> str:
+        own = self._conditioning
+        before = own.of_decoding(prompt).tokens if self.continues else ()
+        hidden = {*self.ends, *(self._vocabulary.thought_tags if own.hides_thoughts else ())}
+        added = self.backend.detokenize(before, [token for token in tokens if token not in hidden])
+        return prompt.rstrip(" ") * self.continues + added
+
+    def room(self, prompt: str) -> int | None:
+        room = self._conditioning.of_decoding(prompt).room
+        return None if room == math.inf else int(room)
