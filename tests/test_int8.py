@@ -113,6 +113,15 @@ def test_weights_are_quantised_once_and_again_if_damaged(
     assert score() == (first, True)
 
 
+def test_a_long_conversion_is_announced_once(make_transformer, monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("CGMH_CACHE", str(tmp_path))
+    monkeypatch.setattr(int8, "_SLOW_TO_CONVERT", 0)
+    folder = make_transformer()
+    for _ in range(2):
+        cgmh.load_lm(folder, dtype="int8")
+    assert capsys.readouterr().err.count("converting the model") == 1
+
+
 def test_a_cache_that_cannot_be_written_is_named(transformer_folder, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("CGMH_CACHE", str(tmp_path / "file" / "cache"))

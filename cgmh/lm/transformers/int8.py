@@ -9,6 +9,7 @@ grows into tenths of a nat. So a text has one score only if one of these holds:
   arithmetic, and suits any architecture. `Int8Linear` does it.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -24,6 +25,7 @@ from cgmh.lm.transformers.llama_graph import LlamaGraph
 from cgmh.lm.transformers.onnx_graph import BLOCK, Blocks, Graph, kept_graph
 from cgmh.lm.transformers.packing import page_out
 
+_SLOW_TO_CONVERT = 1e9  # parameters
 _ROWS_AT_ONCE = 512  # of published weights, so that no layer is ever whole in float32
 
 
@@ -35,7 +37,7 @@ class Int8Weights:
 
     def __init__(self, model: Any, revision: str) -> None:
         self.key, self.parameters = f"int8 {revision}", model.num_parameters()
-        self.rounds = False
+        self.rounds, self._silent = False, True
         self.graph: LlamaGraph | None = None
         self._layers: list[Int8Linear] = []
         for name, own in sorted(model.named_modules()):
@@ -48,11 +50,13 @@ class Int8Weights:
         """`llama` is the model, if `llama.decode` is proven to run it."""
         self.rounds, threads = True, torch.get_num_threads()
         if llama:
+            self._load([llama.lm_head], threads)  # first, since it takes the most memory to make
             graph = LlamaGraph(llama.model, f"{self.key} decoder", threads)
             machine = version("onnxruntime"), sorted(torch.cpu.get_capabilities().items()), threads
             if kept_as_json(f"invariant {self.key} {machine}", graph.is_invariant):
                 self.graph = graph
-        self._load([llama.lm_head] if self.graph else self._layers, threads)
+                return
+        self._load(self._layers, threads)
 
     def _load(self, layers: Sequence["Int8Linear"], threads: int) -> None:
         """One graph has them all, so that they share its threads. All but one get no rows."""
@@ -72,6 +76,11 @@ class Int8Weights:
         session = kept_graph(key, build, threads, spin=len(layers) > 1)
         for number, (layer, output) in enumerate(zip(layers, session.get_outputs(), strict=True)):
             layer.product = partial(product, f"rows {number}", output.name)
+
+    def announce(self) -> None:
+        if self._silent and self.parameters >= _SLOW_TO_CONVERT:
+            print("cgmh: converting the model to 8 bits, which is done once", file=sys.stderr)
+        self._silent = False
 
     @contextmanager
     def unrounded(self) -> Iterator[None]:
@@ -99,9 +108,8 @@ class Int8Linear(torch.nn.Module):
         rows = inputs.reshape(-1, self.in_features).float()
         if self._weights.rounds:
             rounded = _rounded(rows)
-            outputs = (
-                self.product(torch.cat([rounded, rows - rounded])).unflatten(0, (2, -1)).sum(0)
-            )
+            both = self.product(torch.cat([rounded, rows - rounded]))
+            outputs = both.unflatten(0, (2, -1)).sum(0)
         else:
             outputs = torch.cat([linear(rows, part) for part in self.published_rows()], -1)
         outputs = outputs.view(*inputs.shape[:-1], self.out_features)
@@ -113,10 +121,16 @@ class Int8Linear(torch.nn.Module):
         return _rounded(rows) if self._weights.rounds else rows
 
     def blocks(self, factors: Any = 1) -> Blocks:
-        factors = torch.as_tensor(factors).expand(self.published.shape).split(_ROWS_AT_ONCE)
-        for rows, own in zip(self.published_rows(), factors, strict=True):
-            levels, scales = _quantised(rows * own)
-            yield levels.add_(128).to(torch.uint8).numpy(), scales.numpy()
+        """Of the weights times `factors`."""
+        self._weights.announce()
+        shape = self.out_features, -(-self.in_features // BLOCK)
+        levels, scales = torch.empty((*shape, BLOCK), dtype=torch.uint8), torch.empty(shape)
+        factors = torch.as_tensor(factors).expand(self.published.shape)
+        for number, rows in enumerate(self.published_rows()):
+            part = slice(number * _ROWS_AT_ONCE, (number + 1) * _ROWS_AT_ONCE)
+            signed, own = _quantised(rows * factors[part])
+            levels[part], scales[part] = signed.add_(128), own[..., 0]
+        return levels.numpy(), scales.numpy()
 
     def published_rows(self) -> Iterator[torch.Tensor]:
         yield from (rows.float() for rows in self.published.split(_ROWS_AT_ONCE))

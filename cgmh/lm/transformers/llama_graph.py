@@ -126,14 +126,12 @@ def _mean(graph: Graph, logits: str, stem: str, *later: str) -> str:
     op = graph.op
     logits = op("Max", op("Sub", logits, op("ReduceMax", logits, [3])), _NEGLIGIBLE)
     weights, cut = graph.cast(op("Exp", logits), np.float64), op("Shape", stem, start=2, end=3)
-    others = graph.cast(
-        op("Concat", *later, axis=2), np.float32, np.float64
-    )  # quicker in two steps
+    others = op("Concat", *later, axis=2)
+    others = graph.cast(others, np.float32, np.float64)  # several times quicker than in one step
     first = op("MatMul", op("Slice", weights, [0], cut, [3]), stem)
     second = op("MatMul", op("Slice", weights, cut, [1 << 62], [3]), others)
-    return graph.cast(
-        op("Div", op("Add", first, second), op("ReduceSum", weights, [3])), np.float32
-    )
+    mean = op("Div", op("Add", first, second), op("ReduceSum", weights, [3]))
+    return graph.cast(mean, np.float32)
 
 
 def _feed_forward(graph: Graph, rows: str, mlp: Any) -> str:

@@ -4,7 +4,7 @@ The runtime saves the weights as its `MatMulNBits` kernels want them, and maps t
 """
 
 import platform
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,8 @@ BLOCK = 64
 CONTRIB = {"domain": "com.microsoft"}
 """For the runtime's own operators."""
 
-Blocks = Iterable[tuple[np.ndarray, np.ndarray]]
-"""A layer's rows, some at a time: their levels, with 128 for zero, and each block's scale."""
+Blocks = tuple[np.ndarray, np.ndarray]
+"""A layer's levels, with 128 for zero and the axes (row, block, place); and each block's scale."""
 
 
 class Graph:
@@ -55,9 +55,9 @@ class Graph:
 
     def times(self, rows: str, blocks: Blocks, width: int) -> str:
         """Rows of that width, rounded to 8 bits in the same blocks, times a layer's weights."""
-        levels, scales = map(np.concatenate, zip(*blocks, strict=True))
+        levels, scales = blocks
         sizes = {"K": width, "N": len(levels), "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
-        weights = self._stored(levels), self._stored(scales[..., 0])
+        weights = self._stored(levels), self._stored(scales)
         return self.op("MatMulNBits", rows, *weights, **CONTRIB, **sizes)
 
     def save(self, outputs: Mapping[str, Any], path: Path) -> None:
