@@ -139,10 +139,9 @@ class Context:
                     new.setdefault(leaf[:end], []).append(number)
             paths = [*new]
             for first in range(0, len(paths), _TOKENS_A_PASS):
-                self._decode(
-                    {p: new[p] for p in paths[first : first + _TOKENS_A_PASS]}, places, rows
-                )
-        except BaseException:
+                part = {path: new[path] for path in paths[first : first + _TOKENS_A_PASS]}
+                self._decode(part, places, rows)
+        except _Full:
             for number in numbers:
                 self._remove(number)
             raise
@@ -163,12 +162,8 @@ class Context:
         batch = self._batch
         batch.n_tokens = len(new)
         for at, (path, numbers) in enumerate(new.items()):
-            batch.token[at], batch.pos[at], batch.logits[at] = (
-                path[-1],
-                len(path) - 1,
-                path in places,
-            )
-            batch.n_seq_id[at] = len(numbers)
+            batch.token[at], batch.pos[at] = path[-1], len(path) - 1
+            batch.logits[at], batch.n_seq_id[at] = path in places, len(numbers)
             for place, number in enumerate(numbers):
                 batch.seq_id[at][place] = number
         if (status := llama_cpp.llama_decode(self._context, batch)) == _NO_ROOM:
@@ -184,7 +179,10 @@ class Context:
     def _vacant(self, count: int) -> list[int]:
         while len(self._held) + count > _SEQUENCES:
             self._remove(self._held.pop(next(iter(self._held))))
-        return sorted({*range(_SEQUENCES)} - {*self._held.values()})[:count]
+        numbers = sorted({*range(_SEQUENCES)} - {*self._held.values()})[:count]
+        for number in numbers:  # Ctrl-C may have left it cells
+            self._remove(number)
+        return numbers
 
     def _make_room(self, leaves: list[Tokens]) -> None:
         """Drop the sequences that these leaves do not need, or else double the cells."""

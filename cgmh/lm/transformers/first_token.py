@@ -1,8 +1,8 @@
 """The token after a prompt of one token, which 8 bits predict badly.
 
-At a text's first position a few activations grow ten-thousandfold, and the last layers cancel them
-again (Sun et al. 2024, "Massive activations in large language models"). Rounding spoils that, by up
-to a nat of divergence. Later positions need only that one's keys and values, which are sound.
+At a text's first position a few activations become massive, and the last layers cancel them again.
+Rounding spoils that, by up to a nat of divergence. Later positions need only that one's keys and
+values, which are sound.
 """
 
 from collections.abc import Sequence
