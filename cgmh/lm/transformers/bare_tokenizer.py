@@ -1,6 +1,7 @@
 """A tokenizer without transformers, which is slow to import. It goes with a bare model."""
 
 from collections.abc import Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -28,7 +29,8 @@ def agree(first: Any, second: Any) -> bool:
         texts = [*_TRIED, f"a{''.join(first.all_special_tokens)} b"]
         encoded = own(texts).input_ids
         plain = own(texts, add_special_tokens=False, split_special_tokens=True).input_ids
-        spelt = own.batch_decode(encoded, clean_up_tokenization_spaces=False)
+        spell = partial(own.batch_decode, encoded, clean_up_tokenization_spaces=False)
+        spelt = spell(), spell(skip_special_tokens=True)
         return [len(own), encoded, plain, spelt]
 
     return results(first) == results(second)
