@@ -12,7 +12,6 @@ from cgmh.lm.cache import Cache
 from cgmh.lm.scorer import RowScorer, Scorer, Tokens
 from cgmh.lm.stepwise import Step, TokenModel
 
-_ROLES = ("bos_token", "eos_token")
 _END_OF_TEXT = "<|endoftext|>"
 
 
@@ -74,11 +73,15 @@ class Backend(TokenModel):
     def cache(self) -> Cache:
         return Cache()
 
+    def token_for(self, role: str) -> int | None:
+        """The token that has one of the `token_roles`, if any does."""
+        return self.special_tokens.get(self.token_roles.get(role, ""))
+
     @cached_property
     def start_token(self) -> int:
         """What a document follows. A "bos" or "eos" that marks a chat's turns will not do."""
         special, template = self.special_tokens, self.chat_template
-        bos, eos = (special.get(self.token_roles.get(role, "")) for role in _ROLES)
+        bos, eos = self.token_for("bos_token"), self.token_for("eos_token")
         frame = self.tokenize_prompt("", markers=False, framed=True)
         turns = {token for name, token in special.items() if name in template} - {*frame}
         separator = special.get(_END_OF_TEXT) if template else None

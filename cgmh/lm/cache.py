@@ -8,8 +8,14 @@ from contextlib import contextmanager
 from typing import Any
 
 USUAL_BUDGET = 256 << 20
+_WEIGHTS_SHARE = 0.25
 _ENTRY_BYTES = 300  # a key, and its place in the table
 _lock = threading.RLock()  # not one for each cache, so that a model can be pickled
+
+
+def budget_for(weight_bytes: float) -> float:
+    """The default for a neural model whose weights have that size."""
+    return max(USUAL_BUDGET, _WEIGHTS_SHARE * weight_bytes)
 
 
 class Cache:

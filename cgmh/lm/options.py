@@ -22,16 +22,8 @@ _NOT_FOR_TEMPLATES = {
     *("add_generation_prompt", "continue_final_message"),
 }
 _IN_A_FOLDER = (
-    *(
-        "*.safetensors",
-        "*.bin",
-        "*.gguf",
-        "*.model",
-        "*.jinja",
-        "*.py",
-        "*config.json",
-        "*.index.json",
-    ),
+    *("*.safetensors", "*.bin", "*.gguf", "*.model", "*.jinja", "*.py"),
+    *("*config.json", "*.index.json"),
     *("tokenizer*", "vocab.*", "merges.txt", "*_tokens*.json"),
 )
 

@@ -15,14 +15,13 @@ from joblib import cpu_count
 
 from cgmh.errors import ModelError
 from cgmh.lm.backend import Backend
-from cgmh.lm.cache import USUAL_BUDGET, Cache
+from cgmh.lm.cache import Cache, budget_for
 from cgmh.lm.disk_cache import kept_digest
 from cgmh.lm.gguf.context import MAX_LEAVES, Context, Stem
 from cgmh.lm.options import gguf_parts
 from cgmh.lm.scorer import RowScorer, Scorer, Tokens
 from cgmh.text.words import shared_length
 
-_CACHE_SHARE = 0.25  # of the weights' size
 _LOG_ERROR = 4  # ggml's level
 _errors: deque[str] = deque(maxlen=8)
 
@@ -44,7 +43,7 @@ class LlamaCppBackend(Backend):
         self.revision = self.tokenizer_revision = kept_digest(gguf_parts(path))
         self.device, self.parameters = device, llama_cpp.llama_model_n_params(model)
         self.context_length = llama_cpp.llama_model_n_ctx_train(model)
-        self.cache = Cache(max(USUAL_BUDGET, _CACHE_SHARE * llama_cpp.llama_model_size(model)))
+        self.cache = Cache(budget_for(llama_cpp.llama_model_size(model)))
         self.chat_template = self._metadata("tokenizer.chat_template")
         self._size = llama_cpp.llama_vocab_n_tokens(vocab)
         special = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN

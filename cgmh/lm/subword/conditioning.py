@@ -35,7 +35,7 @@ class Conditioning:
         turn = self._chat.end_of_turn() if self._messages else []
         self.ends = tuple(dict.fromkeys((*backend.ends, *turn)))
         """What ends a decoded sequence."""
-        eos = backend.special_tokens.get(backend.token_roles.get("eos_token", ""))
+        eos = backend.token_for("eos_token")
         self.end_tokens = self.ends if eos is None else (eos, *self.ends)
         """What ends a sentence, besides a line break."""
 

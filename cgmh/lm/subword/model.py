@@ -105,8 +105,7 @@ class SubwordModel(Model):
         return TokenUnits(self) if self.words == self._vocabulary.whole_words else None
 
     def knows(self, word: str) -> bool:
-        unknown = self.backend.special_tokens.get(self.backend.token_roles.get("unk_token", ""))
-        return unknown not in self.backend.tokenize(word)
+        return self.backend.token_for("unk_token") not in self.backend.tokenize(word)
 
     def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
         texts = self._texts(sentences)

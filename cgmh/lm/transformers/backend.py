@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cgmh.errors import InputError
-from cgmh.lm.cache import USUAL_BUDGET, Cache
+from cgmh.lm.cache import Cache, budget_for
 from cgmh.lm.scorer import Scorer, Tokens
 from cgmh.lm.transformers.batches import BatchScorer
 from cgmh.lm.transformers.first_token import ExactFirstToken
@@ -22,7 +22,6 @@ from cgmh.text.words import shared_length
 _LONGEST_REST = 128  # tokens of a prompt that are nodes of its tree; every sequence walks them
 _SHORTEST_REACH = 256  # below it, most prompts leave no room for the tree
 _USUAL_TOKENS = 20  # of a sentence
-_CACHE_SHARE = 0.25  # of the weights' size
 
 
 class TransformersBackend(TokenizerBackend):
@@ -38,7 +37,7 @@ class TransformersBackend(TokenizerBackend):
         self.rounding = self.rounding if network.dtype == "float32" else 1.0
         self.parameters = network.parameters
         weight_bytes = self.parameters * (1 if network.int8 else model.dtype.itemsize)
-        self.cache = Cache(max(USUAL_BUDGET, _CACHE_SHARE * weight_bytes))
+        self.cache = Cache(budget_for(weight_bytes))
         settings = model.generation_config
         self.ends = _listed(settings.eos_token_id) or _listed(tokenizer.eos_token_id)
         if settings.bos_token_id in self.special_tokens.values():
