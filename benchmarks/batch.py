@@ -19,7 +19,7 @@ from experiment import json_rows
 from cgmh.files import digest, read_lines
 
 SIZES = (1_000, 10_000)
-MOST_WORDS = 10
+MAX_WORDS = 10
 SAME_ROWS = {"keywords": 100, "correct": 100, "paraphrase": 8, "summarize": 8}
 
 
@@ -63,7 +63,7 @@ def requests_for(job: str, data: Path) -> list[str]:
         rows = json_rows(data / "keywords-commongen-dev.jsonl")
         return [", ".join(row["keywords"]) for row in rows]
     lines = {line.strip() for line in read_lines(data / "corpus-quora.txt")}
-    short = sorted(line for line in lines if len(line.split()) <= MOST_WORDS)
+    short = sorted(line for line in lines if len(line.split()) <= MAX_WORDS)
     return random.Random(0).sample(short, max(SIZES))
 
 

@@ -55,7 +55,7 @@ def ours(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int, pilot: in
     began, rng, runs = time.perf_counter(), np.random.default_rng(seed), []
     target = cgmh.Target(lm.with_prompt(CONSTRAINTS[name][0]), *map(cgmh.Regex, intersected(name)))
     bound = bind(target, lm.words)
-    bound.room = ROOM
+    bound.max_length = ROOM
     bound.lookahead.units.room = lambda words: ROOM - 1
     adapt(bound, rng, pilot)
     while not runs or time.perf_counter() - began < seconds:

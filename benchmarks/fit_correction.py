@@ -39,7 +39,7 @@ REPORTED = 200
 FOLDS = 5
 GAIN = "gain"  # the feature whose weight is the language model's
 SURE = 0.5  # by the log-odds of the screen: such slips are mended before the others are scored
-LEAST_SENTENCES = 3  # that a feature must occur in
+MIN_SENTENCES = 3  # that a feature must occur in
 # The standard deviations of the weights' normal priors.
 RULE_SCALE, SHARED_SCALE, CUE_SCALE = 3.0, 1.0, 0.45
 
@@ -135,9 +135,7 @@ class Regression:
                 features[GAIN] = gain
             rows += own
             seen.update(set().union(*own))
-        self.names = sorted(
-            name for name in seen if seen[name] >= LEAST_SENTENCES or ":" not in name
-        )
+        self.names = sorted(name for name in seen if seen[name] >= MIN_SENTENCES or ":" not in name)
         column = {name: at for at, name in enumerate(self.names)}
         cells = [
             (at, column[n], v) for at, row in enumerate(rows) for n, v in row.items() if n in column

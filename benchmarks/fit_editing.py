@@ -42,7 +42,7 @@ REPORTED = 200
 FOLDS = GroupKFold(5)
 SHARES = {"own": 2.0, "summarize-google": 1.5, "summarize-gigaword": 1.0}
 """What a word of each kind of text counts for. The smaller sets count for more."""
-LEAST_WORDS = 20  # that a cue must occur in
+MIN_WORDS = 20  # that a cue must occur in
 STYLE = "style: "
 LABELLED = {"paraphrase": "paraphrases.txt", "summarize": "summaries.txt"}
 
@@ -75,7 +75,7 @@ def fit_salience(data: Path) -> None:
     counts = Counter(name for own in cues for name in own)
     table = DictVectorizer(sparse=False)
     x = table.fit_transform(
-        [{n: v for n, v in own.items() if counts[n] >= LEAST_WORDS} for own in cues]
+        [{n: v for n, v in own.items() if counts[n] >= MIN_WORDS} for own in cues]
     )
     model = LogisticRegression(C=0.15, max_iter=500)
     held_out = cross_val_predict(
@@ -123,7 +123,7 @@ def fit_soundness(job: str, data: Path) -> None:
     held_out = cross_val_predict(
         model, scaled, sound, groups=groups, cv=FOLDS, method="decision_function"
     )
-    marked = expit(held_out) < soundness.LEAST_CHANCE
+    marked = expit(held_out) < soundness.MIN_CHANCE
     print(
         f"AUC {roc_auc_score(sound, held_out):.3f}. The warning is on {marked[~sound].sum()} of "
         f"{(~sound).sum()} faulty answers and {marked[sound].sum()} of {sound.sum()} sound ones."

@@ -47,7 +47,7 @@ from genlm.control import AWRS, Potential, PromptedLLM
 from interegular.fsm import anything_else
 from transformers import DynamicCache
 
-MOST_PREFIXES = 8192  # kept from one run to the next: about 2 GB under SmolLM2-135M
+MAX_PREFIXES = 8192  # kept from one run to the next: about 2 GB under SmolLM2-135M
 
 Tokens = tuple[int, ...]
 
@@ -65,7 +65,7 @@ class PrefixCached(AsyncTransformer):
         self._read([self._prompt], len(self._prompt), None)
 
     def trim(self) -> None:
-        if len(self._log_probs) > MOST_PREFIXES:
+        if len(self._log_probs) > MAX_PREFIXES:
             self.cache_kv([*self._prompt])
 
     async def next_token_logprobs(

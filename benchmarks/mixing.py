@@ -17,7 +17,7 @@ from cgmh.kernels.default import ranking_kernel, word_kernel
 from cgmh.sampling.run import record_of
 from cgmh.tasks.write.plan import paper_kernel
 
-MOST_STEPS = 1_000_000
+MAX_STEPS = 1_000_000
 SHORT = (cgmh.Keywords(["dog"]), cgmh.Length(2, 4))
 SHORT_STARTS = ["a dog", "dog food", "the dog is here", "my big dog"]
 
@@ -89,7 +89,7 @@ def measure(data: Path, model: str, kernel: str, seconds: float, seed: int) -> d
         cgmh.Target(cgmh.load_lm() if table.neural else ngram(data), *table.factors),
         table.starts,
         kernel=KERNELS[kernel](lambda: cgmh.Target(ngram(data), *table.factors)),
-        steps=MOST_STEPS,
+        steps=MAX_STEPS,
         warmup=0,
         thin=1 if table.neural else 4,
         time_limit=seconds,

@@ -26,7 +26,7 @@ from cgmh.tasks.write.prompt import keyword_prompt
 from cgmh.text.english.inflection import inflections
 
 INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MOST_TOKENS = 32
+MAX_TOKENS = 32
 TEMPERATURE = 0.6
 KEYWORD_BOOST = 3.0  # nats, in the proposal and in the twist
 
@@ -67,7 +67,7 @@ class Covering(llamppl.Model):
         self.text = self.lm.tokenizer.decode(self.tokens, skip_special_tokens=True).strip()
         self.log_prob += log_probs[token]
         self.twist(-KEYWORD_BOOST * len(self.missing()))
-        if token in self.stops or len(self.tokens) == MOST_TOKENS:
+        if token in self.stops or len(self.tokens) == MAX_TOKENS:
             self.finish()
 
 
@@ -101,7 +101,7 @@ class Asked:
         inputs = self.tokenizer.apply_chat_template(
             [{"role": "user", "content": request}], add_generation_prompt=True, return_tensors="pt"
         )
-        tokens = self.model.generate(**inputs, max_new_tokens=MOST_TOKENS, **options)
+        tokens = self.model.generate(**inputs, max_new_tokens=MAX_TOKENS, **options)
         texts = self.tokenizer.batch_decode(
             tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
         )

@@ -62,7 +62,7 @@ def after_redraws(kernel, target, chains=2000, steps=4):
     """Chains over tokens, from exact draws: the test's p, and the share that moved."""
     sentences, values = enumerated(target, SHORT)
     rng, bound = np.random.default_rng(0), bind(target, target.lm.words)
-    bound.room = 5
+    bound.max_length = 5
     adapt(bound, rng, 64)
     first = bound.lexicon.encode(
         [sentences[i] for i in rng.choice(len(values), chains, p=softmax(values))], 5
@@ -122,7 +122,7 @@ def test_a_cooled_redraw_sharpens_its_proposal_and_is_exact(speller, often_cut):
     target, beta = cgmh.Target(speller, cgmh.Characters(4, 4)), 2.0
     sentences, values = enumerated(target, SHORT)
     rng, bound = np.random.default_rng(0), bind(target, speller.words)
-    bound.room = 5
+    bound.max_length = 5
     picks = rng.choice(len(values), 2000, p=softmax(beta * values))
     first = bound.lexicon.encode([sentences[i] for i in picks], 5)
     cooled = {"steps": 4, "warmup": 0, "thin": 4, "anneal": (1 / beta, 1 / beta), "seed": 0}
@@ -324,7 +324,7 @@ def test_a_word_that_never_ends_does_not_hold_up_the_pilot(transformer_folder, m
     rows = units.rows
     monkeypatch.setattr(units, "rows", lambda own: lengths.extend(map(len, own)) or rows(own))
     adapt(bound, np.random.default_rng(0), 64)
-    assert bound.room < max(lengths) <= 2 * bound.room < units.room(bound.room)
+    assert bound.max_length < max(lengths) <= 2 * bound.max_length < units.room(bound.max_length)
 
 
 def test_a_saved_run_keeps_its_new_words_and_what_it_adapted(speller, tmp_path):
@@ -390,10 +390,10 @@ def test_a_cache_that_cannot_be_written_is_only_slower(folder):
 @pytest.mark.parametrize("backend", ["jax", "kenlm"])
 def test_a_redraw_within_a_block_sees_each_chain_s_other_parts(backend, toy_arpa, monkeypatch):
     """Half of the chains want short sentences, and half long ones."""
-    monkeypatch.setattr(cgmh.LanguageModel, "most_prefixes", 64)
+    monkeypatch.setattr(cgmh.LanguageModel, "max_prefixes", 64)
     lm = cgmh.load_lm(toy_arpa, backend=backend)
     bound = bind(cgmh.Target(lm), lm.words)
-    bound.room = 4
+    bound.max_length = 4
 
     class Joint(Problem):
         def part(self, name, log_density):

@@ -125,7 +125,7 @@ def test_notebooks_get_html_in_which_text_stays_text(odd, tiny, opened, tmp_path
 
 
 def test_a_long_history_is_cut_and_says_so(opened, tmp_path, monkeypatch):
-    monkeypatch.setattr(edits, "_MOST_CHANGES", 0)
+    monkeypatch.setattr(edits, "_MAX_CHANGES", 0)
     monkeypatch.setattr(report, "_picture", lambda *_: "data:,")
     cgmh.load_run(FORMAT_1).report(tmp_path / "run.html")
     assert "holds the first 10" in opened(tmp_path / "run.html").locator(".history").inner_text()
@@ -142,7 +142,7 @@ def test_a_job_saves_and_reports_and_prints_what_it_would_without(command, tmp_p
 
 
 def test_each_sentence_of_each_row_gets_a_numbered_file(command, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "MOST_RUNS", 2)
+    monkeypatch.setattr(report, "MAX_RUNS", 2)
     monkeypatch.setattr(report, "_picture", lambda *_: "data:,")
     rows = [{"source": "The dog ran. It rain."}, {}, {"source": "A storm hit."}]
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))

@@ -6,7 +6,7 @@ import pytest
 from conftest import TINY
 
 import cgmh
-from cgmh.tasks.onward import settings_of
+from cgmh.tasks.resume import settings_of
 
 LONG = "The old dog ran to the big house in the town at night."
 

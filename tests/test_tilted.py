@@ -86,7 +86,7 @@ def test_any_model_s_draws_have_their_stated_chances(text, short, tmp_path):
 
 def test_the_sums_keep_within_their_limit(tiny, monkeypatch):
     monkeypatch.setattr(tilted, "_SHORT", 1)
-    monkeypatch.setattr(tilted, "_MOST_SUMS", 40)
+    monkeypatch.setattr(tilted, "_MAX_SUMS", 40)
     lexicon = Lexicon(tiny.words)
     lists = tiny.tilted_lists(lexicon, np.ones(len(lexicon), int), 4)
     assert lists.short > 1

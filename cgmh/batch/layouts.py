@@ -18,7 +18,7 @@ from cgmh.tasks.revision import Job
 Show = Callable[[Any, Row], str]
 """(the request, one of its sentences) to what is written for that sentence."""
 
-MOST_COLUMNS = 16_000
+MAX_COLUMNS = 16_000
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _NUMBER = re.compile(r"-[0-9.,'’ \xa0\u202f$€£¥]*((?<=[0-9.,])[eE][-+]?[0-9]+)?%?")
 """A negative number or amount, or the dash that stands for none."""
@@ -90,8 +90,8 @@ class Table(Layout):
         for record in records:
             self._columns |= dict.fromkeys(record.fields)
             self._results |= earlier_results(record.fields)
-            if len(self._columns) > MOST_COLUMNS:
-                raise InputError(f"the rows have over {MOST_COLUMNS:,} fields; write JSON Lines")
+            if len(self._columns) > MAX_COLUMNS:
+                raise InputError(f"the rows have over {MAX_COLUMNS:,} fields; write JSON Lines")
             may_warn |= "time_limit" in answerer.options(record)
             if "n" in answerer.options(record):
                 with suppress(InputError):  # the row will say so

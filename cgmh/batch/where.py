@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from cgmh.lm.base import LanguageModel
     from cgmh.tasks.jobs import Sampled
 
-MOST_WORKERS = 256
+MAX_WORKERS = 256
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Where:
         if self.workers is None and self.scheduler is None:
             return
         if self.workers is not None:
-            check_count("workers", self.workers, 1, MOST_WORKERS)
+            check_count("workers", self.workers, 1, MAX_WORKERS)
             if self.scheduler is not None:
                 raise InputError("there are both workers and a scheduler; give one or the other")
         if self.model_name is None:

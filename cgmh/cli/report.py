@@ -25,11 +25,11 @@ def run(options: argparse.Namespace) -> int:
             raise InputError("the page cannot go to standard output; name a file")
         check_output(page, options.overwrite, paths)
 
-    from cgmh.diagnostics.report import MOST_RUNS, write_report
+    from cgmh.diagnostics.report import MAX_RUNS, write_report
     from cgmh.sampling.run import load_run, record_of
 
-    if page is not None and len(paths) > MOST_RUNS:
-        raise InputError(f"there are {len(paths)} runs; give at most {MOST_RUNS} for one page")
+    if page is not None and len(paths) > MAX_RUNS:
+        raise InputError(f"there are {len(paths)} runs; give at most {MAX_RUNS} for one page")
     records = []
     for path in paths:
         loaded = load_run(path)

@@ -32,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
 
     from cgmh.lm.load import resolve_lm
     from cgmh.sampling.run import load_run
-    from cgmh.tasks.onward import gone_on, settings_of
+    from cgmh.tasks.resume import resume_job, settings_of
 
     settings = settings_of(saved := load_run(options.input))
     model = options.lm or saved.settings["model"]
@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
     keeper = Keeper(options, several=False)
     with keeper.keeping():
         lm = resolve_lm(model, loading(settings, options))
-        result = gone_on(saved, lm, options.steps, options.time_limit)
+        result = resume_job(saved, lm, options.steps, options.time_limit)
         keeper.add(result.run)
         print_lines(*(sentence.text for sentence in result.sentences))
         for warning in result.warnings:

@@ -68,10 +68,10 @@ class Keeper:
             if self._options.save_run is not None:
                 run.save(self._path(self._count + 1), overwrite=self._options.overwrite)
             if self._options.report is not None:
-                from cgmh.diagnostics.report import MOST_RUNS
+                from cgmh.diagnostics.report import MAX_RUNS
                 from cgmh.sampling.run import record_of
 
-                if self._count < MOST_RUNS:
+                if self._count < MAX_RUNS:
                     self._records.append(record_of(run))
             self._count += 1
             del self._waiting[0]

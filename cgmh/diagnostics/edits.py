@@ -13,7 +13,7 @@ from cgmh.text.words import Words
 Pieces = list[tuple[str, str]]
 """Stretches of text, each with its HTML tag: "del", "ins", or "" for what stays."""
 
-_MOST_CHANGES = 10_000  # over all chains: about 2 MB of page
+_MAX_CHANGES = 10_000  # over all chains: about 2 MB of page
 _FEWEST_CHANGES = 10
 
 
@@ -46,7 +46,7 @@ def text_edits(source: str, edits: Iterable[TextEdit]) -> Pieces:
 
 def histories(record: Record) -> list[dict[str, Any]]:
     """For each chain, its start and its first changes, and how many changes it had in all."""
-    most = max(_MOST_CHANGES // len(record.paths), _FEWEST_CHANGES)
+    most = max(_MAX_CHANGES // len(record.paths), _FEWEST_CHANGES)
     found = []
     for chain, path in enumerate(record.paths):
         changed = np.flatnonzero(path[1:] != path[:-1])

@@ -15,11 +15,11 @@ from cgmh.diagnostics.survival import sources, survival_shares
 from cgmh.errors import InputError
 from cgmh.mcmc.driver import acceptance_rates
 
-_MOST_CHAINS = 10  # as many as there are colours
-_MOST_POINTS = 2000
-_MOST_LAGS = 200
+_MAX_CHAINS = 10  # as many as there are colours
+_MAX_POINTS = 2000
+_MAX_LAGS = 200
 _RANK_BINS = 20
-_MOST_LABELS = 48
+_MAX_LABELS = 48
 _LONGEST_LABEL = 24
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' words are no formulas
 _NAMES = {"log_density": "log π", "length": "words", "distance": "word edits from the start"}
@@ -33,7 +33,7 @@ def trace(record: Record, ax: Axes | None, statistic: str | Statistic = "log_den
         steps, drawn = np.r_[0, steps], replace(record, draws=record.paths, log_density=totals)
     name, values = _chosen(drawn, statistic)
     ax = _axes(record, ax)
-    every = -(-values.shape[1] // _MOST_POINTS)
+    every = -(-values.shape[1] // _MAX_POINTS)
     short = values.shape[1] <= 50
     for chain in _shown(values):
         ax.plot(
@@ -76,7 +76,7 @@ def autocorrelation(
     name, values = _chosen(record, statistic)
     ax = _axes(record, ax)
     draws = values.shape[1]
-    lags = np.arange(min(draws // 2, _MOST_LAGS) + 1)
+    lags = np.arange(min(draws // 2, _MAX_LAGS) + 1)
     for chain in _shown(values):
         centred = values[chain] - values[chain].mean(dtype=float)
         products = correlate(centred, centred)[draws - 1 + lags]
@@ -116,7 +116,7 @@ def survival(record: Record, ax: Axes | None) -> Axes:
     places = np.arange(1, len(shares) + 1)
     ax.bar(places, shares)
     words, *others = set(sources(record))
-    if others or len(words) > _MOST_LABELS:
+    if others or len(words) > _MAX_LABELS:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
         slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
@@ -152,12 +152,12 @@ def _axes(record: Record, ax: Axes | None) -> Axes:
 
 def _shown(values: np.ndarray) -> list[int]:
     """Of many chains, a spread from the lowest mean to the highest."""
-    places = np.linspace(0, len(values) - 1, min(len(values), _MOST_CHAINS)).round().astype(int)
+    places = np.linspace(0, len(values) - 1, min(len(values), _MAX_CHAINS)).round().astype(int)
     return sorted(np.argsort(values.mean(1), kind="stable")[places].tolist())
 
 
 def _legend(ax: Axes, chains: int) -> None:
-    title = f"{_MOST_CHAINS} of {chains}" if chains > _MOST_CHAINS else None
+    title = f"{_MAX_CHAINS} of {chains}" if chains > _MAX_CHAINS else None
     legend = ax.legend(
         title=title, loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small", frameon=False
     )

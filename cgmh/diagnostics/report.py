@@ -18,7 +18,7 @@ from cgmh.diagnostics.record import Record
 from cgmh.files import FilePath
 from cgmh.outputs import check_output, drafted
 
-MOST_RUNS = 20
+MAX_RUNS = 20
 
 # Text stays text in the SVG, so that the browser's fonts can show any script.
 _STYLE = ["default", {"svg.fonttype": "none", "svg.hashsalt": "cgmh"}]

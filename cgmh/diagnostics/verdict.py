@@ -10,15 +10,15 @@ from cgmh.diagnostics.advice import longer_run, other_moves, other_starts, other
 from cgmh.diagnostics.mixing import Mixing, mixing
 from cgmh.diagnostics.record import Record
 
-MOST_R_HAT = 1.05
-LEAST_ESS = 400
-LEAST_DRAWS = 100
+MAX_R_HAT = 1.05
+MIN_ESS = 400
+MIN_DRAWS = 100
 _LATE = 0.75  # of a search's steps: an answer found after that suggests that there is more to find
-_MOST_NAMED = 8
+_MAX_NAMED = 8
 _GROWTH = 4
 _FEWEST_SEARCH_DRAWS = 20
 _MARGIN = 1.5  # an ESS under the limit is a noisy estimate
-_MOST_ADVISED_CHAINS = 64
+_MAX_ADVISED_CHAINS = 64
 
 
 class Finding(NamedTuple):
@@ -89,7 +89,7 @@ def _stuck(record: Record) -> Iterator[Finding]:
     lately = np.flatnonzero(~np.ptp(record.draws[:, draws // 2 :], axis=1).astype(bool))
     if len(never):
         what = f"{_named(never, chains)} never left one sentence"
-    elif len(lately) and draws >= LEAST_DRAWS:
+    elif len(lately) and draws >= MIN_DRAWS:
         what = f"{_named(lately, chains)} did not move in the second half of the run"
     else:
         return
@@ -103,13 +103,13 @@ def _stuck(record: Record) -> Iterator[Finding]:
 def _disagreement(
     values: Mapping[str, np.ndarray], table: Mapping[str, Mixing]
 ) -> Iterator[Finding]:
-    if over := [name for name, row in table.items() if row.r_hat > MOST_R_HAT]:
+    if over := [name for name, row in table.items() if row.r_hat > MAX_R_HAT]:
         name = max(over, key=lambda name: table[name].r_hat)
         means = values[name].mean(1)
         r_hat = "infinite" if table[name].r_hat == math.inf else f"{table[name].r_hat:.2f}"
         yield Finding(
             "disagree",
-            f"The chains disagree: R-hat is {r_hat} for {name}, where {MOST_R_HAT} is the limit. "
+            f"The chains disagree: R-hat is {r_hat} for {name}, where {MAX_R_HAT} is the limit. "
             f"Its mean is {means.min():.3g} in chain {means.argmin()} and {means.max():.3g} in "
             f"chain {means.argmax()}.",
         )
@@ -118,24 +118,24 @@ def _disagreement(
 def _settled(values: Mapping[str, np.ndarray]) -> bool:
     """Whether the chains move, and agree, in the second half of their draws."""
     late = [mixing(each[:, each.shape[1] // 2 :], 1.0).r_hat for each in values.values()]
-    return not np.isnan(late).all() and np.nanmax(late) <= MOST_R_HAT
+    return not np.isnan(late).all() and np.nanmax(late) <= MAX_R_HAT
 
 
 def _too_short(record: Record) -> Iterator[Finding]:
-    if (draws := record.draws.shape[1]) < LEAST_DRAWS:
+    if (draws := record.draws.shape[1]) < MIN_DRAWS:
         yield Finding(
             "too few draws",
-            f"Too few draws: each chain has {draws}, and it takes {LEAST_DRAWS} to judge.",
+            f"Too few draws: each chain has {draws}, and it takes {MIN_DRAWS} to judge.",
         )
 
 
 def _too_few_effective(table: Mapping[str, Mixing], measurable: bool) -> Iterator[Finding]:
     name, ess = _least_ess(table)
-    if ess < LEAST_ESS:
+    if ess < MIN_ESS:
         count = f"{math.floor(ess)}" if measurable else "too few"
         yield Finding(
             "too few draws",
-            f"Too few draws: {name} has {count} effective ones, and {LEAST_ESS} are wanted.",
+            f"Too few draws: {name} has {count} effective ones, and {MIN_ESS} are wanted.",
         )
 
 
@@ -149,11 +149,11 @@ def _more_draws(record: Record, raw: Mapping[str, Mixing], unmixed: bool, measur
     ess = min(_least_ess(raw)[1], record.draws.size)
     if not (measurable and ess):
         # With no ESS to extrapolate from, grow by enough to tell slow mixing from none.
-        growth = _GROWTH if unmixed or draws >= LEAST_DRAWS else 1
-        return longer_run(record, max(growth * draws, LEAST_DRAWS, LEAST_ESS / chains))
-    factor = _MARGIN * LEAST_ESS / ess
+        growth = _GROWTH if unmixed or draws >= MIN_DRAWS else 1
+        return longer_run(record, max(growth * draws, MIN_DRAWS, MIN_ESS / chains))
+    factor = _MARGIN * MIN_ESS / ess
     advice = longer_run(record, factor * draws)
-    if (more := math.ceil(factor * chains)) <= _MOST_ADVISED_CHAINS:
+    if (more := math.ceil(factor * chains)) <= _MAX_ADVISED_CHAINS:
         advice += f" Or run {more} chains of this length."
     return advice
 
@@ -213,6 +213,6 @@ def _named(some: np.ndarray, chains: int) -> str:
         return f"chain {some[0]}"
     if len(some) == chains:
         return f"all {chains} chains"
-    if len(some) > _MOST_NAMED:
+    if len(some) > _MAX_NAMED:
         return f"{len(some)} of {chains} chains"
     return f"chains {', '.join(map(str, some[:-1]))} and {some[-1]}"

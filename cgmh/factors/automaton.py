@@ -74,7 +74,7 @@ class Automaton(Constraint):
 
     start: Any = 0
     reads: Literal["words", "characters"] = "words"
-    is_clock = False  # whether it limits a sentence to about `longest()` words
+    limits_length = False  # whether it limits a sentence to about `longest()` words
     _only_words: frozenset[str] | None = None  # if it treats all words but these alike
 
     def symbol(self, item: str) -> Hashable:

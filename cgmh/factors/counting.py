@@ -16,7 +16,7 @@ from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import is_punctuation
 
-MOST_WORDS = 200
+MAX_WORDS = 200
 
 
 class Length(Automaton):
@@ -36,11 +36,11 @@ class Length(Automaton):
     def __init__(
         self, min_words: int = 1, max_words: int | None = None, *, bonus: float = 0.0
     ) -> None:
-        check_limits("words", min_words, max_words, MOST_WORDS)
+        check_limits("words", min_words, max_words, MAX_WORDS)
         self.min_words, self.max_words, self.bonus = min_words, max_words, bonus
 
     @property
-    def is_clock(self) -> bool:  # type: ignore[override]
+    def limits_length(self) -> bool:  # type: ignore[override]
         return self.max_words is not None
 
     def longest(self) -> int | None:

@@ -6,7 +6,7 @@ from cgmh.factors.tables import Table
 
 _RARE = 0.01
 _NEEDED = 0.3
-_MOST_COLUMNS = 32
+_MAX_COLUMNS = 32
 
 
 def demands(table: Table, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,5 +27,5 @@ def demands(table: Table, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     uses = np.zeros(table.next.shape)
     uses[sources, columns] = weights * values[targets] * (weights < _RARE)
     uses = np.nan_to_num(solve(uses) / values[:, None]).clip(0, 1)
-    wanted = np.argsort(-uses[0], kind="stable")[: min((uses[0] > _NEEDED).sum(), _MOST_COLUMNS)]
+    wanted = np.argsort(-uses[0], kind="stable")[: min((uses[0] > _NEEDED).sum(), _MAX_COLUMNS)]
     return wanted, np.vstack([uses[:, wanted], np.zeros(len(wanted))])

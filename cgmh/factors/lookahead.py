@@ -27,7 +27,7 @@ Counts = dict[str, np.ndarray]
 
 _FLOOR = 1e-250  # h of a state that can still end, however unlikely
 _SETTLED = 0.02
-_MOST_ROUNDS = 200
+_MAX_ROUNDS = 200
 _CLASS_PRIOR, _STATE_PRIOR = 8.0, 4.0  # in rows of the model
 _FITS = 2
 _FEW_CLASSES = 96
@@ -192,7 +192,7 @@ class Lookahead:
             scale = scales[states][:, columns]
             totals = scale @ self.bigram.T if rescaled else 1
             values[states] = _FLOOR
-            for _ in range(min(_MOST_ROUNDS, 30 + len(states)) if loops else 1):
+            for _ in range(min(_MAX_ROUNDS, 30 + len(states)) if loops else 1):
                 old = values[states]
                 new = (scale * self._after(at, values, states)) @ self.bigram.T / totals
                 values[states] = new = np.maximum(new, _FLOOR)

@@ -14,11 +14,11 @@ from cgmh.errors import InputError
 from cgmh.factors.automaton import Automaton
 from cgmh.factors.lifting import LOST, CharactersOverTokens, TokenWords, WordsOverTokens
 from cgmh.factors.spelling import word_table
-from cgmh.factors.tables import DEAD, MOST_STATES, Table, TooLarge, product
+from cgmh.factors.tables import DEAD, MAX_STATES, Table, TooLarge, product
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.units import Prefix, Subwords, Units
 
-MOST_JOINT_STATES = 6000
+MAX_JOINT_STATES = 6000
 _STATES_A_PART = 1500  # the product of the automata's own numbers of states
 _WORTH_TRYING = 50_000
 _QUICK_STATES = 160  # of automata of words, which are slow to lift to tokens
@@ -31,7 +31,7 @@ class Impossible(InputError):
 class Room(Automaton):
     """The limit on words and marks that arrays set."""
 
-    is_clock = True
+    limits_length = True
 
     def __init__(self, most: int) -> None:
         self._most, self.name = most, f"max_length={most}"
@@ -118,7 +118,7 @@ class Products:
             self._check(whole, automata)
             return [whole]
         self._check_pairs(implied or {})
-        clock = next((a for a in automata if a.is_clock), None)
+        clock = next((a for a in automata if a.limits_length), None)
         clocks = [] if clock is None else [clock]
         bundles: list[list[Automaton]] = [[]]
         for automaton in (a for a in automata if a is not clock):
@@ -129,10 +129,10 @@ class Products:
         for bundle in bundles:
             part = self._whole([*clocks, *bundle])
             timed += part is not None
-            parts.append(part or self._part(bundle, MOST_STATES))
+            parts.append(part or self._part(bundle, MAX_STATES))
             self._check(parts[-1], [*clocks, *bundle] if part else bundle)
         if clocks and timed != 1:
-            parts.append(self._part(clocks, MOST_STATES))
+            parts.append(self._part(clocks, MAX_STATES))
             parts[-1].power = 1 - timed
         return parts
 
@@ -145,7 +145,7 @@ class Products:
                 if self._tokens is not None and other.reads == "words":  # whole words are quicker
                     tables = [self._tokens.table(own), self._tokens.table(other)]
                     with suppress(TooLarge):
-                        self._check(Part(product(name, tables, MOST_STATES), ()), [own, other])
+                        self._check(Part(product(name, tables, MAX_STATES), ()), [own, other])
                 elif part := self._whole([own, other]):
                     self._check(part, [own, other])
 
@@ -173,7 +173,7 @@ class Products:
         if not self._fits(automata, _WORTH_TRYING):
             return None
         try:
-            return self._part(automata, MOST_JOINT_STATES)
+            return self._part(automata, MAX_JOINT_STATES)
         except TooLarge:
             return None
 

@@ -10,10 +10,10 @@ from typing import Any
 from cgmh.errors import InputError, check_count, check_limits
 from cgmh.factors.automaton import Automaton
 
-MOST_CHARACTERS = 1000
+MAX_CHARACTERS = 1000
 _LONGEST_WORD = 100
-_MOST_STATES = 5000
-_MOST_SECONDS = 4
+_MAX_STATES = 5000
+_MAX_SECONDS = 4
 _CONVERT = """
 import pickle, sys, interegular
 fsm = interegular.parse_pattern(pickle.load(sys.stdin.buffer)).to_fsm()
@@ -104,13 +104,13 @@ def _converted(pattern: str) -> Any:
         if part := next((part for part in parts if re.fullmatch(form, part)), None):
             raise InputError(f"{shown} has {what} ({part}); write it without, or use Require")
     parts = [re.sub(r"^(\[\^?)\]", r"\1\\]", part) for part in parts]  # as re reads "[]a]"
-    too_large = InputError(f"{shown} needs over {_MOST_STATES:,} states; shorten its repeats")
+    too_large = InputError(f"{shown} needs over {_MAX_STATES:,} states; shorten its repeats")
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-c", _CONVERT],
             input=pickle.dumps(flags + "".join(parts)),
             capture_output=True,
-            timeout=_MOST_SECONDS,
+            timeout=_MAX_SECONDS,
         )
     except subprocess.TimeoutExpired:
         raise too_large from None
@@ -118,7 +118,7 @@ def _converted(pattern: str) -> Any:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].rpartition(".")[2]
         raise InputError(f"{shown} cannot become an automaton ({cause}); use Require")
     converted = pickle.loads(done.stdout)
-    if len(converted[1]) > _MOST_STATES:
+    if len(converted[1]) > _MAX_STATES:
         raise too_large
     return converted
 
@@ -138,9 +138,9 @@ class Characters(Automaton):
     reads = "characters"
 
     def __init__(self, min_chars: int = 1, max_chars: int | None = None) -> None:
-        check_limits("chars", min_chars, max_chars, MOST_CHARACTERS)
+        check_limits("chars", min_chars, max_chars, MAX_CHARACTERS)
         self.min_chars, self.max_chars = min_chars, max_chars
-        self.is_clock = max_chars is not None
+        self.limits_length = max_chars is not None
 
     def symbol(self, item: str) -> str:
         return ""
@@ -159,7 +159,7 @@ class Characters(Automaton):
 
 def _room(characters: int) -> int:
     """A word and its space take two characters or more."""
-    return min(characters, MOST_CHARACTERS) // 2
+    return min(characters, MAX_CHARACTERS) // 2
 
 
 class WordLength(Automaton):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from cgmh.errors import check_count, check_limits
 from cgmh.factors.automaton import Automaton, Constraint
-from cgmh.factors.counting import MOST_WORDS
+from cgmh.factors.counting import MAX_WORDS
 from cgmh.lm.base import LanguageModel
 from cgmh.text.phrases import alternatives, listed
 from cgmh.text.words import OPENING_MARKS, SENTENCE_ENDS, is_punctuation, split
 
-MOST_SENTENCES = 20
+MAX_SENTENCES = 20
 _AFTER_STOP = (*'"”)]}»',)
 _BEFORE_WORD = (*OPENING_MARKS, '"')
 
@@ -50,8 +50,8 @@ class Sentences(Constraint):
         capitals: bool = True,
         final_stop: bool = True,
     ) -> None:
-        check_count("sentences", count, 1, MOST_SENTENCES)
-        check_limits("words", min_words, max_words, MOST_WORDS)
+        check_count("sentences", count, 1, MAX_SENTENCES)
+        check_limits("words", min_words, max_words, MAX_WORDS)
         self.count, self.min_words, self.max_words = count, max(min_words, 1), max_words
         self.capitals, self.final_stop = capitals, final_stop
         self.abbreviations: dict[str, bool] = {}
@@ -92,7 +92,7 @@ class _Reader(Automaton):
     def __init__(self, rule: Sentences, sentences: bool, words: bool) -> None:
         self._rule, self._count = rule, rule.count if sentences else None
         self._least, self._most = (rule.min_words, rule.max_words) if words else (1, None)
-        self.is_clock = self._most is not None
+        self.limits_length = self._most is not None
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return self._rule.words(lm)

@@ -57,7 +57,7 @@ class _Pattern(Automaton):
             self._parts += [_ONE_WORD, _ANY_MORE] if is_blank(part) and part != "_" else [part]
         self._words = dict.fromkeys(part for part in template if not is_blank(part))
         self._open = {at for at, part in enumerate(self._parts) if part == _ANY_MORE}
-        self.is_clock = not self._open
+        self.limits_length = not self._open
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return self._words

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from cgmh.factors.factor import label_of
-from cgmh.factors.tables import DEAD, MOST_STATES, Table, TooLarge, numbered, tabulate
+from cgmh.factors.tables import DEAD, MAX_STATES, Table, TooLarge, numbered, tabulate
 from cgmh.text.rendering import START, space_before, spacing_kind
 
-_MOST_ENTRIES = 50_000_000
+_MAX_ENTRIES = 50_000_000
 _EMPTY = object()
 
 
@@ -78,7 +78,7 @@ def text_table(
                 key = effect[0].tobytes() + effect[1].tobytes()
                 if (new := known.setdefault(key, len(effects))) == len(effects):
                     effects.append(effect)
-                if len(effects) * len(following) > _MOST_ENTRIES:
+                if len(effects) * len(following) > _MAX_ENTRIES:
                     raise TooLarge(f"{label_of(reader)} tells too many words apart; loosen it")
                 longer[number, column] = new
             number = longer[number, column]
@@ -90,7 +90,7 @@ def text_table(
     maps, totals = (np.stack(arrays, 1) for arrays in zip(*chosen, strict=True))
     modes = tabulate(label_of(reader), mode, lambda m, k: spacing(m, k)[1], bool, symbol_kinds)
     count, every = len(table.states), np.arange(len(symbols))
-    if count * len(modes.states) > 4 * MOST_STATES or maps.size > _MOST_ENTRIES:
+    if count * len(modes.states) > 4 * MAX_STATES or maps.size > _MAX_ENTRIES:
         raise TooLarge(f"{label_of(reader)} tells too many words apart; loosen it")
     nexts, gained = [], []
     for before, after in zip(modes.states, modes.next[:, modes.group[kind_of]], strict=True):

@@ -140,7 +140,11 @@ class TargetSteering:
             words = split(text.rpartition(" ")[2])
             (canonical,) = units.are_canonical([tokens])  # type: ignore[attr-defined]
         before = parent.ended if opens else parent.before
-        if before is None or before.words + len(words) > self._bound.room or self._stuck(states):
+        if (
+            before is None
+            or before.words + len(words) > self._bound.max_length
+            or self._stuck(states)
+        ):
             return None
         return _Place(states, before, self._read(before, words), canonical)
 

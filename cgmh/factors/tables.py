@@ -10,8 +10,8 @@ import numpy as np
 from cgmh.errors import InputError
 
 DEAD = -1
-MOST_STATES = 20_000
-_MOST_STEPS = 3_000_000  # calls of a Python function
+MAX_STATES = 20_000
+_MAX_STEPS = 3_000_000  # calls of a Python function
 
 
 class TooLarge(InputError):
@@ -84,7 +84,7 @@ def tabulate(
     accepts: Callable[[Any], bool],
     symbols: Iterable[Hashable | None],
     gain: Callable[[Any, Any], float] | None = None,
-    most: int = MOST_STATES,
+    most: int = MAX_STATES,
 ) -> Table:
     """`symbols` has one for each unit."""
     distinct, index = numbered(symbols)
@@ -98,9 +98,9 @@ def tabulate(
         rows.append([numbers[new] for new in row])
         if len(states) > most:
             raise TooLarge(f"{name} has over {most:,} states; loosen it, or make it a Require")
-        if len(states) * len(distinct) > _MOST_STEPS:
+        if len(states) * len(distinct) > _MAX_STEPS:
             raise TooLarge(
-                f"{name} has over {_MOST_STEPS:,} pairs of a state and a symbol; "
+                f"{name} has over {_MAX_STEPS:,} pairs of a state and a symbol; "
                 "give it a `symbol` that keeps less of a word"
             )
     following = np.array(rows, np.int32)

@@ -98,7 +98,7 @@ class Target:
 class BoundTarget(Problem):
     """A target on arrays: each row is a sentence, as numbers of `lexicon`, padded with 0."""
 
-    room = 32
+    max_length = 32
     """The width of the rows, for the lookahead. It is set before a kernel is bound."""
     writer: Any = None
     """What proposes whole sentences, once a kernel has made it."""
@@ -126,9 +126,9 @@ class BoundTarget(Problem):
         """By their factors' names. One more stands for `room`, unless another ends sooner."""
         own = (steering(factor, self.lm) for factor in self.target.factors)
         found = {name: a for name, a in zip(self._names[1:], own, strict=True) if a}
-        limits = [a.longest() for each in found.values() for a in each if a.is_clock]
-        if with_room and not any(limit <= self.room for limit in limits if limit is not None):
-            found[f"max_length={self.room}"] = [Room(self.room)]
+        limits = [a.longest() for each in found.values() for a in each if a.limits_length]
+        if with_room and not any(limit <= self.max_length for limit in limits if limit is not None):
+            found[f"max_length={self.max_length}"] = [Room(self.max_length)]
         return found
 
     @cached_property
@@ -182,7 +182,7 @@ class BoundTarget(Problem):
                     "which the target lacks"
                 )
         other = BoundTarget(target, self.lexicon)
-        other.room = self.room
+        other.max_length = self.max_length
         return other
 
     def with_log_density(self, log_density: LogDensity) -> "BoundTarget":

@@ -16,10 +16,10 @@ from cgmh.text.lexicon import Lexicon
 _MASKED = 0.05  # a proposal's share for plain masking, in case h is far out
 _UNMASKED = 0.002  # and for the model alone, since a table over tokens is only a guess
 _LOST_COST = 5.0  # nats of ψ
-_MOST_RAMBLING = 3.0
-_LEAST_LOG_P = -80.0  # float32 holds its exponential
+_MAX_RAMBLING = 3.0
+_MIN_LOG_P = -80.0  # float32 holds its exponential
 _BLOCK = 1 << 15  # numbers that stay in the processor's cache
-_MOST_PLACES = 200_000
+_MAX_PLACES = 200_000
 
 
 class _Place(NamedTuple):
@@ -42,7 +42,7 @@ class DenseWriter:
 
     def __init__(self, lookahead: Lookahead, lexicon: Lexicon) -> None:
         self.lookahead, self._lexicon, self._units = lookahead, lexicon, lookahead.units
-        self.end, self.most_particles = self._units.end, self._units.most_prefixes
+        self.end, self.max_particles = self._units.end, self._units.max_prefixes
         self.learning = False
         self.sharpness = 1.0
         """The model's probabilities are raised to this power, to suit a target that is."""
@@ -147,7 +147,7 @@ class DenseWriter:
         masses, size = np.empty((len(rows), len(self._bounds) - 1)), _BLOCK // rows.shape[1] + 1
         for first in range(0, len(rows), size):
             block = rows[first : first + size]
-            np.exp(np.maximum(block.take(self._order, 1, mode="clip"), _LEAST_LOG_P), out=block)
+            np.exp(np.maximum(block.take(self._order, 1, mode="clip"), _MIN_LOG_P), out=block)
             masses[first : first + size] = np.add.reduceat(block, self._bounds[:-1], 1)
         return masses
 
@@ -185,7 +185,7 @@ class DenseWriter:
         return self.lookahead.log_value(place.states, place.last) - _LOST_COST
 
     def _locate(self, prefixes: Sequence[Prefix]) -> list[_Place]:
-        if len(self._places) > _MOST_PLACES:
+        if len(self._places) > _MAX_PLACES:
             self._places.clear()
         if new := [prefix for prefix in prefixes if prefix not in self._places]:
             units, texts, usual = self._units, [None] * len(new), [True] * len(new)
@@ -203,7 +203,7 @@ class DenseWriter:
         give them back. Without this, one endless address keeps all the other particles waiting.
         """
         words = sum(self._units.pieces[token][:1] == " " for token in prefix)
-        return min(max(len(prefix) - 2 * words - 12, 0) / 2, _MOST_RAMBLING)
+        return min(max(len(prefix) - 2 * words - 12, 0) / 2, _MAX_RAMBLING)
 
     def _prefixes(self, units: np.ndarray) -> list[Prefix]:
         lengths = (units != self.end).sum(1).tolist()

@@ -20,7 +20,7 @@ from cgmh.mcmc.metropolis import accepts
 from cgmh.search.smc import Particles, sweep
 from cgmh.text.lexicon import NO_WORD
 
-MOST_PARTICLES = 1024
+MAX_PARTICLES = 1024
 _WHOLE = 0.9  # the chance of a cut at the very start
 _SHARPEST = 2.5  # power of the model in a cooled chain's proposal, past which rare words underflow
 
@@ -39,7 +39,7 @@ class Redraw(Kernel):
     moves = ("redraw",)
 
     def __init__(self, particles: int = 16) -> None:
-        check_count("particles", particles, 2, MOST_PARTICLES)
+        check_count("particles", particles, 2, MAX_PARTICLES)
         self._particles = particles
 
     def bind_step(self, problem: BoundTarget) -> Step:
@@ -83,7 +83,7 @@ def _in_batches(
     """As many chains at a time as the model's cache can follow."""
     writer, chains = writer_of(bound), len(state.beta)
     writer.sharpness = float(np.clip(state.beta.min(), 1, _SHARPEST))
-    size, moved = max(writer.most_particles // count, 1), []
+    size, moved = max(writer.max_particles // count, 1), []
 
     def in_place(first: int, ids: Array) -> Array:
         """Within a `Block`, the density tells the chains by their rows."""

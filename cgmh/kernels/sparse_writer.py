@@ -11,7 +11,7 @@ from cgmh.lm.ngram.tilted import TiltedLists
 from cgmh.mcmc.arrays import Key, Module, fori_loop, pad, take, xp
 from cgmh.text.lexicon import NO_WORD, Lexicon, padded
 
-_LEAST_LOG_H = -40.0  # below the best cell's, so that float32 holds it
+_MIN_LOG_H = -40.0  # below the best cell's, so that float32 holds it
 
 
 class SparseWriter(Module):
@@ -31,7 +31,7 @@ class SparseWriter(Module):
     """By cell."""
 
     end = NO_WORD
-    most_particles = 1 << 14
+    max_particles = 1 << 14
 
     def __init__(self, lookahead: Lookahead, lexicon: Lexicon, lm: Any) -> None:
         parts, (classes, cells) = lookahead.parts, lookahead.bigram.shape
@@ -83,7 +83,7 @@ class SparseWriter(Module):
         log_h: Any = sum(take(self.log_after, (part, carry[:, part])) for part in self._parts)
         empty = (lengths == 0)[:, None] & (xp.arange(log_h.shape[1]) == NO_WORD)
         log_h = xp.where(empty, -xp.inf, log_h)
-        relative = xp.maximum(log_h - log_h.max(-1, keepdims=True), _LEAST_LOG_H)
+        relative = xp.maximum(log_h - log_h.max(-1, keepdims=True), _MIN_LOG_H)
         log_tilts = xp.where(log_h > -xp.inf, relative, -xp.inf)
         word, log_p, log_q = self.lists.draw(key, units, lengths, log_tilts, forced)
         return self._step(carry, word), word, log_p, log_q

@@ -54,7 +54,7 @@ class LanguageModel(ABC):
     """Whether its scores are the same to the last bit on any number of threads."""
     compiled: bool = False
     """Whether `bind` gives JAX code, which scores every candidate and is not seen in `counts`."""
-    most_prefixes: int = 1 << 16
+    max_prefixes: int = 1 << 16
     """How many sentences it can have under way, before its cache forgets their beginnings."""
 
     @property

@@ -9,7 +9,7 @@ from cgmh.errors import InputError, ModelError
 from cgmh.lm.transformers.sentence_models import running
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
-_MOST_RELATIVE = 2048  # tokens, for a model such as DeBERTa-v3, whose positions have no end
+_MAX_RELATIVE = 2048  # tokens, for a model such as DeBERTa-v3, whose positions have no end
 
 
 def log_entailment(pairs: Sequence[tuple[str, str]], model: str = ENTAILMENT_MODEL) -> np.ndarray:
@@ -19,7 +19,7 @@ def log_entailment(pairs: Sequence[tuple[str, str]], model: str = ENTAILMENT_MOD
         if "entailment" not in labels:
             raise ModelError(f"{model} has no entailment label; give a model trained for NLI")
         if not getattr(judge.config, "position_biased_input", True):
-            judge.max_seq_length = _MOST_RELATIVE
+            judge.max_seq_length = _MAX_RELATIVE
         firsts, seconds = zip(*pairs, strict=True)
         longest = max(map(len, judge.tokenizer([*firsts], [*seconds], verbose=False).input_ids))
         if longest > judge.max_seq_length:  # the library would cut them without a word

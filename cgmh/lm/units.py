@@ -24,7 +24,7 @@ class Units(ABC):
     end: int
     ends: Sequence[int]
     """The model's own tokens that `end` stands for."""
-    most_prefixes: int = 1 << 16
+    max_prefixes: int = 1 << 16
     """How many sentences the model can have under way."""
 
     @abstractmethod
@@ -83,7 +83,7 @@ class WordUnits(Units):
     def __init__(self, lm: LanguageModel, lexicon: Lexicon) -> None:
         self._lm, self._lexicon, self.pieces = lm, lexicon, lexicon.words
         self._rows = lm._proposal_rows(lexicon)
-        self.most_prefixes = min(lm.most_prefixes, (1 << 26) // len(lexicon))
+        self.max_prefixes = min(lm.max_prefixes, (1 << 26) // len(lexicon))
 
     def rows(self, prefixes: Sequence[Prefix]) -> np.ndarray:
         self._lm.counts["prefixes"] += len(prefixes)

@@ -12,9 +12,9 @@ import numpy as np
 from cgmh.errors import InputError, check_count
 from cgmh.mcmc.kernel import State
 
-MOST_STEPS = 10**9
-MOST_DRAWS = 10**8
-MOST_SEED = 2**32 - 1
+MAX_STEPS = 10**9
+MAX_DRAWS = 10**8
+MAX_SEED = 2**32 - 1
 
 Counts = dict[str, np.ndarray]
 """For each move, a count for each chain, or for each chain and draw."""
@@ -65,9 +65,9 @@ def checked_schedule(
     seed: int | None = None,
     anneal: tuple[float, float] | None = None,
 ) -> Schedule:
-    check_count("steps", steps, 1, MOST_STEPS)
+    check_count("steps", steps, 1, MAX_STEPS)
     warmup = steps // 4 if warmup is None else warmup
-    check_count("warmup", warmup, 0, MOST_STEPS)
+    check_count("warmup", warmup, 0, MAX_STEPS)
     check_count("thin", thin, 1, steps)
     if anneal is not None:
         if not (len(anneal) == 2 and all(0 < t < math.inf for t in anneal)):
@@ -79,17 +79,17 @@ def checked_schedule(
 
 def check_size(chains: int, steps: int, time_limit: float | None, thin: int = 1) -> None:
     """Every draw is kept in memory. A time limit bounds their number by itself."""
-    if time_limit is None and int(chains) * (int(steps) // thin) > MOST_DRAWS:
+    if time_limit is None and int(chains) * (int(steps) // thin) > MAX_DRAWS:
         thinned = f" ÷ {thin:,}" * (thin > 1)
         raise InputError(
-            f"{chains:,} chains × {steps:,} steps{thinned} is over {MOST_DRAWS:,} draws; "
+            f"{chains:,} chains × {steps:,} steps{thinned} is over {MAX_DRAWS:,} draws; "
             "ask for fewer, or set a time limit"
         )
 
 
 def resolve_seed(seed: int | None) -> int:
     seed = secrets.randbits(32) if seed is None else seed
-    check_count("the seed", seed, 0, MOST_SEED)
+    check_count("the seed", seed, 0, MAX_SEED)
     return int(seed)
 
 

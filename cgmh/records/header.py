@@ -11,7 +11,7 @@ from cgmh.records.record import matches
 from cgmh.records.rows import Line, split_rows
 
 _SEPARATORS = ",;\t"
-_MOST_NOTES = 5  # lines
+_MAX_NOTES = 5  # lines
 _VALUE = re.compile(r"^\W?\d|[.!?]$| .+ ")
 """What no column is named: a number, a sentence, or three words."""
 
@@ -73,7 +73,7 @@ def _under_notes(opening: list[Line], first: Header) -> Header | None:
     label and its value, or one line of another width than the table's.
     """
     gap = next((at for at in range(first.line, len(opening)) if _is_empty(opening[at])), None)
-    if first.at or gap is None or gap - first.line >= _MOST_NOTES:
+    if first.at or gap is None or gap - first.line >= _MAX_NOTES:
         return None
     rest = [*dropwhile(_is_empty, opening[gap:])]
     cells = [_names(rest[at:], first.separator) for at in range(len(rest))[:2]]

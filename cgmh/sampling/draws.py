@@ -14,18 +14,18 @@ from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.redraw import scored, writer_of
 from cgmh.mcmc.arrays import in_numpy, xp
 from cgmh.mcmc.schedule import resolve_seed
-from cgmh.sampling.room import room_for
+from cgmh.sampling.max_length import max_length_for
 from cgmh.search.smc import sweep
 from cgmh.text.words import Words
 
-MOST_DRAWS = 100_000
+MAX_DRAWS = 100_000
 _LARGEST_GROUP = 256
 _PILOT_GROUP, _FIRST_PILOT = 16, 4
 _PILOT_UNITS = 1.5  # for each word of room, or one endless address would hold up a whole round
 _START_GROUP = 16
 _START_BUDGETS = 16_384, 512  # particles, under a quick model and a slow one
 _PREFIXES_A_PARTICLE = 10
-_MOST_PROBES = 256
+_MAX_PROBES = 256
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ def smc(
     """
     if not isinstance(target, Target):
         raise InputError(f"smc draws from a Target, not {target!r:.60}")
-    check_count("particles", particles, 1, MOST_DRAWS)
+    check_count("particles", particles, 1, MAX_DRAWS)
     rng = np.random.default_rng(seed := resolve_seed(seed))
     bound = bind(target, target.lm.words)
-    bound.room = room_for(target, [], max_length)
+    bound.max_length = max_length_for(target, [], max_length)
     adapt(bound, rng, max(particles // 4, _FIRST_PILOT * _PILOT_GROUP))
     return weighted_draws(bound, rng, particles, seed)
 
@@ -86,10 +86,10 @@ def smc(
 def weighted_draws(
     bound: BoundTarget, rng: np.random.Generator, particles: int, seed: int
 ) -> WeightedDraws:
-    groups = -(-particles // min(_LARGEST_GROUP, writer_of(bound).most_particles))
+    groups = -(-particles // min(_LARGEST_GROUP, writer_of(bound).max_particles))
     size, larger = divmod(particles, groups)
     parts = [_draw(bound, rng, larger, size + 1), _draw(bound, rng, groups - larger, size)]
-    ids = np.concatenate([part.ids.reshape(-1, bound.room) for part in parts])
+    ids = np.concatenate([part.ids.reshape(-1, bound.max_length) for part in parts])
     log_weights = np.concatenate([part.log_weights.ravel() for part in parts])
     if not (allowed := log_weights > -np.inf).any():
         raise _none_found(bound, ids, "use more particles")
@@ -126,7 +126,7 @@ def _pilot(bound: BoundTarget, rng: np.random.Generator, particles: int, deadlin
     lookahead, writer, groups = bound.lookahead, writer_of(bound), _FIRST_PILOT
     # No particle might spell a named word unless the lookahead knew how readily it goes on.
     openings = {tokens[:n] for tokens in lookahead.named for n in range(1, len(tokens))}
-    if probes := sorted(openings)[:_MOST_PROBES]:
+    if probes := sorted(openings)[:_MAX_PROBES]:
         with in_numpy():
             writer.read(probes, lookahead.no_interest)
         lookahead.fit()
@@ -152,7 +152,7 @@ def find_starts(bound: BoundTarget, rng: np.random.Generator, chains: int) -> li
         left -= groups * _START_GROUP
         groups = min(2 * groups, max(left // _START_GROUP, 1))
     if not starts:
-        raise _none_found(bound, drawn.ids.reshape(-1, bound.room), "give a start as init")
+        raise _none_found(bound, drawn.ids.reshape(-1, bound.max_length), "give a start as init")
     return [starts[chain % len(starts)] for chain in range(chains)]
 
 
@@ -168,14 +168,14 @@ def _draw(
     bound: BoundTarget, rng: np.random.Generator, groups: int, size: int, pilot: bool = False
 ) -> _Drawn:
     """A `pilot` is only for the writer to observe, so it may be cut short, and is not scored."""
-    writer, room = writer_of(bound), bound.room
+    writer, room = writer_of(bound), bound.max_length
     units = bound.lookahead.units.room(room)
     units = min(units, int(_PILOT_UNITS * room)) if pilot else units
     shape = groups, size
     drawn = _Drawn(
         np.zeros((*shape, room), np.int32), np.full(shape, -np.inf), np.zeros(shape, int)
     )
-    at_once = max(writer.most_particles // size, 1)
+    at_once = max(writer.max_particles // size, 1)
     with in_numpy():
         for first in range(0, groups, at_once):
             own = slice(first, first + at_once)

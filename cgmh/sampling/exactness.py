@@ -13,9 +13,9 @@ from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import Kernel
 from cgmh.text.lexicon import NO_WORD
 
-_MOST_SENTENCES = 100_000
+_MAX_SENTENCES = 100_000
 _SIGNIFICANCE = 1e-4
-_LEAST_EXPECTED = 10  # chains in a cell, for the chi-square approximation to hold
+_MIN_EXPECTED = 10  # chains in a cell, for the chi-square approximation to hold
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def check_kernel(
     if init is not None and not 0 < len(start) <= max_length:
         raise InputError(f"init must have 1 to {max_length} words, not {len(start)}")
     bound = bind(target, [*(target.lm.words if words is None else words), *start])
-    bound.room, bound.lexicon.open = max_length, False
+    bound.max_length, bound.lexicon.open = max_length, False
     sentences = _enumerate(len(bound.lexicon), max_length)
     log_density = np.asarray(call(bound.log_density, sentences), float)
     if np.isfinite(log_density).sum() < 2:
@@ -120,7 +120,7 @@ def check_kernel(
 
 
 def _enumerate(values: int, width: int) -> np.ndarray:
-    if values**width > _MOST_SENTENCES:
+    if values**width > _MAX_SENTENCES:
         raise InputError(
             f"{values - 1} words are too many to enumerate at length {width}; give 3 to 5 words"
         )
@@ -137,7 +137,7 @@ def _p_value(observed: np.ndarray, expected: np.ndarray) -> float:
     cuts, gathered = [0], 0.0
     for count, share in enumerate(expected[order], 1):
         gathered += share
-        if gathered >= _LEAST_EXPECTED:
+        if gathered >= _MIN_EXPECTED:
             cuts.append(count)
             gathered = 0.0
     observed, expected = (

@@ -39,7 +39,7 @@ class Beam(NamedTuple):
     width: int
     rescored: int = 20
     groups: int = 1
-    most_alike: int = 2
+    max_alike: int = 2
     trusts: Sequence[float] = SteeredTree.trusts
     diversity: float = 0.5
     margin: float = 4.0
@@ -70,7 +70,7 @@ def find_modes(
     found = search_modes(bound, beam, rng, deadline)
     if 0 < len({*map(bare, found)}) < wanted and not is_past(deadline):
         unpruned = beam._replace(margin=math.inf, spread=math.inf, lead=math.inf)
-        broad = unpruned._replace(groups=1, most_alike=beam.width)
+        broad = unpruned._replace(groups=1, max_alike=beam.width)
         found = bound.ranked(found + search_modes(bound, broad, rng, deadline))
     if found:
         return found
@@ -101,10 +101,10 @@ def search_modes(
     steered = TargetSteering(bound, bound.lookahead, [units.end], beam.sure)
     tree = SteeredTree(
         (units.end,),
-        min(units.room(bound.room), _TOKENS_A_WORD * bound.room + named),
+        min(units.room(bound.max_length), _TOKENS_A_WORD * bound.max_length + named),
         steering=steered,
         trusts=beam.trusts,
-        most_alike=beam.most_alike,
+        max_alike=beam.max_alike,
         margin=beam.spread,
         noise=beam.noise,
         lead=beam.lead,

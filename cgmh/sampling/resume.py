@@ -16,7 +16,7 @@ from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.host import call
 from cgmh.mcmc.kernel import Kernel, Transition
 from cgmh.mcmc.loop import empty_draws, first_checkpoint
-from cgmh.mcmc.schedule import MOST_STEPS, Checkpoint
+from cgmh.mcmc.schedule import MAX_STEPS, Checkpoint
 from cgmh.sampling.history import History
 from cgmh.text.rendering import render
 
@@ -52,7 +52,7 @@ def bind_to_run(history: History, target: Target) -> tuple[BoundTarget, bool]:
     bound = bind(target, history.lexicon.words[1:])
     if unknown := bound.lexicon.words[len(history.lexicon) :]:
         raise _another_target(history, f"it has the word {unknown[0]!r}, which the run lacks")
-    bound.room = history.draws.positions.shape[-1]
+    bound.max_length = history.draws.positions.shape[-1]
     bound.lexicon.add(history.lexicon.added)
     now = model_settings(target.lm)
     compared = ("model_revision", "dtype", "prompt", "chat_template_kwargs")
@@ -141,7 +141,7 @@ def rescheduled(
 ) -> Checkpoint:
     if steps is None:
         steps = at.schedule.steps - at.sampled or at.schedule.steps
-    check_count("steps", steps, 1, MOST_STEPS - at.sampled)
+    check_count("steps", steps, 1, MAX_STEPS - at.sampled)
     if len(call(transition.init, at.state.position[: at.chains]).beta) != len(at.state.beta):
         raise InputError("this kernel has another number of replicas than the run's; give the same")
     zero = np.zeros(at.chains, np.int32)

@@ -20,13 +20,13 @@ from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
 from cgmh.sampling.draws import adapt, find_starts
 from cgmh.sampling.history import History
+from cgmh.sampling.max_length import max_length_for
 from cgmh.sampling.resume import model_settings
-from cgmh.sampling.room import room_for
 from cgmh.sampling.run import Run, continue_run, warn_if_no_draws
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
 
-MOST_CHAINS = 1024
+MAX_CHAINS = 1024
 _PILOT_A_STEP, _LARGEST_PILOT = 4, 448  # particles, for each chain's step of warm-up and in all
 _PILOT_SHARE = 0.15  # of a time limit
 
@@ -97,14 +97,14 @@ def sample(
     )
     if chains is None:
         chains = 4 if init is None or isinstance(init, str) else len(starts)
-    check_count("chains", chains, max(len(starts), 1), MOST_CHAINS)
+    check_count("chains", chains, max(len(starts), 1), MAX_CHAINS)
     schedule = checked_schedule(steps, warmup, thin, seed, anneal)
     check_size(chains, steps, time_limit, thin)
     deadline = resolve_deadline(time_limit)
     if starts:
         encode_starts(bound, starts, max_length)
     else:
-        bound.room = room_for(target, [], max_length)
+        bound.max_length = max_length_for(target, [], max_length)
     kernel = kernel or _usable_default(bound, bool(starts))
     transition: Transition | None = kernel.bind(bound)
     rng, redraws = np.random.default_rng(schedule.seed), "redraw" in kernel.moves
@@ -113,13 +113,13 @@ def sample(
         pilot = min(_PILOT_A_STEP * chains * schedule.warmup, _LARGEST_PILOT)
         adapt(bound, rng, pilot, now + _PILOT_SHARE * (deadline - now))
     if not starts:
-        starts, room = find_starts(bound, rng, chains), bound.room
+        starts, room = find_starts(bound, rng, chains), bound.max_length
         if not redraws:  # single-word moves need their start's words in the lexicon
             bound = bind(target, chain(target.lm.words, *starts))
-            bound.room, transition = room, None
+            bound.max_length, transition = room, None
     starts = [starts[index % len(starts)] for index in range(chains)]
     run = sample_from(
-        bound, kernel, starts, schedule, deadline, progress, bound.room, transition=transition
+        bound, kernel, starts, schedule, deadline, progress, bound.max_length, transition=transition
     )
     warn_if_no_draws(run)
     return run
@@ -181,11 +181,11 @@ def bind_starts(target: Target, init: str | Sequence[str]) -> tuple[BoundTarget,
 
 def encode_starts(bound: BoundTarget, starts: list[Words], max_length: int | None) -> np.ndarray:
     """The chains' first position. Each start must fit, and be allowed."""
-    bound.room = room_for(bound.target, starts, max_length)
+    bound.max_length = max_length_for(bound.target, starts, max_length)
     for words, value in zip(starts, bound.log_densities(starts), strict=True):
         if value == -math.inf:
             raise InputError(
                 f"the start {render(words)!r} is ruled out by {bound.ruled_out_by(words)}; "
                 "give a start that every hard factor allows"
             )
-    return bound.lexicon.encode(starts, bound.room)
+    return bound.lexicon.encode(starts, bound.max_length)

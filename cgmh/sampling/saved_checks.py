@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from cgmh.mcmc.schedule import MOST_SEED, MOST_STEPS
+from cgmh.mcmc.schedule import MAX_SEED, MAX_STEPS
 
 Test = Callable[[Any], bool]
 
@@ -47,9 +47,9 @@ def _amount(value: Any) -> bool:
 _texts = _list_of(_of(str))
 _SETTINGS: dict[str, Test] = {
     **dict.fromkeys(("model", "model_revision", "kernel"), _of(str)),
-    **dict.fromkeys(("chains", "steps", "thin", "max_length"), _whole(1, MOST_STEPS)),
-    "warmup": _whole(0, MOST_STEPS),
-    "seed": _whole(0, MOST_SEED),
+    **dict.fromkeys(("chains", "steps", "thin", "max_length"), _whole(1, MAX_STEPS)),
+    "warmup": _whole(0, MAX_STEPS),
+    "seed": _whole(0, MAX_SEED),
     "mode": lambda mode: mode in ("best", "sample"),
     "anneal": lambda ends: (
         ends is None or (_list_of(_amount)(ends) and len(ends) == 2 and all(ends))
@@ -59,7 +59,7 @@ _SETTINGS: dict[str, Test] = {
     "scoring": _of(int | None),
 }
 _PROGRESS: dict[str, Test] = {
-    **dict.fromkeys(("taken", "sampled", "anneal_steps"), _whole(0, 2 * MOST_STEPS)),
+    **dict.fromkeys(("taken", "sampled", "anneal_steps"), _whole(0, 2 * MAX_STEPS)),
     "model_calls": _whole(0),
     "seconds": _amount,
     "interrupted": _of(bool),

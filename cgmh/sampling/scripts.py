@@ -18,7 +18,7 @@ from cgmh.text.words import Words
 
 _WIDTH, _MARGIN = 2, 1.0
 _RIVALS_WITHIN = 2  # words
-_LEAST_RIVAL = -4.0  # its gain, in nats
+_MIN_RIVAL = -4.0  # its gain, in nats
 
 
 class ScriptSearch:
@@ -69,7 +69,7 @@ class ScriptSearch:
         rivals = [
             other
             for other, gain in self.gains.items()
-            if near(other, rewrite, _RIVALS_WITHIN) and gain > _LEAST_RIVAL
+            if near(other, rewrite, _RIVALS_WITHIN) and gain > _MIN_RIVAL
             if not any(overlap(other, made) for made in base)
         ]
         others = [base, *(toggled(base, other) for other in rivals if other != rewrite)]

@@ -10,8 +10,8 @@ from cgmh.errors import InputError, check_count
 
 Method = Literal["stochastic", "beam", "diverse", "sample"]
 METHODS = get_args(Method)
-MOST_TOKENS = 10_000
-_MOST_PENALTY = 10
+MAX_TOKENS = 10_000
+_MAX_PENALTY = 10
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class DecodeSettings:
                 "for the likeliest sequences, use the method beam"
             )
         if self.max_tokens is not None:
-            check_count("max_tokens", self.max_tokens, 1, MOST_TOKENS)
+            check_count("max_tokens", self.max_tokens, 1, MAX_TOKENS)
         if not (isinstance(self.stop, Sequence) and all(s and type(s) is str for s in self.stop)):
             raise InputError(f"stop takes strings that are not empty, not {self.stop!r}")
         self._check_own("groups", "diverse")
@@ -44,7 +44,7 @@ class DecodeSettings:
         if self.groups is not None:
             check_count("groups", self.groups, 1, self.n)
         _check_number("diversity", self.diversity, 0, 10**6)
-        _check_number("length_penalty", self.length_penalty, -_MOST_PENALTY, _MOST_PENALTY)
+        _check_number("length_penalty", self.length_penalty, -_MAX_PENALTY, _MAX_PENALTY)
 
     def _check_own(self, option: str, *methods: Method) -> None:
         if getattr(self, option) is not None and self.method not in methods:

@@ -13,7 +13,7 @@ from jax import Array
 from cgmh.mcmc.arrays import Key, fold_in, logsumexp, split, uniform, while_loop, xp
 
 FREE = -1
-_LEAST_SHARE = 0.5  # of effective particles, below which they are resampled
+_MIN_SHARE = 0.5  # of effective particles, below which they are resampled
 _LATE_SHARE = 0.7  # of finished particles, above which they always are
 _PATIENCE = 8  # turns past twice the longest finished text, after which they always are too
 
@@ -120,7 +120,7 @@ def _ancestors(
     """
     groups, count = log_weights.shape
     weights = xp.exp(log_weights - logsumexp(log_weights, keepdims=True))
-    needed = (weights**2).sum(-1, keepdims=True) * _LEAST_SHARE * count > ~late  # never for NaN
+    needed = (weights**2).sum(-1, keepdims=True) * _MIN_SHARE * count > ~late  # never for NaN
     offsets = point * (weights[:, :1] if conditional else 1)
     points = (offsets + xp.arange(count) / count) % 1
     sums = weights.cumsum(-1)

@@ -44,7 +44,7 @@ class SteeredTree(Tree):
 
     steering: Steering
     trusts: Sequence[float] = (0.12, 0.3, 0.55, 1.0, 2.0)
-    most_alike: int = 1 << 20
+    max_alike: int = 1 << 20
     """Of children with the same state and last two tokens, whose futures are much the same."""
     margin: float = np.inf
     """A child is dropped if it is so many nats behind the best under every trust."""
@@ -101,7 +101,7 @@ class SteeredTree(Tree):
                 continue
             if not child.leaf:
                 alike[kind := (self.steering.state(child.tokens), child.tokens[-2:])] += 1
-                if alike[kind] > self.most_alike:
+                if alike[kind] > self.max_alike:
                     continue
             children[at] = child
             values[at] += child.gain - parent.gain

@@ -14,7 +14,7 @@ from cgmh.text.phrases import listed
 from cgmh.text.source import Source
 from cgmh.text.words import Words, split
 
-MOST_TERMS = 200_000
+MAX_TERMS = 200_000
 _RECORDED_TERMS = 100
 
 
@@ -46,9 +46,9 @@ class KeepingJob(Job):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "keep", tuple(listed(self.keep, "keep")))
-        if len(self.keep) > MOST_TERMS:
+        if len(self.keep) > MAX_TERMS:
             raise InputError(
-                f"there are {len(self.keep):,} terms to keep; give {MOST_TERMS:,} or fewer"
+                f"there are {len(self.keep):,} terms to keep; give {MAX_TERMS:,} or fewer"
             )
         for term in self.keep:
             if not (isinstance(term, str) and is_text(term) and term.strip()):

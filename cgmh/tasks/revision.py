@@ -14,7 +14,7 @@ from tqdm import tqdm
 from cgmh.clock import OutOfTime, interrupting, is_past
 from cgmh.diagnostics.plurals import counted
 from cgmh.errors import InputError
-from cgmh.factors.counting import MOST_WORDS
+from cgmh.factors.counting import MAX_WORDS
 from cgmh.factors.target import Target
 from cgmh.files import is_text
 from cgmh.lm.base import LanguageModel
@@ -30,8 +30,8 @@ from cgmh.text.rewrites import TextEdit, apply_edits
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words
 
-MOST_CHARACTERS = 200_000
-_MOST_SLOTS = 2 * MOST_WORDS  # words and punctuation marks
+MAX_CHARACTERS = 200_000
+_MAX_SLOTS = 2 * MAX_WORDS  # words and punctuation marks
 _QUOTED = 40  # characters of a sentence, in a warning
 _READING_SHARE = 0.3  # of the time that the text has
 _SEARCH_SHARE, _CHAINS_SHARE = 0.6, 0.9  # of the time that a sentence has
@@ -132,17 +132,17 @@ class Passage:
     def __init__(self, text: str) -> None:
         if not isinstance(text, str):
             raise InputError(f"the text must be a string, not {text!r:.60}")
-        if len(text) > MOST_CHARACTERS:
+        if len(text) > MAX_CHARACTERS:
             raise InputError(
-                f"the text has {len(text):,} characters; give it in parts of {MOST_CHARACTERS:,}"
+                f"the text has {len(text):,} characters; give it in parts of {MAX_CHARACTERS:,}"
             )
         if not is_text(text):
             raise InputError("the text has bytes that are not text; save or type it as UTF-8")
         self.text, self.sources = text, sentences(text)
         for source in self.sources:
-            if count_words(source.words) > MOST_WORDS or len(source.words) > _MOST_SLOTS:
+            if count_words(source.words) > MAX_WORDS or len(source.words) > _MAX_SLOTS:
                 raise InputError(
-                    f"the sentence {render(source.words)[:40]!r}... is longer than {MOST_WORDS} "
+                    f"the sentence {render(source.words)[:40]!r}... is longer than {MAX_WORDS} "
                     "words; divide it with full stops or blank lines"
                 )
 

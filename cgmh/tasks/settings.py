@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 from cgmh.errors import InputError, check_count
 from cgmh.lm.options import LARGE_MODEL, QUALITIES, SMALL_MODEL, LoadOptions
-from cgmh.mcmc.schedule import MOST_STEPS, check_size, resolve_deadline, resolve_seed
-from cgmh.sampling.sample import MOST_CHAINS
+from cgmh.mcmc.schedule import MAX_STEPS, check_size, resolve_deadline, resolve_seed
+from cgmh.sampling.sample import MAX_CHAINS
 
-MOST_RESULTS = 100
+MAX_RESULTS = 100
 _OF_THE_RUN = ("mode", "chains", "steps", "seed")
 
 
@@ -77,12 +77,12 @@ class Settings(JobOptions):
     time_limit: float | None = None
 
     def __post_init__(self) -> None:
-        check_count("n", self.n, 1, MOST_RESULTS)
+        check_count("n", self.n, 1, MAX_RESULTS)
         check_choice("mode", self.mode, "best", "sample")
         if self.chains is not None:
-            check_count("chains", self.chains, 1, MOST_CHAINS)
+            check_count("chains", self.chains, 1, MAX_CHAINS)
         if self.steps is not None:
-            check_count("steps", self.steps, 1, MOST_STEPS)
+            check_count("steps", self.steps, 1, MAX_STEPS)
             check_size(self.chains or 1, self.steps, self.time_limit)
         resolve_deadline(self.time_limit)
         super().__post_init__()

@@ -17,7 +17,7 @@ from cgmh.factors.factor import Factor, label_of
 from cgmh.factors.meaning import Entailment
 
 DOUBT = "it may be ungrammatical, or not what the source says"
-LEAST_CHANCE = 0.6
+MIN_CHANCE = 0.6
 """Below it, an answer has that warning."""
 _SUREST = 9.0  # log-odds
 

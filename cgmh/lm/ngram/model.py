@@ -16,7 +16,7 @@ from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.rendering import spaces
 from cgmh.text.words import Words, split
 
-_MOST_LOGITS = 1 << 26
+_MAX_LOGITS = 1 << 26
 _WORD_BYTES = 200  # of a lexicon and its tables
 
 
@@ -53,7 +53,7 @@ class NgramLM(Model, Backend):
 
     @property
     def most_sequences(self) -> int:  # type: ignore[override]
-        return min(Model.most_sequences, _MOST_LOGITS // (1 + len(self.words)))
+        return min(Model.most_sequences, _MAX_LOGITS // (1 + len(self.words)))
 
     @property
     def backend(self) -> Backend:  # type: ignore[override]

@@ -10,7 +10,7 @@ from cgmh.mcmc.arrays import Module, take
 from cgmh.text.lexicon import padded
 
 _ROOM = 2.5  # places for each pair; under 2, they would seldom all find one
-_MOST_ROUNDS = 500
+_MAX_ROUNDS = 500
 _MIXERS = np.array(
     [[0x9E3779B1, 0x85EBCA6B, 0x7FEB352D], [0xC2B2AE35, 0x27D4EB2F, 0x846CA68B]], np.uint32
 )
@@ -47,7 +47,7 @@ def _settled(places: np.ndarray, size: int) -> np.ndarray | None:
     table = np.full(size, -1, np.int32)
     homeless = np.arange(places.shape[1])
     choice = np.zeros_like(homeless)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         wanted = places[choice[homeless], homeless]
         before = table[wanted]
         table[wanted] = homeless

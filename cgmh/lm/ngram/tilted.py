@@ -18,8 +18,8 @@ from cgmh.lm.ngram.tables import Branches, NgramTables
 from cgmh.mcmc.arrays import Key, Module, bits, in_numpy, pad, take, xp
 
 _SHORT = 16  # words in a list, unless the long ones' sums would then be too many
-_MOST_SUMS = 1 << 24
-_LEAST_LOG_BACKOFF, _LEAST_LOG_UNIGRAM = -10.0, -40.0  # so that float32 holds their product
+_MAX_SUMS = 1 << 24
+_MIN_LOG_BACKOFF, _MIN_LOG_UNIGRAM = -10.0, -40.0  # so that float32 holds their product
 _BLOCK = 16
 
 
@@ -77,12 +77,12 @@ class TiltedLists(Module):
     ) -> None:
         """`count` is more than the number of cells in use."""
         self.tables, self.surpluses, self.numbers = tables, surpluses, numbers
-        unigrams = np.exp(np.maximum(log_unigrams, _LEAST_LOG_UNIGRAM))
+        unigrams = np.exp(np.maximum(log_unigrams, _MIN_LOG_UNIGRAM))
         cells = np.pad(cells, (0, len(unigrams) + 1 - len(cells)), constant_values=count - 1)
         self.own, self.unigrams, self.cells = jax.device_put((own, unigrams, cells.astype("i4")))
 
         sizes, self.short = [np.diff(level.offsets) for level in tables.levels], _SHORT
-        while count * sum((each > self.short).sum() for each in sizes) > _MOST_SUMS:
+        while count * sum((each > self.short).sum() for each in sizes) > _MAX_SUMS:
             self.short *= 2
         parts = [(np.ones(len(unigrams), int), np.arange(len(unigrams)), unigrams)]
         self.rows, used = [], 2
@@ -145,7 +145,7 @@ class TiltedLists(Module):
         """Of each list, from the unigrams up: the product of the longer contexts' back-offs."""
         shares = [xp.ones(size, np.float32)]
         for backoffs, context in zip(self.tables.backoffs[::-1], contexts[::-1], strict=True):
-            log_backoff = xp.maximum(take(backoffs, context), _LEAST_LOG_BACKOFF)
+            log_backoff = xp.maximum(take(backoffs, context), _MIN_LOG_BACKOFF)
             shares.insert(0, shares[0] * xp.exp(log_backoff))
         return shares
 

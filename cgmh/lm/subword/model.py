@@ -98,7 +98,7 @@ class SubwordModel(Model):
         return int(min(self._conditioning.of_sentences.room, LONGEST_SENTENCE))
 
     @property
-    def most_prefixes(self) -> int:  # type: ignore[override]
+    def max_prefixes(self) -> int:  # type: ignore[override]
         return min(self.backend.max_prefixes, (1 << 25) // len(self.backend.token_bytes))
 
     def subwords(self) -> TokenUnits | None:

@@ -32,7 +32,7 @@ class TokenUnits(Subwords):
             pieces[token] = ""
         self.pieces = pieces
         self.kept = lm.shared.setdefault(f"pieces without {self._finals}", {})
-        self.most_prefixes = lm.most_prefixes
+        self.max_prefixes = lm.max_prefixes
         self.spaced_start = pieces[self.encode([("a",)])[0][0]].startswith(" ")
         self._fused = self._vocabulary.fused_tokens
 

@@ -18,8 +18,8 @@ from cgmh.text.english.slips.slip import Cues, Slip
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.words import Words, count_words
 
-_LEAST_LOG_PROB = -16.0
-_LEAST_LOG_ODDS, _MOST_READ = -4.75, 6
+_MIN_LOG_PROB = -16.0
+_MIN_LOG_ODDS, _MAX_READ = -4.75, 6
 _NATS = 4.0  # to a unit of a cue, so that all cues have about one scale
 _PLAIN_GAIN = 1.25  # in those units. More is often a rare word given up for a common one.
 
@@ -76,12 +76,12 @@ def surprise(lm: LanguageModel, words: Words, slips: Sequence[Slip]) -> Surprise
 
 def add_surprise(slips: Iterable[Slip], words: Words, seen: Surprise) -> None:
     """Adds cues for how the model took the words at each slip, and what it expected there."""
-    steps = np.diff(seen.totals).clip(2 * _LEAST_LOG_PROB) / _NATS
+    steps = np.diff(seen.totals).clip(2 * _MIN_LOG_PROB) / _NATS
     usual = float(np.median(steps))
     for slip in slips:
         start, end, new = slip.rewrite
         first = (*new, *words[end:], "")[0]
-        expected = max(seen.expected[start][first], _LEAST_LOG_PROB) / _NATS
+        expected = max(seen.expected[start][first], _MIN_LOG_PROB) / _NATS
         found, following = float(steps[start]), steps[start + 1 : max(end, start + 1) + 1]
         slip.cues.update(
             {
@@ -124,5 +124,5 @@ def by_place(slips: Sequence[Slip], log_odds: np.ndarray) -> dict[int, float]:
 
 def passing(log_odds: np.ndarray, words: Words) -> list[int]:
     """The slips that are worth the model's reading, likeliest first."""
-    order = np.argsort(-log_odds, kind="stable")[: _MOST_READ + len(words) // 2]
-    return [int(at) for at in order if log_odds[at] > _LEAST_LOG_ODDS]
+    order = np.argsort(-log_odds, kind="stable")[: _MAX_READ + len(words) // 2]
+    return [int(at) for at in order if log_odds[at] > _MIN_LOG_ODDS]

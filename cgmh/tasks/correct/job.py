@@ -31,7 +31,7 @@ from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.source import Source
 from cgmh.text.words import Words
 
-_LEAST_SEARCHED = -4.0  # log-odds, in the source. Only the chains try the other rewrites.
+_MIN_SEARCHED = -4.0  # log-odds, in the source. Only the chains try the other rewrites.
 
 
 def correct(
@@ -132,7 +132,7 @@ class Correction(KeepingJob):
         bound = bind(SourceTarget(lm, channel, tempering), ())
         rivals, log_odds = defaultdict(list), screened.log_odds
         for at in np.argsort(-log_odds, kind="stable"):
-            if log_odds[at] > _LEAST_SEARCHED:
+            if log_odds[at] > _MIN_SEARCHED:
                 rivals[slips[at].place].append(slips[at].rewrite)
         search = ScriptSearch(bound, channel)
         start = rewritten(source.words, search.best([*rivals.values()], deadline))

@@ -27,8 +27,8 @@ from cgmh.search.tree import Prefix, Tree
 
 Rows = Callable[[Sequence[Prefix]], np.ndarray]
 
-_LEAST_WIDTH = 15  # so that each trust has beams of its own
-_LEAST_GROUP_WIDTH = 5
+_MIN_WIDTH = 15  # so that each trust has beams of its own
+_MIN_GROUP_WIDTH = 5
 _SPARE_DRAWS = 6
 
 
@@ -51,7 +51,7 @@ class Constrained:
             )
         lm = model.with_prompt(prompt) if prompt and model.takes_prompt else model
         self._bound = bound = bind(Target(lm, *constraints), lm.words)
-        bound.room = 8 * tree.max_tokens  # a token may be several marks
+        bound.max_length = 8 * tree.max_tokens  # a token may be several marks
         if lm.slow and not (bound.lexicon.open and lm.subwords()):
             raise InputError("decode writes tokens, so it cannot be held to a list of words")
         self._lookahead = bound.make_lookahead(with_room=False, few_classes=True, small_parts=True)
@@ -70,7 +70,7 @@ class Constrained:
         self, n: int, groups: int, diversity: float, length_penalty: float
     ) -> dict[Prefix, tuple[int, ...]]:
         """As `GroupedBeam.found`. Each group's best is taken before any group's second best."""
-        width = max(n, _LEAST_WIDTH, _LEAST_GROUP_WIDTH * groups)
+        width = max(n, _MIN_WIDTH, _MIN_GROUP_WIDTH * groups)
         search = self._search(width, groups, diversity, length_penalty)
         if not (chosen := search.in_turn()[:n]):
             raise self._none_found()
@@ -82,9 +82,7 @@ class Constrained:
         Draws from q ∝ p · h alone may all miss the few sequences that hold most of the mass. So a
         beam search's finds count at their exact p, and the draws stand for all the others.
         """
-        likeliest = {
-            leaf.tokens: leaf for leaf in self._search(_LEAST_WIDTH, learning=True).finished
-        }
+        likeliest = {leaf.tokens: leaf for leaf in self._search(_MIN_WIDTH, learning=True).finished}
         self._lookahead.fit()
         tree, rows = self._steered(ProposalTree), self._start()
         beam = StochasticBeam(tree, min(2 * n + _SPARE_DRAWS, self._most), rng)

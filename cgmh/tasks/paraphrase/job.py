@@ -27,7 +27,7 @@ from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import Sentence, distinct, diverse
 from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.settings import check_choice, check_share
-from cgmh.tasks.soundness import DOUBT, LEAST_CHANCE
+from cgmh.tasks.soundness import DOUBT, MIN_CHANCE
 from cgmh.text.english import syntax
 from cgmh.text.english.capitals import is_ordinary_word
 from cgmh.text.english.content_words import key_words
@@ -166,7 +166,7 @@ class Paraphrase(KeepingJob):
         def warnings(answer: Sentence) -> list[str]:
             if answer.words == words:
                 return ["found no other wording"]
-            return [DOUBT] if guided and rewording.chance(answer.scores) < LEAST_CHANCE else []
+            return [DOUBT] if guided and rewording.chance(answer.scores) < MIN_CHANCE else []
 
         plan = plan._replace(pick=pick)
         return Draft(plan, lambda new: source.edits(differences(words, new)), warnings)

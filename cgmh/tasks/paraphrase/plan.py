@@ -46,11 +46,11 @@ _QUESTION_POWER, _USAGE_WEIGHT = 2, 0.9
 distance is raised to this power.
 """
 _HOPELESS = 0.35  # a chance of being sound, below which a second search is made
-_LEAST_ENTAILMENT = 0.3
+_MIN_ENTAILMENT = 0.3
 _NOVELTY_WEIGHT, _WORD_BONUS = 3.0, 0.4  # of the search
-_WIDTH, _GROUP_WIDTH, _MOST_GROUPS = 10, 6, 5
+_WIDTH, _GROUP_WIDTH, _MAX_GROUPS = 10, 6, 5
 _RESCORED = 8
-_MOST_ADDED = 6  # words
+_MAX_ADDED = 6  # words
 _SUBSTITUTIONS, _AT_ONE_PLACE = 8, 2
 
 
@@ -103,9 +103,9 @@ class Rewording:
             Require(lambda text: not self._reworded.is_copy(split(text))),
         ]
         searched = self._bound.with_target(Target(self._writer, *self._guards, *steering))
-        searched.room = len(source) + _MOST_ADDED
+        searched.max_length = len(source) + _MAX_ADDED
         searched.lookahead = searched.make_lookahead(with_room=False, flat=True)
-        groups = min(n, _MOST_GROUPS)
+        groups = min(n, _MAX_GROUPS)
         width = max(_WIDTH, _GROUP_WIDTH * groups, 3 * n)
         beam = Beam(
             width, max(_RESCORED, 3 * n), groups, 1 + -(-n // groups), trusts=(0.01,), diversity=1.5
@@ -152,7 +152,7 @@ def rewriter(lm: LanguageModel, source: Words) -> LanguageModel:
 def soundness_terms(lm: LanguageModel, source: Words) -> list[Factor]:
     """Besides the `rewriter`."""
     text = render(source)
-    terms = [Similarity(text), EntailmentOdds(text, mutual=True, least=_LEAST_ENTAILMENT)]
+    terms = [Similarity(text), EntailmentOdds(text, mutual=True, least=_MIN_ENTAILMENT)]
     if lm.takes_prompt:
         terms.append(TidiedFluency(prompted(lm, tidied_fluency_prompt(source), source), source))
     return terms

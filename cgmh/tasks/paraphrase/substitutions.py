@@ -17,7 +17,7 @@ from cgmh.text.rewrites import Rewrite
 from cgmh.text.words import Words, is_punctuation
 
 _FIRST_WORDS = 4  # words tried at each place
-_LONGEST, _MOST_SKIPPED = 3, 3
+_LONGEST, _MAX_SKIPPED = 3, 3
 _KEPT = 32  # phrases that go on to their next word
 _LOST_COST = 1.0  # for each unit of content that is skipped and not replaced, or added
 _SWAP_BONUS = 2.0  # for a content word in the place of another: what readers call rewording
@@ -62,7 +62,7 @@ def phrase_substitutions(
         read = next_words([source[:start] + words for start, words in live])
         for phrase, total, row in zip(live, *read, strict=True):
             start, words = phrase
-            for end in range(start + 1, min(start + _MOST_SKIPPED, len(source)) + 1):
+            for end in range(start + 1, min(start + _MAX_SKIPPED, len(source)) + 1):
                 gain = total + row[numbers[end]] - through[end]
                 gains[Rewrite(start, end, words)] = gain + _content_score(
                     source[start:end], words, whole

@@ -22,7 +22,7 @@ _ORDINARY = re.compile(r",|[^\W\d_]+(?:['-][^\W\d_]+)*")
 # In units of a content word's weight, which is from 0.5 to 3.
 _NEEDED, _UNLISTED = 4.0, 3.0
 _STANDING_IN, _PASSED, _ADDED, _BACK, _REPEATED, _OTHER_NUMBER = 0.5, 2.5, 2.0, 1.0, 6.0, 8.0
-_MOST_PASSED = 3
+_MAX_PASSED = 3
 
 
 class _Copying(NamedTuple):
@@ -122,7 +122,7 @@ class Content(Preference):
         gain = sum(self._rewards.get(own, 0) for own in {key, *signs(symbol)} - state.seen)
         if (at := self._place(state, symbol)) is not None:
             passed = sum(state.last < other < at for other in self._content.keys() - state.places)
-            gain -= _PASSED * min(max(passed - state.since, 0), _MOST_PASSED)
+            gain -= _PASSED * min(max(passed - state.since, 0), _MAX_PASSED)
             gain -= _ADDED * max(state.since - passed, 0) + _BACK * (at < state.last)
         elif is_content_word(symbol):
             gain += _STANDING_IN - _REPEATED * (key in state.seen) - _ADDED * (state.since > 1)

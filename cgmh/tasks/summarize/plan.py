@@ -19,7 +19,7 @@ from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import Sentence, distinct
 from cgmh.tasks.revision import Draft, SourceTarget, Unsampled
 from cgmh.tasks.settings import Settings
-from cgmh.tasks.soundness import DOUBT, LEAST_CHANCE, EntailmentOdds, soundness
+from cgmh.tasks.soundness import DOUBT, MIN_CHANCE, EntailmentOdds, soundness
 from cgmh.tasks.summarize.factors import Cuts, Ending
 from cgmh.tasks.summarize.salience import Salience
 from cgmh.tasks.summarize.shortening import Shortening
@@ -32,7 +32,7 @@ from cgmh.text.words import Words, imbalance, split
 _WORD_WORTH = 6.0
 """The log-odds of soundness that are given for one more word of those that a person would keep."""
 _LIST_STRESS = 4  # on salience, since the model finds every item of a list unlikely
-_LEAST_ENTAILMENT, _WITHOUT_DETAILS = 0.05, 0.5
+_MIN_ENTAILMENT, _WITHOUT_DETAILS = 0.05, 0.5
 _WIDTH, _RESCORED = 14, 10
 _MARGIN = 1.2  # in such words
 
@@ -44,7 +44,7 @@ def draft(
     source, rng = shortening.source, np.random.default_rng(settings.seed)
     weight = soundness("summarize").nats(_WORD_WORTH)
     writer = summarizer(lm, source.words)
-    beam = Beam(max(_WIDTH, 2 * settings.n), _RESCORED + settings.n, most_alike=settings.n + 3)
+    beam = Beam(max(_WIDTH, 2 * settings.n), _RESCORED + settings.n, max_alike=settings.n + 3)
     beam = beam._replace(trusts=(0.01,), noise=0, examined=math.inf, spread=math.inf)
     beam = beam._replace(margin=_MARGIN * weight if settings.n == 1 else math.inf)
     for pruning in shortening.prunings(budget):
@@ -53,7 +53,7 @@ def draft(
         terms = soundness("summarize").weighted(soundness_terms(lm, pruning))
         quick = [Length(1, budget), pruning, salience, _balanced(source.words)]
         bound = bind(SourceTarget(writer, *quick, *terms), ())
-        bound.room = 2 * len(source.words)
+        bound.max_length = 2 * len(source.words)
         if starts := _starts(bound, Target(writer, *quick), beam, rng, deadline):
             kernel = Edit(salience.propose, "prune")
             steps = 2 if settings.mode == "best" else 12
@@ -82,7 +82,7 @@ def soundness_terms(lm: LanguageModel, pruning: Pruning) -> list[Factor]:
     words, text = pruning.source, render(pruning.source)
     terms = [Cuts(pruning), Similarity(text)]
     if "sentence" not in pruning.dropping:
-        least = _WITHOUT_DETAILS if "details" in pruning.dropping else _LEAST_ENTAILMENT
+        least = _WITHOUT_DETAILS if "details" in pruning.dropping else _MIN_ENTAILMENT
         terms.append(EntailmentOdds(text, least=least))
         if lm.takes_prompt:
             terms.append(Ending(prompted(lm, fluency_prompt(text, words, news=True), words)))
@@ -113,5 +113,5 @@ def _warnings(
     shortening: Shortening, pruning: Pruning, budget: int, read_source: bool, answer: Sentence
 ) -> list[str]:
     losses = shortening.losses(pruning, budget, answer.words)
-    sure = soundness("summarize").chance(answer.scores, read_source) >= LEAST_CHANCE
+    sure = soundness("summarize").chance(answer.scores, read_source) >= MIN_CHANCE
     return losses if sure or "sentence" in pruning.dropping else [*losses, DOUBT]

@@ -25,7 +25,7 @@ _LIBERTIES = {
     "qualifications": _Liberty(1.2, 'it leaves out who said so, or what follows "but"'),
     "details": _Liberty(0.8, "it shortens a name or a phrase that is better whole"),
 }
-_MOST_TRIED = 4
+_MAX_TRIED = 4
 
 
 class Shortening:
@@ -66,7 +66,7 @@ class Shortening:
             for mix in mixes
         }
         fitting = sorted((mix for mix in worth if worth[mix] > -np.inf), key=lambda m: -worth[m])
-        return map(self._pruning, [*fitting[:_MOST_TRIED], ("sentence",)])
+        return map(self._pruning, [*fitting[:_MAX_TRIED], ("sentence",)])
 
     def losses(self, pruning: Pruning, budget: int, summary: Words) -> list[str]:
         """As warnings."""

@@ -14,7 +14,7 @@ from cgmh.text.phrases import spellings
 from cgmh.text.rendering import render
 from cgmh.text.words import Words, bare, count_words, is_punctuation, split
 
-MOST_TEXT_WORDS = 400
+MAX_TEXT_WORDS = 400
 _LONGEST_WORD = 30  # of a model's own
 
 Forms = Sequence[Words]
@@ -65,8 +65,8 @@ def _apart(keywords: Sequence[Forms]) -> list[Forms]:
 def _check_words(settings: WriteSettings, keywords: Sequence[Forms], outline: Outline) -> None:
     least, most = settings.min_words or 1, settings.max_words or math.inf
     needed = sum(min(map(count_words, forms)) for forms in keywords)
-    if least * outline.count > MOST_TEXT_WORDS:
-        _refuse(f"a text has at most {MOST_TEXT_WORDS} words, which min_words and sentences exceed")
+    if least * outline.count > MAX_TEXT_WORDS:
+        _refuse(f"a text has at most {MAX_TEXT_WORDS} words, which min_words and sentences exceed")
     if needed > most * outline.count:
         _refuse(f"the keywords take {needed} words, and max_words allows {most * outline.count}")
     for part in outline.parts:

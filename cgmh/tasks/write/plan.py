@@ -28,7 +28,7 @@ from cgmh.tasks.write.target import LARGE, keyword_target, with_lookahead, write
 from cgmh.text.words import Words
 
 _WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 32)  # of the beam, under so many parameters
-_MOST_GROUPS, _GROUP_WIDTH = 10, 8
+_MAX_GROUPS, _GROUP_WIDTH = 10, 8
 _TRUSTS = (0.2, 0.5, 0.9, 1.4)
 _KEYWORD_TRUSTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
 _KEYWORD_LEAD = 2.0  # fluency, which the search leaves out, costs more than a longer text can gain
@@ -90,10 +90,10 @@ def _from_starts(
 def _beam(n: int, lm: LanguageModel, several: bool) -> Beam:
     """For several answers, groups that avoid each other's words."""
     width = next(width for size, width in _WIDTHS if lm.parameters < size)
-    width, groups = (2 * width // 3 if several else width), min(n, _MOST_GROUPS)
+    width, groups = (2 * width // 3 if several else width), min(n, _MAX_GROUPS)
     width = max(width, 3 * n, _GROUP_WIDTH * groups)
-    most_alike = math.ceil(n / groups) + (not several)
-    return Beam(width, max(3 * width // 4, 2 * n), groups, most_alike, _TRUSTS)
+    max_alike = math.ceil(n / groups) + (not several)
+    return Beam(width, max(3 * width // 4, 2 * n), groups, max_alike, _TRUSTS)
 
 
 def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:

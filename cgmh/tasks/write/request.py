@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cgmh.errors import InputError
 from cgmh.factors.banned import Banned
-from cgmh.factors.counting import MOST_WORDS
+from cgmh.factors.counting import MAX_WORDS
 from cgmh.factors.factor import Factor
 from cgmh.factors.keywords import Keywords
 from cgmh.factors.target import check_factors
@@ -14,8 +14,8 @@ from cgmh.tasks.write.settings import KeywordSettings, WordSettings, WriteSettin
 from cgmh.text.phrases import Keyword, alternatives, listed
 from cgmh.text.words import count_words, split
 
-MOST_KEYWORDS = 32
-_MOST_CHARACTERS = 2000
+MAX_KEYWORDS = 32
+_MAX_CHARACTERS = 2000
 _REPEAT_COST = 3.0
 _USUAL_WORDS = (4, 24)
 _WORDS_AMONG_NAMES = 3
@@ -36,12 +36,12 @@ class Request:
         self.prompt, self.settings = " ".join((prompt or "").split()), settings
         self.banned = Banned(settings.ban, inflect=settings.inflect)
         keywords = listed(keywords, "keywords")
-        if len(keywords) > MOST_KEYWORDS:
-            raise InputError(f"there are {len(keywords)} keywords; give at most {MOST_KEYWORDS}")
+        if len(keywords) > MAX_KEYWORDS:
+            raise InputError(f"there are {len(keywords)} keywords; give at most {MAX_KEYWORDS}")
         self.typed = typed = [self._allowed(keyword) for keyword in keywords]
-        if sum(len(option) for options in typed for option in options) > _MOST_CHARACTERS:
+        if sum(len(option) for options in typed for option in options) > _MAX_CHARACTERS:
             raise InputError(
-                f"the keywords are too long; give at most {_MOST_CHARACTERS} characters"
+                f"the keywords are too long; give at most {_MAX_CHARACTERS} characters"
             )
         self.needed = sum(min(count_words(split(option)) for option in own) for own in typed)
 
@@ -76,7 +76,7 @@ class KeywordRequest(Request):
         self.keywords()  # which refuses an empty list
         needed, least, most = self.needed, settings.min_words, settings.max_words
         if most is None:
-            most = min(max(_USUAL_WORDS[1], 3 * needed, (least or 0) + 10), MOST_WORDS)
+            most = min(max(_USUAL_WORDS[1], 3 * needed, (least or 0) + 10), MAX_WORDS)
         if needed > most:
             raise InputError(
                 f"the keywords take {needed} words, and the sentence may have at most {most}; "

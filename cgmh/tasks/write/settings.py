@@ -13,8 +13,8 @@ from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL
 from cgmh.tasks.settings import Settings, check_choice
 from cgmh.text.phrases import Keyword, alternatives, listed
 
-_MOST_BANNED = 10_000
-_MOST_CHARACTERS = 10_000
+_MAX_BANNED = 10_000
+_MAX_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +29,8 @@ class WordSettings(Settings):
         super().__post_init__()
         Length(1 if self.min_words is None else self.min_words, self.max_words)
         ban = [alternatives(word) for word in listed(self.ban, "ban")]
-        if (count := sum(map(len, ban))) > _MOST_BANNED:
-            raise InputError(f"there are {count:,} banned terms; give at most {_MOST_BANNED:,}")
+        if (count := sum(map(len, ban))) > _MAX_BANNED:
+            raise InputError(f"there are {count:,} banned terms; give at most {_MAX_BANNED:,}")
         object.__setattr__(self, "ban", ban)
 
 
@@ -92,5 +92,5 @@ def check_text(what: str, text: object) -> None:
         return
     if not (isinstance(text, str) and is_text(text)):
         raise InputError(f"{what} must be one text, in UTF-8, not {text!r:.60}")
-    if len(text) > _MOST_CHARACTERS:
-        raise InputError(f"{what} has {len(text):,} characters; give at most {_MOST_CHARACTERS:,}")
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(f"{what} has {len(text):,} characters; give at most {_MAX_CHARACTERS:,}")

@@ -14,7 +14,7 @@ from cgmh.factors.shape import OneSentence, Template
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.prompts import Prompt
-from cgmh.sampling.room import MOST_SLOTS
+from cgmh.sampling.max_length import MAX_SLOTS
 from cgmh.tasks.write import style
 from cgmh.tasks.write.prompt import keyword_prompt, request_prompt
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
@@ -30,7 +30,7 @@ _MISSING_WORD_COST = 5.0
 _PACE_BONUS, _TEMPLATE_BONUS = 1.2, 1.8
 _WRITE_FLUENCY_WEIGHT = 0.3
 _TEMPLATE_WORDS = 8
-_MOST_VISITS = 5000  # of states, in looking for a clash: about a second
+_MAX_VISITS = 5000  # of states, in looking for a clash: about a second
 _ROOM_A_SENTENCE = 48  # words and marks, if nothing limits them
 _CHARACTERS_A_WORD = 5.5
 
@@ -154,14 +154,14 @@ def _shared(request: Request, lm: LanguageModel, guided: bool = True) -> list[Fa
 
 def _bound(target: Target, room: int, words: Words = ()) -> BoundTarget:
     bound = bind(target, (*target.lm.words, *words))
-    bound.room = min(room, MOST_SLOTS)
+    bound.max_length = min(room, MAX_SLOTS)
     return bound
 
 
 def with_lookahead(bound: BoundTarget, whole: bool = False) -> BoundTarget:
     """A rule that ties words to places needs its table `whole`, with the sentences' lengths."""
     bound.lookahead = bound.make_lookahead(with_room=False, few_classes=True, small_parts=not whole)
-    if not Reach(bound.lookahead, _MOST_VISITS).possible():
+    if not Reach(bound.lookahead, _MAX_VISITS).possible():
         names = " and ".join(bound.automata(with_room=False))
         raise Impossible(f"no sentence meets {names} together; loosen or drop one")
     return bound

@@ -41,7 +41,7 @@ def settings_of(run: Run) -> Settings:
     return settings
 
 
-def gone_on(run: Run, lm: LanguageModel, steps: int | None, time_limit: float | None) -> Result:
+def resume_job(run: Run, lm: LanguageModel, steps: int | None, time_limit: float | None) -> Result:
     """The job's answers, from the old draws and the new."""
     settings = settings_of(run)
     with sentence_models.beside(lm):
