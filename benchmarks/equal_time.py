@@ -23,8 +23,9 @@ from scipy.special import logsumexp, softmax
 from trial_constraints import CONSTRAINTS, intersected
 
 import cgmh
-from cgmh.factors.lookahead import Lookahead
+from cgmh.automata.tables import Table
 from cgmh.factors.target import bind
+from cgmh.lookahead import estimate
 from cgmh.sampling.draws import adapt, weighted_draws
 
 PARTICLES, PILOT, ROOM = 64, 64, 40
@@ -56,7 +57,7 @@ def ours(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int, pilot: in
     target = cgmh.Target(lm.with_prompt(CONSTRAINTS[name][0]), *map(cgmh.Regex, intersected(name)))
     bound = bind(target, lm.words)
     bound.max_length = ROOM
-    bound.lookahead.units.room = lambda words: ROOM - 1
+    bound.lookahead.units.max_units = lambda words: ROOM - 1
     adapt(bound, rng, pilot)
     while not runs or time.perf_counter() - began < seconds:
         try:
@@ -70,10 +71,10 @@ def ours(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int, pilot: in
 def masking(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int) -> Pooled:
     """The same code, with h = 1 wherever a text can still end well."""
 
-    def live(lookahead: Lookahead, part: int) -> np.ndarray:
-        return np.outer(lookahead.parts[part].table.live, np.ones(len(lookahead.bigram)))
+    def live(table: Table, bigram: np.ndarray, *_: object) -> np.ndarray:
+        return np.outer(table.live, np.ones(len(bigram)))
 
-    with mock.patch.object(Lookahead, "_backward", live):
+    with mock.patch.object(estimate, "backward", live):
         return ours(lm, name, seconds, seed, pilot=0)
 
 

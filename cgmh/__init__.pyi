@@ -11,6 +11,8 @@ from .errors import ModelError as ModelError
 from .factors.automaton import Automaton as Automaton
 from .factors.banned import Banned as Banned
 from .factors.channel import Channel as Channel
+from .factors.check import FactorCheck as FactorCheck
+from .factors.check import check_factor as check_factor
 from .factors.counting import Length as Length
 from .factors.counting import WordScore as WordScore
 from .factors.extract import Extract as Extract

@@ -8,7 +8,7 @@ import stat
 import sys
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -162,6 +162,11 @@ def writing(path: FilePath, advice: str = "choose another place") -> Iterator[No
         raise
     except OSError as error:
         raise InputError(f"cannot write {path}: {cause_of(error)}; {advice}") from error
+
+
+def set_apart(texts: Sequence[str]) -> str:
+    """Each as it is, on a line of its own. If any has several lines, "---" comes between them."""
+    return ("\n---\n" if any("\n" in text for text in texts) else "\n").join(texts)
 
 
 def print_lines(*lines: object) -> None:

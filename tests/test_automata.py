@@ -1,20 +1,15 @@
-"""Every automaton's tables against its score, and `Regex` against `re`."""
+"""Every automaton's tables against its score."""
 
 import itertools
 import math
-import random
-import re
 
 import numpy as np
 import pytest
 
 import cgmh
-from cgmh.factors.automaton import steering
-from cgmh.factors.lifting import LOST
-from cgmh.factors.products import Products
-from cgmh.factors.tables import DEAD
+from cgmh.automata.tables import DEAD
 from cgmh.factors.target import bind
-from cgmh.lm.units import WordUnits
+from cgmh.search.guide import Guide
 from cgmh.text.rendering import render
 
 WORDS = ["a", "b", "ab", "b1", ".", '"']
@@ -73,32 +68,36 @@ def test_compiled_tables_and_the_lookahead_agree_with_the_score(name, toy):
     terms = [row[[*row][1]] for row in bound.explain(SENTENCES)]
     assert terms == pytest.approx(scores.tolist())
 
-    units = WordUnits(toy, bound.lexicon)
-    (part,) = Products({name: steering(factor, toy)}, units, toy).parts()
-    states = [part.locate(prefix, None) for prefix in units.encode(SENTENCES)]
-    accepted = [state != DEAD and part.table.accepts[state] for state in states]
+    (part,) = bound.products(timed=False).parts
+    table, accepted = part.table, []
+    for words in SENTENCES:
+        state = 0
+        for word in words:
+            column = table.group[bound.lexicon.ids[word]]
+            state = DEAD if state == DEAD else table.next[state, column]
+        accepted.append(state != DEAD and table.accepts[state])
     assert accepted == np.isfinite(scores).tolist()
+
+
+TEXTS = ["".join(text) for n in range(1, 5) for text in itertools.product('ab1." \n', repeat=n)]
 
 
 @pytest.mark.parametrize("prompt", [None, "b"])
 @pytest.mark.parametrize("name", FACTORS)
-def test_tables_over_tokens_lose_no_sentence(name, prompt, speller_folder):
+def test_tables_over_tokens_lose_no_text(name, prompt, speller_folder):
+    """Only an automaton of words may lose its way, and only at a quotation mark."""
     lm, factor = cgmh.load_lm(speller_folder, prompt=prompt), FACTORS[name]()
-    units = lm.subwords()
-    (part,) = Products({name: steering(factor, lm)}, units, lm).parts()
-    plain = [words for words in SENTENCES if lm.split(render(words)) == words]
-    for words, tokens, score in zip(
-        plain, units.encode(plain), factor.score_batch(plain), strict=True
-    ):
-        prefixes = [tokens[:n] for n in range(len(tokens) + 1)]
-        states = [*map(part.locate, prefixes, units.texts(prefixes))]
-        if score > -math.inf:
-            assert DEAD not in states, words
-        if '"' not in words:
-            assert (states[-1] >= 0 and part.table.accepts[states[-1]]) == (score > -math.inf), (
-                words
-            )
-            assert score == -math.inf or LOST not in states, words
+    bound = bind(cgmh.Target(lm, factor, multiline=True), ())
+    guide, units = Guide(bound), bound.lookahead.units
+    texts = [lm.read(text) for text in (*TEXTS, *map(render, SENTENCES)) if text.strip()]
+    for words, tokens in zip(texts, units.encode(texts), strict=True):
+        score, node = factor.score_text(text := render(words)), guide.node(tokens)
+        assert node or score == -math.inf, text
+        if node and not (isinstance(factor, Rising) and '"' in text):
+            assert guide.end_score(node) == pytest.approx(score), text
+            assert (guide.log_h(tokens)[0] == 0) == (score > -math.inf) or not node.parts, text
+            steps = (guide.by_unit(guide.log_h(tokens[:n]))[tokens[n]] for n in range(len(tokens)))
+            assert score == -math.inf or (node.parts and min(steps) > -math.inf), text
 
 
 def test_repeats_of_a_keyword_cost_by_where_they_start():
@@ -112,59 +111,6 @@ def test_a_subclass_s_own_bind_is_not_overruled_by_its_parent_s_automaton(toy):
             return cgmh.Length().bind(lexicon, lm)
 
     assert any("b" not in text for text in cgmh.smc(cgmh.Target(toy, Lenient(["b"])), seed=0).texts)
-
-
-def random_pattern(rng, depth):
-    kind = rng.random()
-    if not depth or kind < 0.1:
-        return rng.choice(
-            ["a", "b", ".", " ", "[^a]", r"\w", r"[\W]", r"\S", r"\.", "[.-b]", "a*b"]
-        )
-    first, second = random_pattern(rng, depth - 1), random_pattern(rng, depth - 1)
-    repeat = rng.choice(["*", "+", "?", "{2}", "{1,2}", "{,2}", "{2,}", "*?", "+?"])
-    return (
-        first + second
-        if kind < 0.4
-        else f"(?:{first}|{second})"
-        if kind < 0.6
-        else f"({first}){repeat}"
-    )
-
-
-def matches(factor, text):
-    return factor.read((text,)) == 0
-
-
-def test_random_patterns_agree_with_re():
-    rng = random.Random(0)
-    texts = ["".join(text) for n in range(1, 5) for text in itertools.product("aAb .é", repeat=n)]
-    fixed = ["^a+$", r"\Aa|b\Z", "(?i)a[^b]", "(a*b)?", "[$^a]+", r"a\$?", "(?P<n>a)é", "[]a]b"]
-    for pattern in [*fixed, *(random_pattern(rng, 3) for _ in range(40))]:
-        factor = cgmh.Regex(pattern)
-        for text in texts:
-            assert matches(factor, text) == bool(re.fullmatch(pattern, text, re.ASCII)), pattern
-
-
-@pytest.mark.parametrize(
-    ("make", "message"),
-    [
-        (lambda: cgmh.Regex("(a"), "malformed"),
-        (lambda: cgmh.Regex(re.compile("a")), "is a string"),
-        (lambda: cgmh.Regex(r"(a)\1"), "a reference to a group"),
-        (lambda: cgmh.Regex(r".*\bdog\b.*"), "a word boundary"),
-        (lambda: cgmh.Regex("(?=.*a).*"), "a lookaround"),
-        (lambda: cgmh.Regex(r"[\D\S]"), "two negated classes"),
-        (lambda: cgmh.Regex("a++"), "possessive"),
-        (lambda: cgmh.Regex("a|^b"), "an anchor"),
-        (lambda: cgmh.Regex("(?x)a b"), "cannot become an automaton"),
-        (lambda: cgmh.Regex("(a|b)*a(a|b){30}"), r"\{30\}' needs over 5,000 states"),
-        (lambda: cgmh.Characters(5, 4), "min_chars is 5"),
-        (lambda: cgmh.Characters(1, 10**6), "max_chars"),
-    ],
-)
-def test_what_cannot_be_served_is_refused_by_name(make, message):
-    with pytest.raises(cgmh.InputError, match=message):
-        make()
 
 
 class Endless(cgmh.Automaton):

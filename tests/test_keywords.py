@@ -9,7 +9,8 @@ from conftest import TINY
 
 import cgmh
 from cgmh.factors.target import bind
-from cgmh.sampling.modes import Beam, find_modes
+from cgmh.sampling.modes import find_modes
+from cgmh.search.steered import Beam
 from cgmh.tasks.result import diverse
 from cgmh.tasks.write.plan import paper_kernel, writing_kernel
 from cgmh.text.words import split
@@ -143,16 +144,19 @@ def test_a_wide_beam_finds_the_best_sentence(toy):
         tuple(toy.words[i] for i in row) for n in range(1, 5) for row in np.ndindex(*[4] * n)
     ]
     bound = bind(target, toy.words)
-    found = find_modes(bound, Beam(100, rescored=1, noise=0), np.random.default_rng(0))
+    found = find_modes(bound, Beam(100, rescored=1), np.random.default_rng(0))
     assert found == bound.ranked(everything)[:1]
 
 
-def test_a_lead_drops_only_what_is_behind_a_finished_sentence(tiny):
-    def search(lead):
+def test_a_margin_drops_only_what_is_behind_a_finished_sentence(tiny):
+    def search(margin):
         target = cgmh.Target(tiny, cgmh.Keywords(["storm"]), cgmh.Length(1, 12))
         bound = bind(target, tiny.words)
         assert bound.lookahead  # made first, since that reads the model too
-        before, beam = tiny.counts["prefixes"], Beam(26, margin=np.inf, lead=lead)
+        before, beam = (
+            tiny.counts["prefixes"],
+            Beam(26, max_alike=2, prune_margin=7, finished_margin=margin),
+        )
         best = find_modes(bound, beam, np.random.default_rng(0))[0]
         return best, tiny.counts["prefixes"] - before
 
@@ -208,7 +212,7 @@ def test_a_banned_alternative_leaves_the_other(tiny):
 
 
 def test_an_impossible_request_says_so(toy):
-    with pytest.raises(cgmh.InputError, match="no sentence meets banned and length"):
+    with pytest.raises(cgmh.InputError, match="no text meets banned and length"):
         write(["a b"], toy, ban=["c", "d", "a a", "b a", "b b"], min_words=3)
 
 

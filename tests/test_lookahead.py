@@ -5,17 +5,18 @@ import math
 import re
 import threading
 from collections import Counter
+from functools import cache
 
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from conftest import broken
 from scipy.special import logsumexp, softmax
+from test_exactness import double_or_halve
 
 import cgmh
-from cgmh.factors import products
-from cgmh.factors.target import bind
-from cgmh.kernels import dense_writer, redraw
+from cgmh.factors.target import BoundTarget, bind
+from cgmh.kernels import dense_writer, edit, redraw
 from cgmh.lm.disk_cache import kept_on_disk
 from cgmh.mcmc.arrays import in_numpy
 from cgmh.mcmc.kernel import Problem
@@ -23,11 +24,11 @@ from cgmh.sampling.draws import adapt
 from cgmh.sampling.exactness import _p_value
 from cgmh.search import smc
 from cgmh.search.smc import sweep
-from cgmh.text.rendering import render
+from cgmh.text.lexicon import Lexicon
+from cgmh.text.rendering import render, respelled, tokens_of
 from cgmh.text.words import split
 
-STRINGS = ("".join(text) for n in range(1, 6) for text in itertools.product('ab1." ', repeat=n))
-SHORT = [split(text) for text in STRINGS if render(split(text)) == text]
+WIDTH = 11  # five characters, and a gap beside each
 OPEN = {
     "characters": lambda: [cgmh.Characters(1, 3)],
     "a keyword of two tokens": lambda: [cgmh.Characters(1, 5), cgmh.Keywords(["b1"])],
@@ -37,6 +38,11 @@ OPEN = {
         cgmh.Length(1, 2),
         cgmh.Score(len, weight=1.5),
     ],
+    "lines": lambda: [cgmh.Regex(r"[ab.]{1,2} ?\n[ab]|a\n\n[ab]{1,2}"), cgmh.Score(len, weight=2)],
+    "a score of prefixes": lambda: [
+        cgmh.Characters(1, 3),
+        cgmh.Score(lambda text: text.count("b") - text.count("a"), partial=True),
+    ],
 }
 
 
@@ -44,6 +50,21 @@ OPEN = {
 def often_cut(monkeypatch):
     """A fault in how the cut is chosen shows only where most cuts are within the sentence."""
     monkeypatch.setattr(redraw, "_WHOLE", 0.2)
+
+
+@cache
+def short_texts(lm, multiline):
+    """Every sequence of tokens that has up to five characters, as chains hold it."""
+    units = lm.with_lines(multiline).subwords()
+    found = [((), "")]
+    for tokens, text in found:
+        longer = (((*tokens, t), text + piece) for t, piece in enumerate(units.pieces) if piece)
+        found += (own for own in longer if len(own[1].removeprefix(" " * units.spaced_start)) <= 5)
+    return [*filter(None, units.decode([tokens for tokens, _ in found]))]
+
+
+def texts_of(target):
+    return short_texts(target.lm, target.multiline)
 
 
 def enumerated(target, sentences):
@@ -60,12 +81,12 @@ def p_value(sentences, values, draws):
 
 def after_redraws(kernel, target, chains=2000, steps=4):
     """Chains over tokens, from exact draws: the test's p, and the share that moved."""
-    sentences, values = enumerated(target, SHORT)
+    sentences, values = enumerated(target, texts_of(target))
     rng, bound = np.random.default_rng(0), bind(target, target.lm.words)
-    bound.max_length = 5
+    bound.max_length = WIDTH
     adapt(bound, rng, 64)
     first = bound.lexicon.encode(
-        [sentences[i] for i in rng.choice(len(values), chains, p=softmax(values))], 5
+        [sentences[i] for i in rng.choice(len(values), chains, p=softmax(values))], WIDTH
     )
     trace = cgmh.run_chains(bound, kernel, first, steps=steps, warmup=0, thin=steps, seed=0)
     last = trace.positions[:, -1]
@@ -77,10 +98,40 @@ def speller(speller_folder):
     return cgmh.load_lm(speller_folder)
 
 
+@pytest.fixture(scope="module")
+def spellers(speller):
+    return {"": speller, "b": speller.with_prompt("b")}
+
+
+@pytest.mark.parametrize("multiline", [False, True])
+@pytest.mark.parametrize("prompt", ["", "b"])
+def test_the_target_is_what_rejection_sampling_gives(prompt, multiline, spellers):
+    """Here the back end writes any tokens until an end, and its text is cut at a line break."""
+    lm, expected = spellers[prompt], Counter()
+    backend, growing = lm.backend, {(): 0.0}
+    opening = backend.start_token, *backend.tokenize(prompt)
+    while growing:
+        rows, prefixes, growing = backend.next_log_probs(opening, [*growing]), growing, {}
+        for (tokens, total), row in zip(prefixes.items(), rows, strict=True):
+            for token, log_p in enumerate(row):
+                written = b"".join(backend.token_bytes[t] for t in (*tokens, token)).decode()
+                text = written.removeprefix(" " * bool(prompt))
+                text, ended, _ = (text, "", "") if multiline else text.partition("\n")
+                if len(text) <= 3 and not (ended or token in backend.ends):
+                    growing[*tokens, token] = total + log_p
+                elif len(text) <= 3 and text.strip():
+                    expected[text] += math.exp(total + log_p)
+    target, found = cgmh.Target(lm, cgmh.Characters(1, 3), multiline=multiline), Counter()
+    for words, value in zip(*enumerated(target, texts_of(target)), strict=True):
+        found[render(words)] += math.exp(value)
+    assert dict(found) == pytest.approx(dict(expected), rel=1e-3)
+    assert found["ab"] > 1.01 * math.exp(target.log_density("ab"))  # which is one spelling's
+
+
 @pytest.mark.parametrize("prompt", ["", "b"])
 @pytest.mark.parametrize("name", OPEN)
-def test_redraws_of_tokens_leave_the_target_invariant(name, prompt, speller, often_cut):
-    target = cgmh.Target(speller.with_prompt(prompt), *OPEN[name]())
+def test_redraws_of_tokens_leave_the_target_invariant(name, prompt, spellers, often_cut):
+    target = cgmh.Target(spellers[prompt], *OPEN[name]())
     p, moved = after_redraws(cgmh.Redraw(4), target)
     assert p > 1e-4
     assert moved > 0.2
@@ -120,11 +171,11 @@ def test_weak_particles_that_never_end_do_not_hold_up_a_sweep():
 
 def test_a_cooled_redraw_sharpens_its_proposal_and_is_exact(speller, often_cut):
     target, beta = cgmh.Target(speller, cgmh.Characters(4, 4)), 2.0
-    sentences, values = enumerated(target, SHORT)
+    sentences, values = enumerated(target, texts_of(target))
     rng, bound = np.random.default_rng(0), bind(target, speller.words)
-    bound.max_length = 5
+    bound.max_length = WIDTH
     picks = rng.choice(len(values), 2000, p=softmax(beta * values))
-    first = bound.lexicon.encode([sentences[i] for i in picks], 5)
+    first = bound.lexicon.encode([sentences[i] for i in picks], WIDTH)
     cooled = {"steps": 4, "warmup": 0, "thin": 4, "anneal": (1 / beta, 1 / beta), "seed": 0}
     last = cgmh.run_chains(bound, cgmh.Redraw(4), first, **cooled).positions[:, -1]
     assert bound.writer.sharpness == beta
@@ -177,25 +228,75 @@ def test_the_true_redraw_passes_where_its_twins_fail(backend, toy_arpa):
     assert cgmh.check_kernel(true.Redraw(4), target, steps=10)
 
 
-def test_a_redraw_that_counts_every_spelling_fails(speller, monkeypatch):
-    twin = broken(dense_writer, "own == usual", "True")
-    twin._LOST_COST = 0.0  # or resampling would hide the other spellings
-    monkeypatch.setattr(redraw, "DenseWriter", twin.DenseWriter)
+def test_a_redraw_that_forgets_a_text_s_spelling_fails(speller, monkeypatch):
     target = cgmh.Target(speller, cgmh.Regex("[ab]{1,2}( a)?"))
+    assert after_redraws(cgmh.Redraw(4), target, chains=20_000)[0] > 1e-4
+    twin = broken(dense_writer, "encode(fitting,", "encode([*map(respelled, fitting)],")
+    twin.respelled = respelled
+    monkeypatch.setattr(redraw, "DenseWriter", twin.DenseWriter)
     assert after_redraws(cgmh.Redraw(4), target, chains=20_000)[0] < 1e-8
 
 
-def test_a_redraw_is_exact_if_other_spellings_cost_nothing(speller, monkeypatch):
-    monkeypatch.setattr(dense_writer, "_LOST_COST", 0.0)
-    target = cgmh.Target(speller, cgmh.Regex("[ab]{1,2}( a)?"))
-    assert after_redraws(cgmh.Redraw(4), target, chains=20_000)[0] > 1e-4
+def rotate(rng, words):
+    cut = rng.integers(len(words))
+    return words[cut:] + words[:cut], 0.0
+
+
+ON_WORDS = {
+    "replace": cgmh.Replace,
+    "insert and delete": cgmh.InsertDelete,
+    "gumbel": lambda: cgmh.GumbelGibbs(shortlist=3),
+    "multiple try": cgmh.MultipleTry,
+    "regrow": lambda: cgmh.Regrow(max_span=2),
+    "move": cgmh.MoveSpan,
+    "swap": cgmh.SwapSpans,
+    "an edit in place": lambda: cgmh.Edit(rotate),
+    "an edit of the length": lambda: cgmh.Edit(double_or_halve),
+}
+
+
+@pytest.fixture(scope="module")
+def lines(speller):
+    """Most of its texts have unusual spacing, and many have several spellings."""
+    pattern = r"(a|ab|\.)(( | ?\n| {2})?(a|ab|\.))*"
+    evened = cgmh.Score(lambda text: 2.0 * len(text) - 2 * len(text.split()[0]))
+    return cgmh.Target(speller, cgmh.Regex(pattern), cgmh.Characters(3, 5), evened)
+
+
+@pytest.mark.parametrize("name", ON_WORDS)
+def test_a_move_on_words_is_exact_on_any_spacing_and_spelling(name, lines):
+    p, moved = after_redraws(ON_WORDS[name](), lines, chains=6000, steps=6)
+    assert p > 1e-4
+    assert moved > 0.02
+
+
+@pytest.mark.parametrize("fault", ["rows", "edits"])
+def test_a_move_that_mistakes_the_spacing_fails(fault, lines, monkeypatch):
+    if fault == "rows":  # two rows then stand for one text
+        monkeypatch.setattr(Lexicon, "decode_checked", Lexicon.decode)
+        kernel = cgmh.MoveSpan()
+    else:
+        kernel = broken(edit, " or {*dropped} - {None}", "").Edit(double_or_halve)
+    assert after_redraws(kernel, lines, chains=20_000, steps=20)[0] < 1e-8
+
+
+def test_a_move_on_words_keeps_the_spacing_and_leaves_other_spellings(speller):
+    target = cgmh.Target(speller, cgmh.Characters(1, 12), multiline=True)
+    kernel = cgmh.Mixture(cgmh.Replace(), cgmh.InsertDelete(), cgmh.GumbelGibbs())
+    run = cgmh.sample(target, "a  ab\n\na", kernel=kernel, steps=60, seed=0)
+    texts = {*itertools.chain(*run.texts())}
+    assert len(texts) > 5
+    assert all(re.fullmatch(r"[^\n]*  [^\n]*\n\n[^\n]*", text) for text in texts)
+    bound = bind(target, speller.words)
+    others = bound.lexicon.encode([own for own in texts_of(target) if tokens_of(own)][:200], WIDTH)
+    kernel = cgmh.Cycle(*(make() for make in ON_WORDS.values()))
+    assert (cgmh.run_chains(bound, kernel, others, steps=3).positions[:, -1] == others).all()
 
 
 @pytest.mark.long_run
 @pytest.mark.parametrize("backend", ["jax", "kenlm"])
 def test_a_lookahead_in_parts_is_exact_too(backend, toy_arpa, monkeypatch):
-    monkeypatch.setattr(products, "_WORTH_TRYING", 12)
-    monkeypatch.setattr(products, "_STATES_A_PART", 12)
+    monkeypatch.setattr(BoundTarget.products, "__defaults__", (12, True))
     lm = cgmh.load_lm(toy_arpa, backend=backend)
     target = cgmh.Target(lm, cgmh.Keywords(["a", "d"]), cgmh.Length(2, 4))
     assert [part.power for part in bind(target, lm.words).lookahead.parts] == [1, 1, -1]
@@ -211,12 +312,14 @@ def test_a_redraw_is_exact_when_heated(toy):
 
 def check_smc(target, sentences, particles, tolerance):
     sentences, values = enumerated(target, sentences)
-    draws = cgmh.smc(target, particles, seed=0, max_length=max(map(len, sentences)))
+    draws = cgmh.smc(target, particles, seed=0, max_length=WIDTH)
     assert draws.log_z == pytest.approx(logsumexp(values), abs=tolerance)
     found = Counter()
     for text, weight in zip(draws.texts, draws.weights, strict=True):
         found[text] += weight
-    exact = dict(zip(map(render, sentences), softmax(values), strict=True))
+    exact = Counter()
+    for words, chance in zip(sentences, softmax(values), strict=True):
+        exact[render(words)] += chance
     assert found.keys() <= exact.keys()
     noise = sum(math.sqrt(p / draws.ess) for p in exact.values()) / 2
     assert sum(abs(found[text] - p) for text, p in exact.items()) / 2 < 1.5 * noise < 0.9
@@ -235,7 +338,8 @@ def test_smc_on_words(backend, toy_arpa):
 
 @pytest.mark.parametrize("name", OPEN)
 def test_smc_on_tokens(name, speller):
-    check_smc(cgmh.Target(speller, *OPEN[name]()), SHORT, 12_000, 0.15)
+    target = cgmh.Target(speller, *OPEN[name]())
+    check_smc(target, texts_of(target), 12_000, 0.15)
 
 
 def test_a_particle_that_ends_too_soon_does_not_displace_the_rest(speller, monkeypatch):
@@ -247,7 +351,7 @@ def test_a_particle_that_ends_too_soon_does_not_displace_the_rest(speller, monke
 def test_smc_under_an_encoder_decoder(translator_folder):
     lm = cgmh.load_lm(translator_folder, prompt="so")
     sentences = [(a, b) for a in ("x", "yz") for b in ("be", "12", "7")]
-    check_smc(cgmh.Target(lm, cgmh.Regex("(x|yz) (be|12|7)")), sentences, 100, 0.3)
+    check_smc(cgmh.Target(lm, cgmh.Regex("(x|yz) (be|12|7)")), sentences, 1000, 0.15)
 
 
 @pytest.mark.pretrained
@@ -296,7 +400,7 @@ MANY = [f"w{letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
         ([cgmh.Length(6, 9), cgmh.Characters(1, 10)], "meets length and characters together"),
         ([cgmh.Template("_ _."), cgmh.Length(3), cgmh.Banned(["x"])], "template and length tog"),
         ([cgmh.Keywords(MANY), cgmh.Length(1, 20)], "meets keywords and length together"),
-        ([cgmh.Regex("a\nb")], "can write meets regex"),
+        ([cgmh.Regex(r"a[^\s\S]b")], "can write meets regex"),
     ],
 )
 def test_a_clash_is_named_before_the_model_is_asked(
@@ -313,18 +417,19 @@ def test_a_clash_is_named_before_the_model_is_asked(
 def test_a_factor_that_cannot_steer_is_named_when_nothing_passes_it(tiny):
     target = cgmh.Target(tiny, cgmh.Length(2, 4), cgmh.Require(lambda text: False, name="never"))
     for draw in (cgmh.sample, cgmh.smc):
-        with pytest.raises(cgmh.InputError, match="never ruled out every sentence"):
+        with pytest.raises(cgmh.InputError, match="never ruled out every text"):
             draw(target)
 
 
 def test_a_word_that_never_ends_does_not_hold_up_the_pilot(transformer_folder, monkeypatch):
-    """Under random weights a space is rare, so nearly every particle stays within one word."""
-    bound = bind(cgmh.Target(cgmh.load_lm(transformer_folder), cgmh.Length(6, 12)), ())
+    bound = bind(cgmh.Target(cgmh.load_lm(transformer_folder), cgmh.Regex("[a-z]{100}")), ())
     units, lengths = bound.lookahead.units, []
     rows = units.rows
     monkeypatch.setattr(units, "rows", lambda own: lengths.extend(map(len, own)) or rows(own))
     adapt(bound, np.random.default_rng(0), 64)
-    assert bound.max_length < max(lengths) <= 2 * bound.max_length < units.room(bound.max_length)
+    assert (
+        bound.max_length < max(lengths) <= 2 * bound.max_length < units.max_units(bound.max_length)
+    )
 
 
 def test_a_saved_run_keeps_its_new_words_and_what_it_adapted(speller, tmp_path):

@@ -259,10 +259,10 @@ def test_a_foreign_newer_or_missing_file_is_refused(tmp_path):
         file["x"] = [1, 2]
     (tmp_path / "pickle.nc").write_bytes(pickle.dumps({}))
     with h5py.File(shutil.copy(FORMAT_1, tmp_path / "newer.nc"), "r+") as file:
-        file.attrs["cgmh_format"] = 2
+        file.attrs["cgmh_format"] = 3
         del file["cgmh"]
     causes = dict.fromkeys(["other.nc", "plain.h5", "pickle.nc", TINY], "is not a run")
-    causes |= {"newer.nc": "format 2.*upgrade cgmh", "none.nc": "No such file", ".": "cannot read"}
+    causes |= {"newer.nc": "format 3.*upgrade cgmh", "none.nc": "No such file", ".": "cannot read"}
     for name, cause in causes.items():
         with pytest.raises(cgmh.InputError, match=cause):
             cgmh.load_run(tmp_path / name)

@@ -111,5 +111,5 @@ def test_the_lookahead_sees_a_keyword_across_a_gap(tmp_path):
 
     bound = bind(cgmh.Target(lm, cgmh.Keywords(["dog"]), cgmh.Length(1, 3)), lm.words)
     lookahead, ids = bound.lookahead, bound.lexicon.ids
-    after = lookahead.after(0, np.zeros(1, int))[0]
+    after = np.exp(lookahead.log_after(0)[0])
     assert after[lookahead.cells[ids["feed"]]] > 2 * after[lookahead.cells[ids["shut"]]]

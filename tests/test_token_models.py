@@ -196,8 +196,14 @@ def test_json_for_a_sample_of_everything(capsys, tiny):
     assert f"found only {len(tiny.words) + 1} distinct" in err
 
 
-def test_a_text_with_line_breaks_stays_on_one_line(capsys):
-    assert len(command(capsys, "The\ndog", "-n", "2")[1].splitlines()) == 2
+def test_a_text_keeps_its_white_space_and_is_set_apart(capsys, tiny, tmp_path):
+    texts = cgmh.decode("The\n  dog", lm=tiny, n=2, seed=0).texts
+    assert (
+        command(capsys, "The\n  dog", "-n", "2", "--seed", "0")[1] == "\n---\n".join(texts) + "\n"
+    )
+    (rows := tmp_path / "in.jsonl").write_text(json.dumps({"prompt": "The\n  dog"}))
+    lines = command(capsys, "--input", str(rows), "-n", "2", "--seed", "0")[1].splitlines()
+    assert lines == [text.replace("\n", r"\n") for text in texts]
 
 
 @pytest.mark.parametrize(

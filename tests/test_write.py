@@ -10,7 +10,7 @@ import pytest
 from conftest import TINY
 
 import cgmh
-from cgmh.factors import products
+from cgmh.factors import target as targets
 from cgmh.lm import load
 from cgmh.lm.options import LARGE_MODEL, MEDIUM_MODEL, SMALL_MODEL
 from cgmh.text.english.writing_prompts import EXAMPLES
@@ -186,13 +186,12 @@ def test_the_lookahead_names_the_other_clashes(rules, message, kenlm):
 
 
 def test_a_lookahead_in_parts_still_finds_the_few_texts_there_are(kenlm, monkeypatch):
-    monkeypatch.setattr(products, "_WORTH_TRYING", 30)
-    monkeypatch.setattr(products, "_STATES_A_PART", 1)
+    monkeypatch.setattr(targets, "_FEW_STATES", 1)
     rules = {"keywords": ["storm", "town", "dog"], "sentences": 2, "min_words": 2, "max_words": 2}
     text = cgmh.write(**rules, max_chars=18, lm=kenlm, **QUICK).text
     assert re.fullmatch(r"\w+ \w+[.!?] \w+ \w+[.!?]", text)
     assert (len(text), {*words_of(text)} > {*rules["keywords"]}) == (18, True)
-    with pytest.raises(cgmh.InputError, match="no sentence meets sentences and char"):
+    with pytest.raises(cgmh.InputError, match="no text meets sentences, characters and keywords"):
         cgmh.write(**rules, max_chars=16, lm=kenlm, **QUICK)
 
 
@@ -303,7 +302,7 @@ def test_a_table_needs_no_prompt_column(command):
     "rules",
     [
         {"keywords": ["Acme", "20%", "café", "e-bike"], "ban": ["the"], "max_chars": 80},
-        {"regex": r".* \d{1,2}:\d\d.*", "min_chars": 47, "max_chars": 47},
+        {"regex": r".* \d{1,2}:\d\d.*", "sentences": 1, "min_chars": 47, "max_chars": 47},
         {"template": "_ _ river _ _.", "max_word_chars": 5},
         {"sentences": 2, "min_words": 5, "max_words": 7, "regex": "[^e]*"},
     ],

@@ -10,6 +10,7 @@ from typing import Any
 from cgmh.batch.answers import Answer, Answerer
 from cgmh.batch.fed_back import earlier_results
 from cgmh.errors import InputError
+from cgmh.outputs import set_apart
 from cgmh.records.json_text import dumps
 from cgmh.records.record import Record, Row
 from cgmh.tasks.jobs import result_fields
@@ -19,6 +20,7 @@ Show = Callable[[Any, Row], str]
 """(the request, one of its sentences) to what is written for that sentence."""
 
 MAX_COLUMNS = 16_000
+_BREAKS = {ord("\n"): r"\n", ord("\r"): r"\r"}
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _NUMBER = re.compile(r"-[0-9.,'’ \xa0\u202f$€£¥]*((?<=[0-9.,])[eE][-+]?[0-9]+)?%?")
 """A negative number or amount, or the dash that stands for none."""
@@ -31,20 +33,25 @@ def plainly(request: Any, sentence: Row) -> str:
 class Layout:
     """Plain text: a sentence on each line.
 
-    A row that has none gets a blank line or, from an editing job, its own text as it was.
+    A row that has none gets a blank line or, from an editing job, its own text as it was. Among
+    `many` rows, a line break that a model wrote is shown as \\n, so that lines match rows.
     """
 
     warns = False
 
-    def __init__(self, show: Show = plainly) -> None:
-        self._show = show
+    def __init__(self, show: Show = plainly, many: bool = True) -> None:
+        self._show, self._many = show, many
 
     def heading(self) -> str:
         return ""
 
     def line(self, answer: Answer) -> str:
-        unedited = answer.record.text if isinstance(answer.settings, Job) else ""
-        return "\n".join(self._texts(answer) or [unedited]) + "\n"
+        texts = self._texts(answer)
+        if isinstance(answer.settings, Job):
+            return "\n".join(texts or [answer.record.text]) + "\n"
+        return (
+            set_apart([text.translate(_BREAKS) for text in texts] if self._many else texts) + "\n"
+        )
 
     def _texts(self, answer: Answer) -> list[str]:
         return [self._show(answer.request, s) for s in answer.result.get("sentences", [])]

@@ -12,6 +12,8 @@ from cgmh.tasks.settings import JobOptions
 
 def migrated(begun: Row) -> Row:
     """The journal's first line. It has a hub model's commit, by which the cache knows its name."""
+    if begun["job"] == "decode":  # which recorded true here, for its texts on one line
+        begun = begun | {"diff": False}
     if "lm" in begun:
         return begun
     from cgmh.lm.transformers.hub import name_of_commit  # the hub's client is slow to import

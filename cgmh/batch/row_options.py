@@ -51,7 +51,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("temperature", "diversity", "length_penalty"), _number),
     **dict.fromkeys(("prompt", "template", "regex", "stop"), lambda value: value),
     **dict.fromkeys(("mode", "method"), lambda value: str(value).lower()),
-    **{name: partial(_truth, name) for name in ("inflect", "ordered", "chat")},
+    **{name: partial(_truth, name) for name in ("inflect", "ordered", "chat", "multiline")},
     **{name: partial(_terms, name) for name in _LISTS},
 }
 
@@ -61,8 +61,9 @@ def options_in(record: Record, kind: type[JobOptions]) -> Row:
     names, found = option_names(kind), {}
     for key, value in option_fields(record.fields).items():
         if key != record.key and (name := folded(key)) in names:
-            value = value.strip() if isinstance(value, str) else value
-            if value is not None and str(value) not in ("", "nan", "<NA>"):
+            if isinstance(value, str):  # a pattern may end with a line break or a tab
+                value = value.strip(" " if name == "regex" else None)
+            if value is not None and str(value).strip() not in ("", "nan", "<NA>"):
                 found[name] = value
     return found
 

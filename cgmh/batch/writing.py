@@ -45,6 +45,8 @@ class Output:
     """None for standard output."""
     format: str
     show: Show = plainly
+    many: bool = True
+    """Whether it answers a file of requests."""
 
     @property
     def is_stream(self) -> bool:
@@ -59,7 +61,9 @@ class Output:
             warns = begun.get("warns", False) if begun else None
             return Table(records, answerer, "," if self.format == "csv" else "\t", self.show, warns)
         deque(records, maxlen=0)
-        return JsonLines(answerer.row_options) if self.format == "jsonl" else Layout(self.show)
+        if self.format == "jsonl":
+            return JsonLines(answerer.row_options)
+        return Layout(self.show, self.many)
 
     def encoded(self, text: str, heading: bool) -> bytes:
         """A table starts with a byte-order mark, without which Excel garbles accents."""

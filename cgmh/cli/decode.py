@@ -13,7 +13,7 @@ from cgmh.cli.model_options import add_model_options
 from cgmh.cli.rules import add_text_rules, unlisted
 from cgmh.errors import InputError
 from cgmh.lm.prompts import checked_prompt
-from cgmh.outputs import print_lines
+from cgmh.outputs import print_lines, set_apart
 from cgmh.search.settings import METHODS, DecodeSettings
 
 
@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
     if has_input(options) and prompt:
         raise InputError("there are both a prompt and --input; give one or the other")
     if options.input or options.output or options.output_format not in (None, "jsonl"):
-        return run_job("decode", options, prompt, _on_one_line)
+        return run_job("decode", options, prompt)
 
     from cgmh.lm.load import resolve_lm
 
@@ -71,13 +71,8 @@ def run(options: argparse.Namespace) -> int:
             row["threshold"] = None
         print_lines(json.dumps(row, ensure_ascii=False))
     else:
-        for text in found.texts:
-            print_lines(" ".join(text.split()))
+        print_lines(set_apart(found.texts))
     if len(found) < options.n:
         cause = "raise --diversity" if options.method == "diverse" else "the model has no more"
         say(f"found only {len(found)} distinct; {cause}")
     return 0
-
-
-def _on_one_line(prompt: str, sequence: dict[str, Any]) -> str:
-    return " ".join(sequence["text"].split())

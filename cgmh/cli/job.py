@@ -41,7 +41,7 @@ def run_job(job: str, options: argparse.Namespace, request: Any, show: "Show | N
 
     settings = stated_settings(job, options)
     where = replace(where, loading=loading(settings, options))
-    output = Output(path, form, show or plainly)
+    output = Output(path, form, show or plainly, many)
     if many:
         return _run_many(settings, where, output, options)
     return _run_one(replace(settings, progress=options.progress), request, output, options)

@@ -8,7 +8,7 @@ from cgmh.cli.messages import say
 from cgmh.cli.model_options import add_loading_options
 from cgmh.cli.runs import Keeper, check_run_files
 from cgmh.lm.options import LARGE_MODEL, model_files
-from cgmh.outputs import check_output, print_lines
+from cgmh.outputs import check_output, print_lines, set_apart
 
 
 def add_parser(commands: Any) -> None:
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
         lm = resolve_lm(model, loading(settings, options))
         result = resume_job(saved, lm, options.steps, options.time_limit)
         keeper.add(result.run)
-        print_lines(*(sentence.text for sentence in result.sentences))
+        print_lines(set_apart([sentence.text for sentence in result.sentences]))
         for warning in result.warnings:
             say(f"warning: {warning}")
     return 0

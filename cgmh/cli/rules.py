@@ -35,7 +35,13 @@ def add_text_rules(add: Add, where: str) -> None:
     add("--min-chars", type=int, metavar="N", help="in the whole text")
     add("--max-chars", type=int, metavar="N")
     add("--template", metavar="TEXT", help="with _ for one word, and ___ for one or more")
-    add("--regex", metavar="PATTERN", help="which the whole text must match")
+    add(
+        "--regex",
+        action="append",
+        metavar="PATTERN",
+        help="which the whole text must match; may be repeated",
+    )
+    add("--multiline", action="store_true", help="go on past a line break")
 
 
 def unlisted(arguments: list[str]) -> list[str]:

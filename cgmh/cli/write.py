@@ -16,7 +16,12 @@ def add_parser(commands: Any) -> None:
         "words", nargs="*", metavar="PROMPT", help='what to write, such as "a slogan for a bakery"'
     )
     add = parser.add_argument_group("the rules").add_argument
-    add("--sentences", type=int, metavar="N", help="(default: 1, or as many as the template has)")
+    add(
+        "--sentences",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        metavar="N",
+        help='a number, or "any" for free text (default: 1, or as the template or pattern has it)',
+    )
     add_text_rules(add, "each sentence")
     add("--max-word-chars", type=int, metavar="N", help="in each word")
     add_shared_options(parser, "prompt", fast_model="SmolLM2-360M-Instruct")

@@ -120,7 +120,7 @@ def diagnose(record: Record, statistics: Statistics | None = None) -> Diagnosis:
         record.seconds,
         rows,
         acceptance_rates(record.proposed, record.accepted),
-        len(np.unique(record.draws)),
+        len({record.texts[number] for number in np.unique(record.draws)}),
         record.model_calls,
         findings,
     )

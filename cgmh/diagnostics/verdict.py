@@ -9,6 +9,7 @@ import numpy as np
 from cgmh.diagnostics.advice import longer_run, other_moves, other_starts, other_warmup
 from cgmh.diagnostics.mixing import Mixing, mixing
 from cgmh.diagnostics.record import Record
+from cgmh.text.lexicon import MAX_LENGTH, NEAR_LIMIT, near_limit
 
 MAX_R_HAT = 1.05
 MIN_ESS = 400
@@ -44,7 +45,7 @@ def judge_draws(record: Record, values: Mapping[str, np.ndarray]) -> Judgement:
     table = {name: _reported(row, record, measurable) for name, row in raw.items()}
 
     slow = [] if unmixed or short else [*_too_few_effective(raw, measurable)]
-    findings = [*unmixed, *short, *slow, *alone]
+    findings = [*unmixed, *short, *slow, *alone, *_cut_off(record)]
     if not findings:
         return Judgement(table, [Finding("", " ".join([_passed(table), *other_starts(record)]))])
     advice = []
@@ -142,6 +143,21 @@ def _too_few_effective(table: Mapping[str, Mixing], measurable: bool) -> Iterato
 def _one_chain(record: Record) -> Iterator[Finding]:
     if len(record.draws) == 1:
         yield Finding("one chain", "One chain cannot show that it mixed. Try 4 chains or more.")
+
+
+def _cut_off(record: Record) -> Iterator[Finding]:
+    """A limit that the user gave is a part of the target."""
+    limit = record.settings["max_length"]
+    if record.settings.get("default_max_length") and record.draws.size:
+        share = np.array([near_limit(own, limit) for own in record.sentences])[record.draws].mean()
+        # Twice what warm-up allows, or chance alone would often cross the line.
+        if share > 2 * NEAR_LIMIT:
+            more = f"give `max_length={2 * limit}`, or " * (limit < MAX_LENGTH)
+            yield Finding(
+                "cut off",
+                f"The target is cut off: {share:.0%} of the draws are near the default "
+                f"`max_length` of {limit}. To mend that, {more}limit the length with a factor.",
+            )
 
 
 def _more_draws(record: Record, raw: Mapping[str, Mixing], unmixed: bool, measurable: bool) -> str:

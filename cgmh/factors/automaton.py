@@ -1,7 +1,8 @@
-"""Hard factors that read a sentence from left to right, and so can steer its proposals."""
+"""Factors that read a text from left to right, and so can steer its proposals."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -9,9 +10,9 @@ import equinox as eqx
 import numpy as np
 from jax import Array
 
+from cgmh.automata.spelling import item_table, word_script
+from cgmh.automata.tables import DEAD, Table, TooLarge
 from cgmh.factors.factor import Factor
-from cgmh.factors.spelling import word_table
-from cgmh.factors.tables import DEAD, Table, TooLarge
 from cgmh.lm.adapter import on_host
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.arrays import fori_loop, xp
@@ -25,26 +26,19 @@ class Constraint(Factor):
     """A factor whose score is what its `automata` say."""
 
     cost = 0.0
-    _tabulated = True  # or else it defines `score`, for automata that may have very many states
+    _compiles = True  # as tables, under a model that does
     _usual_count = 1  # of automata, up to which a new request does not compile again
-
-    def automata(self, lm: LanguageModel) -> Sequence["Automaton"]:
-        raise NotImplementedError
 
     def implied(self, lm: LanguageModel) -> Sequence["Automaton"]:
         """Small automata that accept all that `automata` do together, to show a clash quickly."""
         return ()
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        if not self._tabulated:
-            return super().bind(lexicon, lm)
         automata = self.automata(lm)
-        if lm.compiled:
-            try:
-                tables = [word_table(automaton, lexicon.words) for automaton in automata]
+        if lm.compiled and self._compiles:
+            with suppress(TooLarge):  # Python needs no table
+                tables = [_word_table(automaton, lexicon) for automaton in automata]
                 return eqx.Partial(_read, *_stacked(tables, lexicon.size, self._usual_count))
-            except TooLarge:
-                pass  # Python needs no table
         return on_host(partial(_scores, automata), lexicon)
 
 
@@ -56,7 +50,8 @@ class Automaton(Constraint):
 
     Attributes:
         start: the state before anything is read.
-        reads: "words", where a punctuation mark is a word of its own, or "characters".
+        reads: "words", where a punctuation mark is a word of its own and white space is left out,
+            or "characters".
 
     Examples:
         >>> import cgmh
@@ -74,8 +69,8 @@ class Automaton(Constraint):
 
     start: Any = 0
     reads: Literal["words", "characters"] = "words"
-    limits_length = False  # whether it limits a sentence to about `longest()` words
-    _only_words: frozenset[str] | None = None  # if it treats all words but these alike
+    limits_length = False  # whether it limits a text to about `longest()` words
+    looks_ahead = True  # whether the lookahead has a table of it, or only reads it as a text grows
 
     def symbol(self, item: str) -> Hashable:
         """Keep of a word or character only what `step` needs. Few symbols make a quick table.
@@ -96,12 +91,12 @@ class Automaton(Constraint):
             symbol: its `symbol`.
 
         Returns:
-            The state after it, or None if no sentence that begins so is allowed.
+            The state after it, or None if no text that begins so is allowed.
         """
         raise NotImplementedError(f"{type(self).__name__} must define step")
 
     def accepts(self, state: Any) -> bool:
-        """Say whether a sentence may end.
+        """Say whether a text may end.
 
         Args:
             state: the state after its last word or character.
@@ -112,69 +107,85 @@ class Automaton(Constraint):
         raise NotImplementedError(f"{type(self).__name__} must define accepts")
 
     def gain(self, state: Any, symbol: Any) -> float:
-        """Nats that a step adds to the score. They count in weights, and do not steer."""
+        """Nats that a step adds to the score. The lookahead does not foresee them."""
         return 0.0
 
     def last_gain(self, state: Any) -> float:
-        """Nats for ending here. Tables have no place for them, so it is for a `Preference`."""
+        """Nats for ending here."""
         return 0.0
+
+    def named_characters(self) -> Iterable[str]:
+        """Those that it tells apart from others of their kind, such as from other capitals."""
+        return ()
 
     def automata(self, lm: LanguageModel) -> Sequence["Automaton"]:
         return [self]
 
-    def read(self, words: Words) -> float:
-        """The score of a sentence."""
-        state, total = self.start, 0.0
-        for symbol in map(self.symbol, words if self.reads == "words" else render(words)):
+    def read_on(self, state: Any, items: Iterable[str]) -> tuple[Any, float]:
+        """The state after some words or characters, or None, and what they gain."""
+        total = 0.0
+        for symbol in map(self.symbol, items):
             total += self.gain(state, symbol)
-            if (state := self.step(state, symbol)) is None:
-                return -math.inf
-        return total + self.last_gain(state) if self.accepts(state) else -math.inf
+            if total == -math.inf or (state := self.step(state, symbol)) is None:
+                return None, -math.inf
+        return state, total
+
+    def end_gain(self, state: Any) -> float:
+        return self.last_gain(state) if state is not None and self.accepts(state) else -math.inf
+
+    def read(self, words: Words) -> float:
+        """The score of a text."""
+        state, total = self.read_on(self.start, words if self.reads == "words" else render(words))
+        return total + self.end_gain(state)
 
 
 class Preference(Automaton):
-    """A soft factor: the sum of its gains. It is never tabulated, so its states are not limited."""
+    """A soft factor: the sum of its gains. Its states need not be few."""
 
     cost = 1.0
+    looks_ahead = _compiles = False
 
     def accepts(self, state: Any) -> bool:
         return True
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        return on_host(partial(_scores, [self]), lexicon)
 
-
-def steering(factor: Factor, lm: LanguageModel) -> Sequence[Automaton]:
+def automata_of(factor: Factor, lm: LanguageModel) -> Sequence[Automaton]:
     """A subclass with a `bind` of its own may allow what its parent's automata do not."""
-    own = isinstance(factor, Constraint) and type(factor).bind is Constraint.bind
-    return factor.automata(lm) if own else ()  # type: ignore[attr-defined]
-
-
-def implied(factor: Factor, lm: LanguageModel) -> Sequence[Automaton]:
-    return factor.implied(lm) if steering(factor, lm) else ()  # type: ignore[attr-defined]
+    kinds = type(factor).__mro__
+    binds, reads = (next(k for k in kinds if name in vars(k)) for name in ("bind", "automata"))
+    return factor.automata(lm) if binds in (reads, Constraint) else ()
 
 
 def _scores(automata: Sequence[Automaton], sentences: Sequence[Words]) -> list[float]:
     return [sum(automaton.read(words) for automaton in automata) for words in sentences]
 
 
-def _stacked(tables: Sequence[Table], size: int, usual: int) -> tuple[np.ndarray, ...]:
+def _word_table(automaton: Automaton, lexicon: Lexicon) -> tuple[Table, list[float]]:
+    """With the gain for ending in each state."""
+    if automaton.reads == "words":
+        table = item_table(automaton, lexicon.words, gains=True)
+        return table, [*map(automaton.end_gain, table.states)]
+    table = word_script(lexicon.words, lexicon.kept).table(automaton, gains=True)
+    return table, [automaton.end_gain(state) for _, state in table.states]
+
+
+def _stacked(tables: Sequence[tuple[Table, Any]], size: int, usual: int) -> tuple[np.ndarray, ...]:
     """In one of a few shapes. The last state is dead, and "no word" is the last group."""
     count = padded(len(tables), usual)
-    states = padded(max(len(table.states) for table in tables) + 1, 32)
-    groups = padded(max(table.next.shape[1] for table in tables) + 1, 16)
+    states = padded(max(len(table.states) for table, _ in tables) + 1, 32)
+    groups = padded(max(table.next.shape[1] for table, _ in tables) + 1, 16)
     group = np.full((size, count), groups - 1, np.int32)
     following = np.full((count, states, groups), states - 1, np.int32)
     following[..., -1] = np.arange(states)
     gains = np.zeros(following.shape, np.float32)
     ends = np.full((count, states), -np.inf, np.float32)
     ends[len(tables) :] = 0
-    for at, table in enumerate(tables):
+    for at, (table, last) in enumerate(tables):
         rows, columns = table.next.shape
         group[1 : len(table.group), at] = table.group[1:]
         following[at, :rows, :columns] = np.where(table.next == DEAD, states - 1, table.next)
         gains[at, :rows, :columns] = table.gains
-        ends[at, :rows][table.accepts] = 0
+        ends[at, :rows] = last
     return group, following, gains, ends
 
 

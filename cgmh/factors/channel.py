@@ -56,8 +56,7 @@ class Channel(Automaton):
 
     name = "edits"
     cost = 1.0
-    _tabulated = False
-    _only_words: frozenset[str]
+    _compiles = False
 
     def __init__(
         self, source: Words, costs: Mapping[Rewrite, float], *, first_cost: float = 0.0
@@ -71,7 +70,7 @@ class Channel(Automaton):
         self._starting: dict[int, list[Rewrite]] = defaultdict(list)
         for rewrite in costs:
             self._starting[_slots(rewrite).start].append(rewrite)
-        self._only_words = frozenset(chain(self.source, *(rewrite.words for rewrite in costs)))
+        self._words = frozenset(chain(self.source, *(rewrite.words for rewrite in costs)))
         self._opening = self._onward([(_Place(0, (), False), (0.0, ()))])
         self.start = frozenset((place, cost) for place, (cost, _) in self._opening.items())
         self._arcs = lru_cache(maxsize=1024)(self._determinized)
@@ -113,7 +112,7 @@ class Channel(Automaton):
         return found
 
     def symbol(self, item: str) -> str:
-        return item if item in self._only_words else ""
+        return item if item in self._words else ""
 
     def step(self, state: _State, symbol: str) -> _State | None:
         return self._arcs(state).get(symbol, (None, 0.0))[0]

@@ -1,14 +1,13 @@
 """Factors that add something up over a sentence's words."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import equinox as eqx
 import numpy as np
 from jax import Array
 
-from cgmh.errors import InputError, check_limits
-from cgmh.factors.automaton import Automaton
+from cgmh.errors import check_limits
+from cgmh.factors.automaton import Automaton, Preference
 from cgmh.factors.factor import Factor
 from cgmh.lm.adapter import WordTable
 from cgmh.lm.base import LanguageModel
@@ -20,7 +19,7 @@ MAX_WORDS = 200
 
 
 class Length(Automaton):
-    """A hard factor on the number of words, punctuation not counted.
+    """A hard factor on the number of words, punctuation not counted. Spaces part words.
 
     Args:
         min_words: the fewest allowed, from 0 to 200.
@@ -32,6 +31,8 @@ class Length(Automaton):
     """
 
     name = "length"
+    reads = "characters"
+    start = (0, False)  # the words so far, and whether the last of them is still being read
 
     def __init__(
         self, min_words: int = 1, max_words: int | None = None, *, bonus: float = 0.0
@@ -46,19 +47,22 @@ class Length(Automaton):
     def longest(self) -> int | None:
         return self.max_words or self.min_words
 
-    def symbol(self, item: str) -> bool:
-        return not is_punctuation(item)
+    def symbol(self, item: str) -> str:
+        return "space" if item.isspace() else "mark" if is_punctuation(item) else "letter"
 
-    def step(self, state: int, symbol: bool) -> int | None:
+    def step(self, state: tuple[int, bool], symbol: str) -> tuple[int, bool] | None:
+        words, within = state
+        if symbol != "letter" or within:
+            return words, within and symbol != "space"
         if self.max_words is None:
-            return min(state + symbol, self.min_words)
-        return state + symbol if state + symbol <= self.max_words else None
+            return min(words + 1, self.min_words), True
+        return (words + 1, True) if words < self.max_words else None
 
-    def accepts(self, state: int) -> bool:
-        return state >= self.min_words
+    def accepts(self, state: tuple[int, bool]) -> bool:
+        return state[0] >= self.min_words
 
-    def gain(self, state: int, symbol: bool) -> float:
-        return self.bonus * symbol
+    def gain(self, state: tuple[int, bool], symbol: str) -> float:
+        return self.bonus * (symbol == "letter" and not state[1])
 
 
 class WordScore(Factor):
@@ -73,21 +77,33 @@ class WordScore(Factor):
     cost = 0.0
 
     def __init__(self, function: Callable[[str], float], *, name: str = "word_score") -> None:
-        self._function = function
-        self.name = name
+        self._function, self.name = function, name
+        self._scores: dict[str, float] = {}
 
-    def table(self, lexicon: Lexicon) -> np.ndarray:
-        return lexicon.table(self.of_word, np.float32)
+    def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
+        return [_WordGains(self.of_word)]
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        return eqx.Partial(_sum, WordTable(self.table(lexicon), self.of_word, lexicon))
+        if not lm.compiled:
+            return _WordGains(self.of_word).bind(lexicon, lm)
+        table = lexicon.table(self.of_word, np.float32)
+        return eqx.Partial(_sum, WordTable(table, self.of_word, lexicon))
 
-    def of_word(self, word: str) -> np.float32:
-        if not (score := np.float32(self._function(word))) < math.inf:
-            raise InputError(
-                f"{self.name} gave no usable score for {word!r}; return a number or -inf"
-            )
-        return score
+    def of_word(self, word: str) -> float:
+        if word not in self._scores:
+            self._scores[word] = self.checked_score(float(self._function(word)), word)
+        return self._scores[word]
+
+
+class _WordGains(Preference):
+    def __init__(self, of_word: Callable[[str], float]) -> None:
+        self.symbol = of_word  # type: ignore[assignment,method-assign]
+
+    def step(self, state: int, symbol: float) -> int:
+        return state
+
+    def gain(self, state: int, symbol: float) -> float:
+        return symbol
 
 
 def _sum(table: WordTable, ids: Array) -> Array:

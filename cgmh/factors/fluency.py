@@ -1,7 +1,9 @@
 """A second language model as a factor."""
 
 from cgmh.factors.factor import Factor
+from cgmh.lm.adapter import on_host
 from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.arrays import in_numpy
 from cgmh.mcmc.kernel import LogDensity
 from cgmh.text.lexicon import Lexicon
 
@@ -23,4 +25,7 @@ class Fluency(Factor):
         self.name = name
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        return self.lm.bind(lexicon)
+        if self.lm.compiled and lm.compiled:
+            return self.lm.bind(lexicon)
+        log_probs = self.lm.with_lines(lm.multiline).log_probs
+        return on_host(in_numpy()(log_probs) if self.lm.compiled else log_probs, lexicon)

@@ -2,17 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
+from cgmh.automata.phrases import AFTER, BEFORE, BREAK, UNSPACED, Phrases, Search, Symbol
 from cgmh.errors import InputError
 from cgmh.factors.automaton import Automaton, Constraint
-from cgmh.factors.matching import Begun, Phrases
+from cgmh.factors.counting import MAX_WORDS, Length
 from cgmh.lm.base import LanguageModel
 from cgmh.text.phrases import Keyword, alternatives, listed, spellings
-from cgmh.text.words import Words
+from cgmh.text.rendering import render
+from cgmh.text.words import CLOSING_MARKS, OPENING_MARKS, Words, is_punctuation, is_unspaced
+
+_EMPHASIS = "*`"
 
 
 class Keywords(Constraint):
     """A hard factor: every keyword is present as whole words, as typed or with a capital.
+
+    A keyword in a script without spaces, such as Chinese, is met wherever it occurs.
 
     Args:
         keywords: each is a word, a phrase, or alternatives (`["cat", "dog"]` or `"cat|dog"`). One
@@ -61,18 +68,21 @@ class Keywords(Constraint):
     def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
         """One for each keyword, so that the lookahead can take many keywords a few at a time."""
         keywords = [*map(frozenset, self.forms(lm))]
-        counts = [_Count(*wanted, self.repeat_cost) for wanted in Counter(keywords).items()]
-        if not self.ordered:
-            return counts
-        return [_InOrder(keywords), *(counts if self.repeat_cost else ())]
+        counts = Counter(keywords).items()
+        required = [_InOrder(keywords)] if self.ordered else [_Count(*own) for own in counts]
+        return [
+            *required,
+            *(_Repeats(*own, self.repeat_cost) for own in counts if self.repeat_cost),
+        ]
 
     def implied(self, lm: LanguageModel) -> Sequence[Automaton]:
-        """Keywords that cannot start at the same word need as many places as there are of them."""
+        """Keywords that cannot start at the same word need as many words as there are of them."""
         keywords = Counter(map(frozenset, self.forms(lm)))
         firsts = [word for forms in keywords for word in {form[0] for form in forms}]
-        if len(set(firsts)) < len(firsts):
+        shared = len(set(firsts)) < len(firsts)
+        if shared or any(is_punctuation(word) or any(map(is_unspaced, word)) for word in firsts):
             return ()
-        return [_Count(frozenset((word,) for word in firsts), keywords.total(), 0)]
+        return [Length(min(keywords.total(), MAX_WORDS))]
 
     def _known(self, option: str, lm: LanguageModel) -> list[Words]:
         """An n-gram model scores all that it lacks alike, so of that we keep what was typed."""
@@ -83,51 +93,91 @@ class Keywords(Constraint):
         return [typed, *(form for form in others if all(lm.knows(w) or w in typed for w in form))]
 
 
+@lru_cache(1 << 16)
+def _edge(character: str) -> int:
+    if is_unspaced(character) and not is_punctuation(character) and not character.isspace():
+        return UNSPACED
+    if character.isspace() or character == '"' or is_unspaced(character):
+        return BREAK
+    opens, closes = (character in marks + _EMPHASIS for marks in (OPENING_MARKS, CLOSING_MARKS))
+    return BEFORE * opens + AFTER * closes
+
+
 class _Matcher(Automaton):
-    """A state is how many keywords were found, and the phrases begun."""
+    """A state is how many keywords were found, and the search for the next."""
 
     name = "keywords"
-    start = (0, ())
+    reads = "characters"
+    start = (0, Search())
 
     def __init__(self, keywords: Sequence[frozenset[Words]]) -> None:
-        self._keywords = [*map(Phrases, keywords)]
-        self._words = frozenset(word for phrases in self._keywords for word in phrases.words)
-        self._only_words = self._words
+        self._words = sorted({word for forms in keywords for form in forms for word in form})
+        self._keywords = [Phrases(map(render, forms), _edge) for forms in keywords]
+        self._all = Phrases((render(form) for forms in keywords for form in forms), _edge)
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
-        return sorted(self._words)
+        return self._words
 
-    def symbol(self, item: str) -> str:
-        return item if item in self._words else ""
+    def named_characters(self) -> Iterable[str]:
+        return self._all.characters
 
-    def accepts(self, state: tuple[int, Begun]) -> bool:
-        return state[0] >= len(self._keywords)
+    def symbol(self, item: str) -> Symbol:
+        return self._all.symbol(item)
 
 
 class _Count(_Matcher):
     """One keyword, `needed` times or more."""
 
-    def __init__(self, forms: frozenset[Words], needed: int, repeat_cost: float) -> None:
-        super().__init__([forms] * needed)
-        self._needed, self._repeat_cost = needed, repeat_cost
+    def __init__(self, forms: frozenset[Words], needed: int) -> None:
+        super().__init__([forms])
+        self._needed = needed
 
-    def step(self, state: tuple[int, Begun], symbol: str) -> tuple[int, Begun]:
-        found, begun = self._keywords[0].read(state[1], symbol)
+    def step(self, state: tuple[int, Search], symbol: Symbol) -> tuple[int, Search]:
+        if state[0] == self._needed:
+            return state
+        found, search = self._all.read(state[1], symbol)
         count = min(state[0] + found, self._needed)
-        return count, begun if count < self._needed or self._repeat_cost else ()
+        return count, search if count < self._needed else Search()
 
-    def gain(self, state: tuple[int, Begun], symbol: str) -> float:
-        if not (symbol and self._repeat_cost):
-            return 0.0
-        found, _ = self._keywords[0].read(state[1], symbol)
-        return -self._repeat_cost * max(state[0] + found - self._needed, 0)
+    def accepts(self, state: tuple[int, Search]) -> bool:
+        return state[0] + state[1].whole >= self._needed
+
+
+class _Repeats(_Count):
+    """A cost for each time past those."""
+
+    looks_ahead = False
+
+    def __init__(self, forms: frozenset[Words], needed: int, cost: float) -> None:
+        super().__init__(forms, needed)
+        self._cost = cost
+
+    def step(self, state: tuple[int, Search], symbol: Symbol) -> tuple[int, Search]:
+        found, search = self._all.read(state[1], symbol)
+        return min(state[0] + found, self._needed), search
+
+    def accepts(self, state: tuple[int, Search]) -> bool:
+        return True
+
+    def gain(self, state: tuple[int, Search], symbol: Symbol) -> float:
+        found = self._all.read(state[1], symbol)[0] if state[1].whole else 0
+        return -self._cost * max(state[0] + found - self._needed, 0)
+
+    def last_gain(self, state: tuple[int, Search]) -> float:
+        return -self._cost * max(state[0] + state[1].whole - self._needed, 0)
 
 
 class _InOrder(_Matcher):
     """Takes each keyword's earliest-ending occurrence that starts after the keyword before."""
 
-    def step(self, state: tuple[int, Begun], symbol: str) -> tuple[int, Begun]:
-        if self.accepts(state):
-            return state
-        found, begun = self._keywords[state[0]].read(state[1], symbol)
-        return (state[0] + 1, ()) if found else (state[0], begun)
+    def step(self, state: tuple[int, Search], symbol: Symbol) -> tuple[int, Search]:
+        done, search = state
+        while done < len(self._keywords):
+            found, after = self._keywords[done].read(search, symbol)
+            if not found:
+                return done, after
+            done, search = done + 1, Search(search.at_edge)
+        return done, Search()
+
+    def accepts(self, state: tuple[int, Search]) -> bool:
+        return state[0] + bool(state[1].whole) >= len(self._keywords)

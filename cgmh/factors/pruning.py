@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from cgmh.errors import InputError
 from cgmh.factors.automaton import Automaton
-from cgmh.factors.factor import as_words
 from cgmh.lm.base import LanguageModel
 from cgmh.text.english.compression.clauses import clauses
 from cgmh.text.english.compression.links import START, Link, Stop, clause_links, topic_links
@@ -66,8 +65,7 @@ class Pruning(Automaton):
 
     name = "pruning"
     cost = 1.0
-    _tabulated = False
-    _only_words: frozenset[str]
+    _compiles = False
 
     def __init__(
         self, source: str | Words, *, keep: Collection[int] = (), dropping: Sequence[str] = ()
@@ -83,14 +81,14 @@ class Pruning(Automaton):
         """Where a sentence may end, and by what link if that writes nothing."""
         for link in _links(tree, {*keep}, self.dropping):
             self._add(link)
-        self._only_words = frozenset(e.word for edges in self.edges.values() for e in edges)
+        self._words = frozenset(e.word for edges in self.edges.values() for e in edges)
         self.start = frozenset([Place(START)])
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
-        return sorted(self._only_words)
+        return sorted(self._words)
 
     def symbol(self, item: str) -> str:
-        return item if item in self._only_words else ""
+        return item if item in self._words else ""
 
     def step(self, state: frozenset[Place], symbol: str) -> frozenset[Place] | None:
         edges = (edge for place in state for edge in self.edges.get(place, ()))
@@ -98,9 +96,6 @@ class Pruning(Automaton):
 
     def accepts(self, state: frozenset[Place]) -> bool:
         return not state.isdisjoint(self.last_links)
-
-    def score(self, words: Words) -> float:
-        return self.read(as_words(words))
 
     def links(self, words: Words) -> list[Link]:
         """Those of the way to a sentence that has the fewest rough cuts, or none."""

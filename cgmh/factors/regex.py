@@ -1,51 +1,38 @@
 """Hard factors on the characters of the text."""
 
-import pickle
-import re
-import subprocess
-import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from cgmh.automata.alphabet import Alphabet
+from cgmh.automata.patterns import Pattern
+from cgmh.automata.tables import Table, tabulate
 from cgmh.errors import InputError, check_count, check_limits
 from cgmh.factors.automaton import Automaton
+from cgmh.files import is_text
 
-MAX_CHARACTERS = 1000
+MAX_CHARACTERS = 2000
 _LONGEST_WORD = 100
-_MAX_STATES = 5000
-_MAX_SECONDS = 4
-_CONVERT = """
-import pickle, sys, interegular
-fsm = interegular.parse_pattern(pickle.load(sys.stdin.buffer)).to_fsm()
-columns = {c if isinstance(c, str) else "": fsm.alphabet[c] for c in fsm.alphabet}
-pickle.dump((fsm.initial, fsm.map, fsm.finals, columns), sys.stdout.buffer)
-"""
-_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?(?:<?[=!]|P=|[(>])|[*+?}]\+|.", re.DOTALL)
-_UNSERVED = {
-    r"\\[bB]": "a word boundary",
-    r"\\[1-9]|\(\?P=|\(\?\(": "a reference to a group",
-    r"\(\?<?[=!]": "a lookaround",
-    r"\(\?>|[*+?}]\+": "an atomic group or a possessive quantifier",
-    r"\[.*\\[DSW].*\\[DSW].*": "two negated classes in one set",
-    r"[$^]|\\[AZ]": "an anchor within it",
-}
+_MAX_STATES, _MAX_PATTERN = 5000, 100_000
 
 
 class Regex(Automaton):
     """A hard factor: the whole text matches a regular expression.
 
     Args:
-        pattern: as for `re.fullmatch` with `re.ASCII`, so `\\w` and `\\d` are ASCII. It may not
-            have lookarounds, word boundaries or references to groups. Its automaton may have up to
-            5,000 states.
+        pattern: as for `re.fullmatch`. It may not have a reference to a group, an atomic group or
+            a possessive quantifier, and its automaton may have up to 5,000 states. If it names a
+            line break, or has a dot under `(?s)`, the text may have several lines.
 
     Raises:
         InputError: the pattern is malformed, has one of those parts, or is too large.
 
     Examples:
         >>> import cgmh
-        >>> cgmh.Regex(r"[^e]*").score_batch([("A", "dog", "."), ("The", "dog", ".")])
-        [0.0, -inf]
+        >>> lipogram = cgmh.Regex(r"[^e]*")
+        >>> lipogram.score_text("A dog."), lipogram.score_text("The dog.")
+        (0.0, -inf)
     """
 
     name = "regex"
@@ -54,81 +41,70 @@ class Regex(Automaton):
     def __init__(self, pattern: str) -> None:
         if not isinstance(pattern, str):
             raise InputError(f"a pattern is a string, not {pattern!r:.60}")
+        if len(pattern) > _MAX_PATTERN or not is_text(pattern):
+            raise InputError(
+                f"a pattern must be one text in UTF-8, of at most {_MAX_PATTERN:,} characters"
+            )
         self.pattern = pattern
-        self.start, self._steps, self._finals, self._columns = _converted(pattern)
+        self._compile(pattern, _MAX_STATES)
+
+    def _compile(self, pattern: str, max_states: int) -> None:
+        self._alphabet, self._table, self._named, self.multiline = _compiled(pattern, max_states)
+
+    def named_characters(self) -> Iterable[str]:
+        return self._named
 
     def symbol(self, item: str) -> int:
-        return self._columns.get(item, self._columns.get("", -1))
+        return self._table.group.item(self._alphabet.number(item))
 
     def step(self, state: int, symbol: int) -> int | None:
-        return self._steps.get(state, {}).get(symbol)
+        after = self._table.next.item(state, symbol)
+        return after if self._table.live[after] else None
 
     def accepts(self, state: int) -> bool:
-        return state in self._finals
+        return bool(self._table.accepts[state])
 
     def may_hold(self, text: str) -> bool:
         """Whether some text that matches has `text` within it."""
-        states = {self.start, *self._steps}
+        states: Any = range(len(self._table.states))
         for symbol in map(self.symbol, text):
             states = {self.step(state, symbol) for state in states} - {None}
-        frontier = states
-        while frontier and not states & self._finals:
-            frontier = {
-                new for old in frontier for new in self._steps.get(old, {}).values()
-            } - states
-            states |= frontier
-        return bool(states & self._finals)
+        return bool(states)
 
     def longest(self) -> int | None:
         """Room for its shortest text."""
-        reached, seen, characters = {self.start}, {self.start}, 0
-        while reached and not reached & self._finals:
-            reached = {new for old in reached for new in self._steps.get(old, {}).values()} - seen
-            seen |= reached
-            characters += 1
-        return _room(characters)
+        return _room(int(min(self._table.distances[0], MAX_CHARACTERS)))
+
+
+def pattern_factors(patterns: Any) -> list[Regex]:
+    """For an option that takes one pattern, or several that must all match."""
+    several = isinstance(patterns, list | tuple)
+    return [*map(Regex, patterns if several else [] if patterns is None else [patterns])]
+
+
+def checked_patterns(patterns: str | Sequence[str] | None) -> str | list[str] | None:
+    """That option in the form that a run or a job records."""
+    texts = [factor.pattern for factor in pattern_factors(patterns)]
+    return texts if len(texts) > 1 else texts[0] if texts else None
 
 
 @lru_cache(64)
-def _converted(pattern: str) -> Any:
-    """In a process of its own, since nothing else can stop a conversion that explodes."""
-    shown = f"the pattern {pattern!r:.80}"
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"{shown} is malformed: {error}") from None
-    flags = re.match(r"(\(\?[a-z]+\))?", pattern)[0]  # type: ignore[index]
-    parts = _PART.findall(pattern[len(flags) :])
-    parts = parts[parts[:1] in (["^"], [r"\A"]) : -1 if parts[-1:] in (["$"], [r"\Z"]) else None]
-    for form, what in _UNSERVED.items():
-        if part := next((part for part in parts if re.fullmatch(form, part)), None):
-            raise InputError(f"{shown} has {what} ({part}); write it without, or use Require")
-    parts = [re.sub(r"^(\[\^?)\]", r"\1\\]", part) for part in parts]  # as re reads "[]a]"
-    too_large = InputError(f"{shown} needs over {_MAX_STATES:,} states; shorten its repeats")
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", _CONVERT],
-            input=pickle.dumps(flags + "".join(parts)),
-            capture_output=True,
-            timeout=_MAX_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise too_large from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].rpartition(".")[2]
-        raise InputError(f"{shown} cannot become an automaton ({cause}); use Require")
-    converted = pickle.loads(done.stdout)
-    if len(converted[1]) > _MAX_STATES:
-        raise too_large
-    return converted
+def _compiled(text: str, max_states: int) -> tuple[Alphabet, Table, list[str], bool]:
+    pattern = Pattern(text)
+    alphabet = Alphabet(pattern.characters)
+    symbols = map(pattern.symbol, alphabet.characters)
+    own = f"the pattern {text!r:.80}", pattern.start, pattern.step, pattern.accepts, symbols
+    table = tabulate(*own, max_states=max_states)
+    numbered = replace(table, states=[*range(len(table.states))])
+    return alphabet, numbered, sorted(pattern.characters), pattern.multiline
 
 
 class Characters(Automaton):
     """A hard factor on the length of the text, with its spaces and punctuation.
 
     Args:
-        min_chars: the fewest allowed, from 0 to 1,000.
-        max_chars: the most allowed, from 1 to 1,000. By default there is no limit.
+        min_chars: the fewest allowed, from 0 to 2,000.
+        max_chars: the most allowed, from 1 to 2,000. By default there is no limit.
 
     Raises:
         InputError: a limit is out of range, or `min_chars` is above `max_chars`.
@@ -159,7 +135,7 @@ class Characters(Automaton):
 
 def _room(characters: int) -> int:
     """A word and its space take two characters or more."""
-    return min(characters, MAX_CHARACTERS) // 2
+    return min(characters // 2, 500)
 
 
 class WordLength(Automaton):

@@ -9,15 +9,28 @@ from cgmh.factors.automaton import Automaton, Constraint
 from cgmh.factors.counting import MAX_WORDS
 from cgmh.lm.base import LanguageModel
 from cgmh.text.phrases import alternatives, listed
-from cgmh.text.words import OPENING_MARKS, SENTENCE_ENDS, is_punctuation, split
+from cgmh.text.words import (
+    OPENING_MARKS,
+    SENTENCE_ENDS,
+    WIDE_CLOSING_MARKS,
+    WIDE_ENDS,
+    is_punctuation,
+    split,
+)
 
 MAX_SENTENCES = 20
-_AFTER_STOP = (*'"”)]}»',)
-_BEFORE_WORD = (*OPENING_MARKS, '"')
+_KINDS = (
+    dict.fromkeys(OPENING_MARKS + "「『（【《", "opening")
+    | dict.fromkeys("”)]}»" + WIDE_CLOSING_MARKS, "closing")
+    | dict.fromkeys(SENTENCE_ENDS, "stop")
+    | dict.fromkeys(WIDE_ENDS, "wide stop")
+    | {'"': "quote", "\n": "line"}
+)
 
 
 class Sentences(Constraint):
-    """A hard factor: the text is so many sentences, each ending with ".", "!" or "?".
+    """A hard factor: the text is so many sentences, each ending with ".", "!" or "?", or with their
+    Chinese and Japanese forms.
 
     Args:
         count: from 1 to 20.
@@ -80,19 +93,29 @@ class _State(NamedTuple):
     finished: int = 0
     """Sentences before this one."""
     words: int = 0
-    stopped: bool = False
-    abbreviation: str = ""
-    """The last word, if it is one."""
+    counted: bool = False
+    """Whether the word that is being read is among them."""
+    word: str | None = ""
+    """That word so far, while it may be an abbreviation."""
+    stop: str = ""
+    """After a stop: "bare" while the word may go on, as in "3.5"; then "spaced", or "final" where
+    the text may end.
+    """
+    abbreviation: bool | None = None
+    """If the stop is an abbreviation's, its value in `Sentences.abbreviations`."""
 
 
 class _Reader(Automaton):
     name = "sentences"
+    reads = "characters"
     start = _State()
 
     def __init__(self, rule: Sentences, sentences: bool, words: bool) -> None:
         self._rule, self._count = rule, rule.count if sentences else None
         self._least, self._most = (rule.min_words, rule.max_words) if words else (1, None)
         self.limits_length = self._most is not None
+        self._openings = {word[: n + 1] for word in rule.abbreviations for n in range(len(word))}
+        self._letters = {*"".join(rule.abbreviations)}
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return self._rule.words(lm)
@@ -100,35 +123,48 @@ class _Reader(Automaton):
     def longest(self) -> int | None:
         return self._rule.longest()
 
+    def named_characters(self) -> Iterable[str]:
+        return _KINDS
+
     def symbol(self, item: str) -> tuple[str, str]:
-        if not is_punctuation(item):
-            opens = item[0].isalnum() and not item[0].islower()
-            return "capital" if opens else "word", item if item in self._rule.abbreviations else ""
-        if item in SENTENCE_ENDS:
-            return "stop", ""
-        closes, opens = item in _AFTER_STOP, item in _BEFORE_WORD
-        return ("mark", "opening", "closing", "quote")[2 * closes + opens], ""
+        if item.isspace() or is_punctuation(item):
+            kind = _KINDS.get(item, "space" if item.isspace() else "mark")
+        else:
+            kind = "capital" if item.isalnum() and not item.islower() else "letter"
+        return kind, item if item in self._letters else ""
 
     def step(self, state: _State, symbol: tuple[str, str]) -> _State | None:
-        kind, abbreviation = symbol
-        if kind == "stop":
-            enough = state.words >= self._least or state.abbreviation
-            return state._replace(stopped=True) if enough else None
-        if state.stopped:
-            if kind in ("closing", "quote"):
-                return state
-            inner = kind != "capital" or self._rule.abbreviations.get(state.abbreviation)
-            if not (state.abbreviation and inner):
-                if state.words < self._least or state.finished + 1 == self._count:
-                    return None
-                state = _State(state.finished + (self._count is not None))
+        kind, letter = symbol
+        longer = state.word is not None and letter and state.word + letter
+        word = longer if longer and longer in self._openings else None
+        if kind in ("space", "line"):
+            stop = state.stop and ("final" if kind == "line" else "spaced")
+            return state._replace(counted=False, word="", stop=stop)
+        if kind.endswith("stop") and (state.words or self._rule.capitals):
+            own = (
+                state.abbreviation if state.stop else self._rule.abbreviations.get(state.word or "")
+            )
+            stop = "bare" if kind == "stop" and state.stop in ("", "bare") else "final"
+            return state._replace(word=word, stop=stop, abbreviation=own) if state.words else None
+        if state.stop and kind in ("closing", "quote") and state.stop != "spaced":
+            return state._replace(word=None)
+        if kind in ("opening", "quote") and state.word == "":
+            return state._replace(stop=state.stop and "spaced")
+        within = state.abbreviation is not None and (state.abbreviation or kind != "capital")
+        if state.stop in ("spaced", "final") and not within:
+            if state.words < self._least or state.finished + 1 == self._count:
+                return None
+            state = _State(state.finished + (self._count is not None))
         if not state.words and self._rule.capitals and kind not in ("capital", "opening", "quote"):
             return None
-        words = state.words + (kind in ("capital", "word"))
+        counts = kind in ("capital", "letter")
+        words = state.words + (counts and not state.counted)
         if self._most is not None and words > self._most:
             return None
-        return _State(state.finished, min(words, self._most or self._least), False, abbreviation)
+        return _State(
+            state.finished, min(words, self._most or self._least), counts or state.counted, word
+        )
 
     def accepts(self, state: _State) -> bool:
-        ended = state.stopped or not self._rule.final_stop
+        ended = state.stop in ("bare", "final") or not self._rule.final_stop
         return ended and state.words >= self._least and self._count in (None, state.finished + 1)

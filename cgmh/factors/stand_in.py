@@ -16,6 +16,7 @@ class StandInModel(LanguageModel):
     """It knows every word, and has no probabilities."""
 
     name = "no model"
+    open_vocabulary = multiline = True
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(dict.fromkeys(words))

@@ -3,46 +3,52 @@
 import copy
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any
 
 import equinox as eqx
 import numpy as np
 from jax import Array
 
+from cgmh.automata.products import MAX_JOINT_STATES, Products
 from cgmh.errors import InputError
-from cgmh.factors.automaton import Automaton, implied, steering
-from cgmh.factors.counting import WordScore
-from cgmh.factors.factor import Factor, label_of
-from cgmh.factors.lookahead import Counts, Lookahead
-from cgmh.factors.products import Products, Room
+from cgmh.factors.automaton import Automaton, Constraint, automata_of
+from cgmh.factors.counting import Length, WordScore
+from cgmh.factors.factor import Factor
+from cgmh.factors.regex import Regex
 from cgmh.lm.adapter import scores_any_word
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.units import WordUnits
+from cgmh.lookahead.estimate import Counts, Lookahead
 from cgmh.mcmc.arrays import floats, xp
 from cgmh.mcmc.host import call, invoke
 from cgmh.mcmc.kernel import LogDensity, Problem
 from cgmh.text.lexicon import NO_WORD, Lexicon
 from cgmh.text.words import Words
 
-_LM_COST = 100.0
+LM_COST = 100.0
+_FEW_STATES = 1500
 _EXPLAINED_AT_ONCE = 32  # the least padded size, so that any number compiles once
 
 
 class Target:
-    """A distribution over sentences: a language model times factors.
+    """A distribution over texts: a language model times factors.
 
-    log π(x) = log p_LM(x) + Σ weight_i · log s_i(x), over sentences x that are not empty.
+    log π(t) = log p_LM(t) + Σ weight_i · log s_i(text(t)), over the model's token sequences t whose
+    text is not blank.
 
     Args:
         lm: a model from `load_lm`.
         *factors: the constraints and preferences s_i. None is added that you do not pass.
+        multiline: let a text go on past a line break, which otherwise ends it. A factor that asks
+            for a line break, such as a `Regex` that names one, does the same.
 
     Attributes:
         lm: the language model.
         factors: the factors, in the order given.
+        multiline: whether a text may have several lines.
 
     Raises:
         InputError: `lm` is not a loaded model, or a factor is not a `Factor` with a finite weight.
@@ -55,18 +61,20 @@ class Target:
         {'lm': -8.8, 'keywords': 0.0, 'length': -inf}
     """
 
-    def __init__(self, lm: LanguageModel, *factors: Factor) -> None:
+    def __init__(self, lm: LanguageModel, *factors: Factor, multiline: bool = False) -> None:
         if not isinstance(lm, LanguageModel):
             raise InputError(f"a target starts with a language model from load_lm, not {lm!r}")
         check_factors(factors)
         self.lm = lm
         self.factors = factors
+        self.multiline = multiline or any(factor.multiline for factor in factors)
 
     def explain(self, text: str) -> dict[str, float]:
-        """Score a sentence term by term, even one that a factor rules out.
+        """Score a text term by term, in its canonical tokens, even one that a factor rules out.
 
         Args:
-            text: any sentence. The model splits it into words.
+            text: as it is written. White space around it is left out, unless the target is
+                `multiline` or has a `Regex`.
 
         Returns:
             Each term of log π, weight included: "lm", then the factors by name. A name that is
@@ -75,28 +83,29 @@ class Target:
         Raises:
             InputError: the text is empty.
         """
-        words = self._split(text)
+        words = self.read(text)
         if not words:
             raise InputError("the text is empty; give a sentence")
         return bind(self, words).explain([words])[0]
 
     def log_density(self, text: str) -> float:
-        """Score a sentence.
+        """Score a text.
 
         Args:
-            text: any sentence that is not empty.
+            text: as for `explain`.
 
         Returns:
-            log π up to its normalising constant, or −∞ if the sentence is ruled out.
+            log π up to its normalising constant, or −∞ if the text is ruled out.
         """
         return sum(self.explain(text).values())
 
-    def _split(self, text: str) -> Words:
-        return self.lm.split(text)
+    def read(self, text: str) -> Words:
+        whole = self.multiline or any(isinstance(factor, Regex) for factor in self.factors)
+        return self.lm.read(text if whole else text.strip())
 
 
 class BoundTarget(Problem):
-    """A target on arrays: each row is a sentence, as numbers of `lexicon`, padded with 0."""
+    """A target on arrays: each row is a text, as numbers of `lexicon`, padded with 0."""
 
     max_length = 32
     """The width of the rows, for the lookahead. It is set before a kernel is bound."""
@@ -106,63 +115,59 @@ class BoundTarget(Problem):
     def __init__(self, target: Target, lexicon: Lexicon) -> None:
         self.adapted: Counts = {}
         """What the lookahead has learnt, here or in the run that this goes on with."""
-        self.target, self.lexicon, self.lm = target, lexicon, target.lm
+        self.target, self.lexicon = target, lexicon
+        self.lm = target.lm.with_lines(target.multiline)
         factors = target.factors
-        self._names = _numbered(["lm", *map(label_of, factors)])
+        self._names = _numbered(["lm", *(factor.factor_name for factor in factors)])
         self._terms = [
             self.lm.bind(lexicon),
             *(factor.bind(lexicon, self.lm) for factor in factors),
         ]
         lexicon.open &= all(map(scores_any_word, self._terms))
         self._weights = np.array([1, *(factor.weight for factor in factors)], np.float32)
-        self._order = order = np.argsort(
-            [_LM_COST, *(factor.cost for factor in factors)], kind="stable"
-        )
+        self._costs = [LM_COST, *(factor.cost for factor in factors)]
+        self._order = order = np.argsort(self._costs, kind="stable")
         super().__init__(
             eqx.Partial(_product, [self._terms[i] for i in order], self._weights[order])
         )
 
-    def automata(self, with_room: bool = True) -> dict[str, Sequence[Automaton]]:
-        """By their factors' names. One more stands for `room`, unless another ends sooner."""
-        own = (steering(factor, self.lm) for factor in self.target.factors)
-        found = {name: a for name, a in zip(self._names[1:], own, strict=True) if a}
-        limits = [a.longest() for each in found.values() for a in each if a.limits_length]
-        if with_room and not any(limit <= self.max_length for limit in limits if limit is not None):
-            found[f"max_length={self.max_length}"] = [Room(self.max_length)]
-        return found
+    @cached_property
+    def automata(self) -> list[tuple[str, Factor, Automaton]]:
+        """Each with its factor, and the name of that."""
+        factors = zip(self._names[1:], self.target.factors, strict=True)
+        return [(name, own, a) for name, own in factors for a in automata_of(own, self.lm)]
 
     @cached_property
     def lookahead(self) -> Lookahead:
-        return self.make_lookahead()
+        return Lookahead(self.products(), self.adapted)
 
-    def make_lookahead(
-        self,
-        with_room: bool = True,
-        few_classes: bool = False,
-        small_parts: bool = False,
-        flat: bool = False,
-    ) -> Lookahead:
+    def look_ahead_roughly(self, whole: bool = False, flat: bool = False) -> None:
+        """With few classes and, unless `whole`, small tables. That is quick, and suits a search.
+
+        A `flat` lookahead asks the model nothing, and only rules out what cannot end well.
+        """
+        products = self.products(MAX_JOINT_STATES if whole else _FEW_STATES, timed=False)
+        self.lookahead = Lookahead(products, self.adapted, True, flat, self.word_score)
+
+    def word_score(self, word: str) -> float:
+        """What its `WordScore`s give a word."""
+        own = (factor for factor in self.target.factors if isinstance(factor, WordScore))
+        return sum(factor.weight * max(factor.of_word(word), -1e9) for factor in own)
+
+    def products(self, max_states: int = MAX_JOINT_STATES, timed: bool = True) -> Products:
         """Raises `Impossible` if the factors clash, before the model is asked anything.
 
-        `few_classes` and `small_parts` make it rougher and several times quicker, which suits a
-        beam search. A `flat` one asks the model nothing, and only rules out what cannot end well.
+        If they are `timed`, the tables know of `max_length`, unless a factor ends a text sooner.
         """
+        automata = [(name, own) for name, _, own in self.automata if own.looks_ahead]
+        limits = [own.longest() or math.inf for _, own in automata if own.limits_length]
+        if not automata or (timed and min(limits, default=math.inf) > self.max_length):
+            (clock := Length(0)).max_words = self.max_length if timed else None
+            automata.append((f"max_length={self.max_length}", clock))
+        factors = {name: own for name, own, _ in self.automata if isinstance(own, Constraint)}
+        implied = [(name, a) for name, own in factors.items() for a in own.implied(self.lm)]
         units = (self.lexicon.open and self.lm.subwords()) or WordUnits(self.lm, self.lexicon)
-        products = Products(self.automata(with_room), units, self.lm, small_parts)
-        factors = zip(self._names[1:], self.target.factors, strict=True)
-        parts = products.parts({name: implied(factor, self.lm) for name, factor in factors})
-        return Lookahead(units, parts, products.named, self.adapted, few_classes, flat)
-
-    def word_scores(self) -> Iterator[tuple[float, np.ndarray]]:
-        """The weight of each `WordScore`, and its table over the lexicon."""
-        for factor, term in zip(self.target.factors, self._terms[1:], strict=True):
-            if type(factor) is WordScore:
-                yield factor.weight, np.asarray(term.args[0].table)  # type: ignore[attr-defined]
-
-    def allows(self, words: Words) -> bool:
-        """Whether the sentence passes the factors that cost less than the model."""
-        ids, cheap = self.lexicon.encode_padded([words]), takewhile(bool, self._order)
-        return all(call(self._terms[i], ids)[0] > -math.inf for i in cheap)
+        return Products(automata, implied, units, self.lm, max_states)
 
     def ranked(self, sentences: Sequence[Words]) -> list[Words]:
         """The distinct ones that the target allows, best first."""
@@ -178,9 +183,10 @@ class BoundTarget(Problem):
                 word for word in factor.words(target.lm) if word not in self.lexicon.ids
             ]:
                 raise InputError(
-                    f"the surrogate's {label_of(factor)} needs {missing[0]!r}, "
+                    f"the surrogate's {factor.factor_name} needs {missing[0]!r}, "
                     "which the target lacks"
                 )
+        (target := copy.copy(target)).multiline = self.target.multiline
         other = BoundTarget(target, self.lexicon)
         other.max_length = self.max_length
         return other
@@ -200,12 +206,17 @@ class BoundTarget(Problem):
             rows += np.asarray(table)[: len(batch)].tolist()
         return [dict(zip(self._names, row, strict=True)) for row in rows]
 
-    def ruled_out_by(self, words: Words) -> str:
-        """The name of the cheapest term that rules the sentence out."""
+    def ruled_out_by(self, words: Words, max_cost: float = math.inf, lm: bool = True) -> str:
+        """The name of the cheapest term that rules the text out, if one that costs less does."""
         ids = self.lexicon.encode_padded([words])
-        return next(
-            self._names[i] for i in self._order if call(self._terms[i], ids)[0] == -math.inf
-        )
+        terms = (i for i in self._order if self._costs[i] < max_cost and (lm or i))
+        return next((self._names[i] for i in terms if call(self._terms[i], ids)[0] == -np.inf), "")
+
+    def factor_scores(self, texts: Sequence[Words]) -> np.ndarray:
+        """log π without the model's own term, for texts that the factors allow."""
+        ids = self.lexicon.encode_padded(texts)
+        terms = [np.asarray(call(term, ids), float)[: len(texts)] for term in self._terms[1:]]
+        return self._weights[1:] @ terms
 
     def log_densities(self, sentences: Sequence[Words]) -> np.ndarray:
         return np.asarray(call(self.log_density, self.lexicon.encode_padded(sentences)))[
@@ -227,7 +238,7 @@ def check_factors(factors: Sequence[Factor], name: str = "factors") -> None:
             raise InputError(f"{factor!r} is not a factor; wrap a function in Require or Score")
         if not math.isfinite(factor.weight):
             raise InputError(
-                f"the weight of {label_of(factor)} is {factor.weight}; give a finite number"
+                f"the weight of {factor.factor_name} is {factor.weight}; give a finite number"
             )
 
 

@@ -1,82 +1,67 @@
-"""Proposing whole sentences from a model that gives every next unit's probability."""
+"""Proposing whole texts from a model that gives every next unit's probability."""
 
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cgmh.factors.lookahead import Lookahead
-from cgmh.factors.tables import DEAD
+from cgmh.factors.target import BoundTarget
 from cgmh.lm.adapter import distinct_rows
 from cgmh.lm.units import Prefix, Subwords
+from cgmh.search.guide import Guide
 from cgmh.search.smc import FREE
-from cgmh.text.lexicon import Lexicon
+from cgmh.text.lexicon import row_length
 
 _MASKED = 0.05  # a proposal's share for plain masking, in case h is far out
-_UNMASKED = 0.002  # and for the model alone, since a table over tokens is only a guess
-_LOST_COST = 5.0  # nats of ψ
-_MAX_RAMBLING = 3.0
+_UNMASKED = 0.002  # and for the model alone, since a table over tokens may be a guess
+_MAX_LONG_WORD_COST = 3.0
 _MIN_LOG_P = -80.0  # float32 holds its exponential
 _BLOCK = 1 << 15  # numbers that stay in the processor's cache
-_MAX_PLACES = 200_000
-
-
-class _Place(NamedTuple):
-    """Where a prefix has led."""
-
-    states: tuple[int, ...]
-    last: int
-    """The class of its last unit."""
-    canonical: bool
-    """Whether its text would be spelt so. If not, its sentence most likely has weight zero."""
-    cost: float
-    """What its last unit added to `_rambling`."""
 
 
 class DenseWriter:
     """q(w | prefix) ∝ p(w | prefix) · h(step(s, w), class(w)), and ψ is its normaliser.
 
-    It is plain Python. All its particles' distinct prefixes go to the model in one batch.
+    It is plain Python. All its particles' distinct prefixes go to the model in one batch. While a
+    sweep lasts, p is multiplied by the factors' scores of the prefix, which the caller's final
+    weights divide out again.
     """
 
-    def __init__(self, lookahead: Lookahead, lexicon: Lexicon) -> None:
-        self.lookahead, self._lexicon, self._units = lookahead, lexicon, lookahead.units
+    def __init__(self, bound: BoundTarget) -> None:
+        self._bound, self.lookahead, self._units = bound, bound.lookahead, bound.lookahead.units
         self.end, self.max_particles = self._units.end, self._units.max_prefixes
         self.learning = False
         self.sharpness = 1.0
         """The model's probabilities are raised to this power, to suit a target that is."""
-        self._order = np.argsort(lookahead.cells, kind="stable")
-        self._bounds = np.searchsorted(
-            lookahead.cells[self._order], np.arange(len(lookahead.usable) + 1)
-        )
+        self._guide, cells = Guide(bound), self.lookahead.cells
+        self._order = np.argsort(cells, kind="stable")
+        self._bounds = np.searchsorted(cells[self._order], np.arange(self.lookahead.size + 1))
         self._ranks = np.argsort(self._order)
-        self._places: dict[Prefix, _Place] = {}
+
+    def refit(self) -> None:
+        self.lookahead.fit()
+        self._guide.by_cell.cache_clear()
 
     def to_units(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sentences as padded units, and whether each is one that it could write."""
+        """Texts as padded units, and whether each is one that it could write."""
         distinct, index = distinct_rows(ids)
-        sentences = self._lexicon.decode(distinct)
-        encoded, room = self._units.encode(sentences), self._units.room(ids.shape[1])
-        units, writable = np.full((len(distinct), room + 1), self.end, np.int32), []
+        texts = self._bound.lexicon.decode(distinct)
+        encoded, limit = self._units.encode(texts), self._units.max_units(ids.shape[1])
+        units, writable = np.full((len(distinct), limit + 1), self.end, np.int32), []
         for row, words, own, back in zip(
-            units, sentences, encoded, self._units.decode(encoded), strict=True
+            units, texts, encoded, self._units.decode(encoded), strict=True
         ):
-            pieces = map(self._units.pieces.__getitem__, own)
-            writable.append(back == words and len(own) <= room and all(pieces))
+            writable.append(back == words and len(own) <= limit and bool(self._guide.node(own)))
             row[: len(own) * writable[-1]] = own[: len(own) * writable[-1]]
         return units[index], np.array(writable)[index]
 
     def to_ids(self, units: np.ndarray, width: int) -> np.ndarray:
-        """A row is left empty unless it is the canonical spelling of a sentence that fits."""
+        """A row is left empty unless it is a text that fits."""
         distinct, index = distinct_rows(units)
-        prefixes = self._prefixes(distinct)
-        sentences = self._units.decode(prefixes)
-        pairs = zip(sentences, prefixes, self._units.encode(sentences), strict=True)
-        valid = [
-            words if own == usual and len(words) <= width else () for words, own, usual in pairs
-        ]
-        return self._lexicon.encode(valid, width)[index]
+        texts = self._units.decode(self._prefixes(distinct))
+        fitting = [words if row_length(words) <= width else () for words in texts]
+        return self._bound.lexicon.encode(fitting, width)[index]
 
     def start(self, units: np.ndarray, lengths: np.ndarray, conditional: bool) -> np.ndarray:
         self._interests, self._independent = self.lookahead.no_interest[None], conditional
@@ -90,7 +75,7 @@ class DenseWriter:
             np.column_stack([carry, units[:, : lengths.max() + 1]])[active]
         )
         prefixes = self._prefixes(distinct[:, 1:])
-        alive = np.array([DEAD not in place.states for place in self._locate(prefixes)])
+        alive = np.array([*map(self.allows, prefixes)])
         twists = np.full(len(prefixes), -np.inf)
         if alive.any():
             twists[alive] = self.read(
@@ -101,45 +86,47 @@ class DenseWriter:
         self._any = bool(alive.any())
         return rows, log_twists
 
+    def allows(self, prefix: Prefix) -> bool:
+        return self._guide.node(prefix) is not None
+
     def read(self, prefixes: Sequence[Prefix], interests: np.ndarray) -> np.ndarray:
         """Ask the model, and make the proposal after each prefix. Gives log ψ."""
-        lookahead, places = self.lookahead, self._locate(prefixes)
+        lookahead, guide = self.lookahead, self._guide
+        nodes: list[Any] = [*map(guide.node, prefixes)]
         rows = self._units.rows(prefixes)
         if self.sharpness != 1:
             rows *= self.sharpness  # not normalised again, so that a sweep aims at p to that power
         masses = self._cell_masses(rows)
-        states = np.array([place.states for place in places])
-        found = (states >= 0).all(1)
-        if self.learning:
-            classes = np.array([place.last for place in places])
-            lookahead.observe(states[found], classes[found], masses[found])
+        usual = np.array([bool(node.parts) and not node.begun for node in nodes])
+        if self.learning and usual.any():
+            states = np.array([node.parts for node in compress(nodes, usual)])
+            classes = np.array([*map(guide.last_class, prefixes)])
+            lookahead.observe(states, classes[usual], masses[usual])
 
         allowed = np.tile(lookahead.usable, (len(prefixes), 1))
-        allowed[:, 0] = [*map(bool, prefixes)]  # no sentence is empty
+        allowed[:, 0] = [*map(bool, prefixes)]  # no text is empty
         self._interests = np.where(
             allowed[:, :1], lookahead.interests(interests, masses), interests
         )
-        log_h = np.where(allowed, 0.0, -np.inf)
-        for row in np.flatnonzero(found).tolist():
-            log_h[row] += lookahead.log_twists(places[row].states, self._interests[row])
-        top, may_end = log_h.max(1), found & (log_h[:, 0] > -np.inf)
-        stuck = top == -np.inf
-        log_h[stuck] = np.where(allowed[stuck], 0.0, -np.inf)
-        steered = np.exp(log_h - np.where(stuck, 0, top)[:, None])
+        log_h = np.array([*map(guide.log_h, prefixes)], float)
+        for row in np.flatnonzero(usual).tolist() if self._interests.size else ():
+            log_h[row] += lookahead.log_interest(nodes[row].parts, self._interests[row])
+        for row in np.flatnonzero(log_h.max(1) == -np.inf).tolist():
+            log_h[row, allowed[row]] = guide.lost_value(prefixes[row])
+        top = log_h.max(1)
+        steered = np.exp(log_h - top[:, None])
         unmasked = _UNMASKED * isinstance(self._units, Subwords)
         shares = 1 - _MASKED - unmasked, _MASKED, unmasked
         self._masses, self._tilts = masses, np.zeros_like(masses)
         for share, tilt in zip(shares, (steered, log_h > -np.inf, allowed), strict=True):
             self._tilts += share * tilt / (masses * tilt).sum(1, keepdims=True)
         twists = np.log((masses * steered).sum(1)) + top
-        for row in np.flatnonzero((~found | stuck) & bool(unmasked)).tolist():
-            twists[row] = self._lost_twist(prefixes[row])
-        doubts = _LOST_COST * np.array([not place.canonical for place in places])
-        self._costs = np.array([place.cost for place in places])
-        # A finished particle has no ψ, so one that is most likely ruled out must pay as it ends.
+        self._nodes = nodes
+        self._gains = np.array([self._score(own) - self._score(own[:-1]) for own in prefixes])
+        # A finished particle has no ψ, so one that the tables rule out must pay as it ends.
         # Otherwise it would outweigh all that still have a rare word to come.
-        self._end_costs = doubts + np.where(may_end, 0, _LOST_COST * found - twists.clip(-500, 0))
-        return twists - self._costs - doubts
+        self._end_costs = np.where(log_h[:, 0] > -np.inf, 0, -twists.clip(-500, 0))
+        return twists + self._gains
 
     def _cell_masses(self, rows: np.ndarray) -> np.ndarray:
         """It turns the rows into probabilities in place, in the order of the cells."""
@@ -175,35 +162,19 @@ class DenseWriter:
         unit[free] = self._order[ranks]
         log_p = np.log(self._probs[carry, self._ranks[unit]], dtype=float)
         log_q = log_p + np.log(self._tilts[carry, self.lookahead.cells[unit]])
-        costs = self._costs[carry] + (unit == self.end) * self._end_costs[carry]
-        return carry, unit, log_p - costs, log_q
+        ending, last = unit == self.end, -self._end_costs
+        for row in np.unique(carry[ending]).tolist():
+            node = self._nodes[row]
+            last[row] += self.sharpness * (self._guide.end_score(node) - node.score)
+        return carry, unit, log_p + self._gains[carry] + np.where(ending, last[carry], 0), log_q
 
-    def _lost_twist(self, prefix: Prefix) -> float:
-        """Outside the tables, a prefix is taken to be less promising than its last place within."""
-        while min((place := self._locate([prefix])[0]).states) < 0 and prefix:
-            prefix = prefix[:-1]
-        return self.lookahead.log_value(place.states, place.last) - _LOST_COST
-
-    def _locate(self, prefixes: Sequence[Prefix]) -> list[_Place]:
-        if len(self._places) > _MAX_PLACES:
-            self._places.clear()
-        if new := [prefix for prefix in prefixes if prefix not in self._places]:
-            units, texts, usual = self._units, [None] * len(new), [True] * len(new)
-            if isinstance(units, Subwords):
-                texts, usual = units.texts(new), units.are_canonical(new)  # type: ignore[assignment]
-            for prefix, text, canonical in zip(new, texts, usual, strict=True):
-                states = tuple(part.locate(prefix, text) for part in self.lookahead.parts)
-                last = self.lookahead.classes[prefix[-1]] if prefix else 0
-                cost = self._rambling(prefix) - self._rambling(prefix[:-1]) if text else 0.0
-                self._places[prefix] = _Place(states, last, canonical, cost)
-        return [self._places[prefix] for prefix in prefixes]
-
-    def _rambling(self, prefix: Prefix) -> float:
-        """Nats taken off p while a sweep lasts, for many more tokens than words. The final weights
-        give them back. Without this, one endless address keeps all the other particles waiting.
+    def _score(self, prefix: Prefix) -> float:
+        """The factors' own, less a cost for many more tokens than words. Without that, one endless
+        address keeps all the other particles waiting.
         """
-        words = sum(self._units.pieces[token][:1] == " " for token in prefix)
-        return min(max(len(prefix) - 2 * words - 12, 0) / 2, _MAX_RAMBLING)
+        node: Any = self._guide.node(prefix)
+        excess = max(len(prefix) - 2 * node.length - 12, 0)
+        return self.sharpness * node.score - min(excess / 2, _MAX_LONG_WORD_COST)
 
     def _prefixes(self, units: np.ndarray) -> list[Prefix]:
         lengths = (units != self.end).sum(1).tolist()

@@ -13,15 +13,16 @@ from cgmh.mcmc.arrays import Key, bits, xp
 from cgmh.mcmc.host import HostFunction
 from cgmh.mcmc.kernel import Kernel, Step
 from cgmh.mcmc.metropolis import metropolis_step
-from cgmh.text.lexicon import NO_WORD, Lexicon
-from cgmh.text.words import Words
+from cgmh.text.lexicon import NO_WORD, Lexicon, laid_out
+from cgmh.text.rendering import gaps, tokens_of
+from cgmh.text.words import Words, shared_length
 
 
 class Edit(Kernel):
     """A Metropolis-Hastings kernel on sentences, from your own proposal in Python.
 
-    A candidate that is too long, or has a word outside the lexicon, is rejected. A wrong ratio
-    raises no error, so run `check_kernel` on it.
+    A candidate that is too long, or has a word outside the lexicon, is rejected. The text
+    keeps its line breaks and other spacing. A wrong ratio raises no error, so run `check_kernel`.
 
     Args:
         propose: takes a NumPy generator and the words x. It gives the new words x′ and log g(x |
@@ -44,13 +45,13 @@ class Edit(Kernel):
         def propose(ids: np.ndarray, seed: np.ndarray) -> np.ndarray:
             rng, width = np.random.default_rng(seed), ids.shape[1]
             rows = np.column_stack([ids, np.full(len(ids), -np.inf)])
-            for row, numbers, old in zip(rows, ids.tolist(), lexicon.decode(ids), strict=True):
-                words, log_ratio = self._propose(rng, old)
+            for row, old in zip(rows, lexicon.decode(ids), strict=True):
+                words, log_ratio = self._propose(rng, tuple(old))
                 if isinstance(words, str) or not log_ratio < math.inf:
                     raise InputError(
                         f"{self.moves[0]} must return a list of words and a number or -inf"
                     )
-                new = _numbered(words, old, numbers, lexicon)
+                new = _numbered(tuple(words), old, lexicon)
                 if new is not None and len(new) <= width:
                     row[:] = *new, *[NO_WORD] * (width - len(new)), log_ratio
             return rows
@@ -60,14 +61,18 @@ class Edit(Kernel):
         )
 
 
-def _numbered(
-    words: Sequence[str], old: Words, old_numbers: list[int], lexicon: Lexicon
-) -> list[int] | None:
-    """None if a word is unknown. Words that the lexicon has grown by may move, but no more."""
-    own, size = dict(zip(old, old_numbers, strict=False)), lexicon.size
-    numbers = [own.get(word) or lexicon.ids.get(word, NO_WORD) for word in words]
-    before, after = (sorted(n for n in row if n >= size) for row in (old_numbers, numbers))
-    return numbers if all(numbers) and before == after else None
+def _numbered(words: Words, old: Words, lexicon: Lexicon) -> list[int] | None:
+    """The row for the words, in the old text's spacing. None if the move could not be undone.
+
+    Gaps come and go after the first word that differs, and only usual ones may go. Words that the
+    lexicon has grown by may move, but no more.
+    """
+    own, same, grown = gaps(old), shared_length(words, old), len(words) - len(old)
+    kept, dropped, rest = own[: same + 1], own[same + 1 :][: max(-grown, 0)], own[same + 1 :]
+    before, after = (sorted(w for w in each if w not in lexicon.ids) for each in (old, words))
+    if tokens_of(old) or before != after or not all(words) or {*dropped} - {None}:
+        return None
+    return [*map(lexicon.number, laid_out(words, kept + [None] * grown + rest[len(dropped) :]))]
 
 
 def _on_host(propose: HostFunction, key: Key, ids: Array) -> tuple[Array, Array]:

@@ -69,7 +69,8 @@ class WordProposal(Recipe):
         """A JAX function from (sentences, a gap in each) to logits over the lexicon."""
         lexicon = target.lexicon
         return slots_on_host(
-            lambda slots: np.stack([_logits(self.weights(*s), lexicon) for s in slots]), lexicon
+            lambda slots: np.stack([_logits(self.weights(*map(tuple, s)), lexicon) for s in slots]),
+            lexicon,
         )
 
 

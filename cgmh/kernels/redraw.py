@@ -26,11 +26,11 @@ _SHARPEST = 2.5  # power of the model in a cooled chain's proposal, past which r
 
 
 class Redraw(Kernel):
-    """Cuts a sentence, and draws the rest again by conditional SMC, steered by the lookahead.
+    """Cuts a text, and draws the rest again by conditional SMC, steered by the lookahead.
 
-    The current sentence is the particle that is kept (Andrieu, Doucet and Holenstein 2010). Most
-    cuts are at the very start, so one move can reach any sentence. Under a transformer it writes
-    tokens, and so reaches numbers, names and words that are in no list.
+    The current text is the particle that is kept (Andrieu, Doucet and Holenstein 2010). Most cuts
+    are at the very start, so one move can reach any text. Under a transformer it writes tokens,
+    and so reaches any word, spacing and spelling.
 
     Args:
         particles: for each chain, from 2 to 1,024. More cost more, and are accepted more often.
@@ -44,7 +44,7 @@ class Redraw(Kernel):
 
     def bind_step(self, problem: BoundTarget) -> Step:
         check_sentences(problem)
-        if problem.lm.compiled:
+        if _compiles(problem):
             return eqx.Partial(_redraw, writer_of(problem), problem.log_density, self._particles)
         return PythonStep(eqx.Partial(_in_batches, problem, problem.log_density, self._particles))
 
@@ -52,13 +52,13 @@ class Redraw(Kernel):
 def writer_of(bound: BoundTarget) -> Any:
     """Made when it is first needed: a kernel that is bound later may yet close the lexicon."""
     if bound.writer is None:
-        lm: Any = bound.lm
-        bound.writer = (
-            SparseWriter(bound.lookahead, bound.lexicon, lm)
-            if lm.compiled
-            else DenseWriter(bound.lookahead, bound.lexicon)
-        )
+        sparse = _compiles(bound) and SparseWriter(bound.lookahead, bound.lexicon, bound.lm)
+        bound.writer = sparse or DenseWriter(bound)
     return bound.writer
+
+
+def _compiles(bound: BoundTarget) -> bool:
+    return bound.lm.compiled and not any(factor.scores_prefixes for factor in bound.target.factors)
 
 
 def scored(

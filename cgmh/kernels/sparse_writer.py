@@ -6,8 +6,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from cgmh.factors.lookahead import Lookahead
 from cgmh.lm.ngram.tilted import TiltedLists
+from cgmh.lookahead.estimate import Lookahead
 from cgmh.mcmc.arrays import Key, Module, fori_loop, pad, take, xp
 from cgmh.text.lexicon import NO_WORD, Lexicon, padded
 
@@ -41,20 +41,12 @@ class SparseWriter(Module):
         def stacked(arrays: list[np.ndarray], shape: tuple[int, ...], fill: float) -> Array:
             return jax.device_put(np.stack([_grown(array, shape, fill) for array in arrays]))
 
-        def logs(values: np.ndarray, power: int) -> np.ndarray:
-            powered = power * np.log(np.where(values > 0, values, 1))
-            return np.where(values > 0, powered, -np.inf).astype(np.float32)
-
         self.lists = lm.tilted_lists(lexicon, lookahead.cells, by_cell[1])
         self.classes = jax.device_put(_grown(lookahead.classes.astype("i4"), (lexicon.size,), 0))
         steps = [p.table.next[:, g] % states for p, g in zip(parts, lookahead.groups, strict=True)]
         self.next = stacked(steps, by_cell, states - 1)
-        values = [logs(h, part.power) for h, part in zip(lookahead.values, parts, strict=True)]
-        self.log_values = stacked(values, by_class, -np.inf)
-        after = [
-            logs(lookahead.after(at, np.arange(len(part.table.states))), part.power)
-            for at, part in enumerate(parts)
-        ]
+        self.log_values = stacked(lookahead.log_values, by_class, -np.inf)
+        after = [*map(lookahead.log_after, range(len(parts)))]
         self.log_after = stacked(after, by_cell, -np.inf)
 
     def to_units(self, ids: Array) -> tuple[Array, Array]:

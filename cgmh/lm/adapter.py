@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from cgmh.lm.cache import Cache
 from cgmh.mcmc.arrays import Key, Module, is_numpy, take
 from cgmh.mcmc.host import Handle, HostFunction
-from cgmh.text.lexicon import Lexicon
+from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.rendering import respelled
 from cgmh.text.words import Words
 
 SlotLogits = Callable[[Array, Array], Array]
@@ -33,22 +34,27 @@ class Gaps(Protocol):
 _SCORES_BUDGET = 64 << 20
 
 
-def on_host(score: Callable[[Sequence[Words]], ArrayLike], lexicon: Lexicon) -> HostFunction:
-    """`score` sees sentences in batches, and never an empty row, which scores 0.
+def on_host(
+    score: Callable[[Sequence[Words]], ArrayLike], lexicon: Lexicon, reads_tokens: bool = False
+) -> HostFunction:
+    """`score` sees texts in batches, and never an empty row, which scores 0. Unless it
+    `reads_tokens`, all spellings of a text are one to it.
 
-    A sentence keeps its first score for as long as it is among the last 200,000 or so.
+    A text keeps its first score for as long as it is among the last 200,000 or so.
     """
     cache = Cache(_SCORES_BUDGET)
 
     def cached(ids: np.ndarray) -> np.ndarray:
         distinct, index = distinct_rows(ids)
-        sentences = lexicon.decode(distinct)
-        scores = {words: cache.get(words) if words else 0.0 for words in sentences}
+        texts = lexicon.decode_checked(distinct)
+        texts = texts if reads_tokens else [words and respelled(words) for words in texts]
+        scores = {words: cache.get(words) for words in texts if words}
         if new := [words for words, found in scores.items() if found is None]:
             for words, found in zip(new, np.asarray(score(new)).tolist(), strict=True):
                 scores[words] = found
                 cache.put(words, found)
-        return np.array([scores[words] for words in sentences])[index]
+        values = [scores[words] if words else -np.inf for words in texts]
+        return np.where(distinct[:, 0] == NO_WORD, 0.0, values)[index]
 
     return HostFunction(cached)
 
@@ -60,8 +66,9 @@ def slots_on_host(
 
     def ranked(ids: np.ndarray, gaps: np.ndarray) -> np.ndarray:
         distinct, index = distinct_rows(np.column_stack([ids, gaps]))
-        sentences = zip(lexicon.decode(distinct[:, :-1]), distinct[:, -1], strict=True)
-        return rank([(words[:gap], words[gap:]) for words, gap in sentences])[index]
+        left = np.arange(ids.shape[1]) < distinct[:, -1:]
+        sides = (lexicon.decode(distinct[:, :-1] * side) for side in (left, ~left))
+        return rank([*zip(*sides, strict=True)])[index]
 
     return eqx.Partial(HostFunction(ranked), trailing=(lexicon.size,))
 
@@ -69,7 +76,8 @@ def slots_on_host(
 class WordTable(Module):
     """A value for each word number, even one that the lexicon has grown by since.
 
-    Those are past the end of `table`, and `value` is asked for them. They arise only in NumPy.
+    Those are past the end of `table`, and arise only in NumPy. `value` is asked for the words
+    among them, and other entries count as "no word".
     """
 
     table: Array
@@ -77,7 +85,12 @@ class WordTable(Module):
 
     def __init__(self, table: Any, value: Callable[[str], object], lexicon: Lexicon) -> None:
         self.table = table
-        self._later = Handle(cache(lambda number: value(lexicon.decode([[number]])[0][0])))
+
+        def later(number: int) -> object:
+            (words,) = lexicon.decode([[number]])
+            return value(words[0]) if words and type(words) is tuple else table[NO_WORD]
+
+        self._later = Handle(cache(later))
 
     def __getitem__(self, ids: Array) -> Array:
         if not (is_numpy() and (later := ids >= len(self.table)).any()):

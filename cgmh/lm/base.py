@@ -46,6 +46,9 @@ class LanguageModel(ABC):
     takes_prompt: bool = False
     open_vocabulary: bool = False
     """Whether it can spell any word."""
+    multiline: bool = False
+    """Whether a text goes on past a line break, and only the model's end token ends it."""
+    has_chat_template: bool = False
     slow: bool = False
     """Whether a batch of scores costs milliseconds, so that few and large batches are best."""
     parameters: int = 0
@@ -68,15 +71,25 @@ class LanguageModel(ABC):
         return Counter()
 
     def score(self, text: str) -> float:
-        """Score one sentence.
+        """Score one text, in its canonical tokens.
 
         Args:
-            text: the sentence, without the prompt.
+            text: without the prompt. White space around it is left out.
 
         Returns:
-            The natural log of its probability after the prompt, its end included.
+            The natural log of its probability after the prompt, its end included. A line break
+            ends a text too, unless it has one within it.
         """
-        return float(self.log_probs([self.split(text)])[0])
+        lm = self.with_lines("\n" in (text := text.strip()))
+        return float(lm.log_probs([lm.read(text)])[0])
+
+    def with_lines(self, multiline: bool) -> "LanguageModel":
+        """A copy that is `multiline` or not, if it can write a line break at all."""
+        return self
+
+    def read(self, text: str) -> Words:
+        """`split`, with the text's own spacing if the model writes spaces."""
+        return self.split(text)
 
     def with_prompt(self, prompt: Prompt) -> "LanguageModel":
         """Condition the model on a prompt, in place of any that it has.
@@ -166,7 +179,7 @@ class LanguageModel(ABC):
             self.counts["sentences"] += len(sentences)
             return self.log_probs(sentences)
 
-        return on_host(log_probs, lexicon)
+        return on_host(log_probs, lexicon, reads_tokens=True)
 
     def bind_next(self, lexicon: Lexicon) -> SlotLogits:
         """`next_words` for kernels."""

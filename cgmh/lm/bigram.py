@@ -1,7 +1,7 @@
 """A small model of a model: a bigram table over classes of units, from text that it wrote."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,17 @@ class ClassBigram(NamedTuple):
         _, first, classes = np.unique(marks * len(self.table) + self.classes, True, True)
         old, mass = self.classes[first], np.bincount(classes, self.shares)
         return ClassBigram(classes, self.shares / mass[classes], self.table[old][:, old] * mass)
+
+    def with_line_breaks(self, weights: Mapping[int, float]) -> "ClassBigram":
+        """These units get class 1, which takes half of the end's probability and is a start too."""
+        if not weights:
+            return self
+        classes, shares = self.classes + (self.classes > 0), self.shares.copy()
+        classes[[*weights]], shares[[*weights]] = 1, [*weights.values()]
+        used, classes = np.unique(classes, return_inverse=True)
+        old = np.maximum(used - 1, 0)
+        table = self.table[old][:, old] * np.where(old, 1, 0.5)
+        return ClassBigram(classes, shares / np.bincount(classes, shares)[classes], table)
 
     def coarsened(self, kept: int, units: Sequence[int]) -> "ClassBigram":
         """With one class for all but the first `kept`, and those of the units."""

@@ -1,7 +1,7 @@
 """A model seen as writing one unit at a time: a word of a lexicon, or a token."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,11 @@ _TEXTS, _STEPS = 16, 12
 
 class Units(ABC):
     pieces: Sequence[str]
-    """Each unit's text. It is empty for the end, and for a unit that no sentence has."""
+    """Each unit's text. It is empty for the end, for `fragments`, and for what no text has."""
+    fragments: Mapping[int, bytes] = {}
+    """The units that have only a part of some character."""
+    kept: dict[str, Any]
+    """For what is worked out from the pieces."""
     end: int
     ends: Sequence[int]
     """The model's own tokens that `end` stands for."""
@@ -36,13 +40,14 @@ class Units(ABC):
 
     @abstractmethod
     def encode(self, sentences: Sequence[Words]) -> list[Prefix]:
-        """The canonical units of each."""
+        """The units that each was written in, or else its canonical ones."""
 
     @abstractmethod
-    def decode(self, prefixes: Sequence[Prefix]) -> list[Words]: ...
+    def decode(self, prefixes: Sequence[Prefix]) -> list[Words]:
+        """The inverse of `encode`. It is empty for what is no text, such as half a character."""
 
     @abstractmethod
-    def room(self, words: int) -> int:
+    def max_units(self, words: int) -> int:
         """The most units in a sentence of that many words."""
 
     @abstractmethod
@@ -55,26 +60,10 @@ class Subwords(Units):
 
     spaced_start: bool
     """Whether a sentence's first token has a space too."""
-    kept: dict[str, Any]
-    """For what is worked out from the pieces. It lasts as long as the model."""
-
-    @abstractmethod
-    def texts(self, prefixes: Sequence[Prefix]) -> list[str]: ...
 
     @abstractmethod
     def spellings(self, word: str) -> set[Prefix]:
         """Its tokens at the start of a sentence, and after a space."""
-
-    def are_canonical(self, prefixes: Sequence[Prefix]) -> list[bool]:
-        """Whether each is the canonical spelling of its words, but for a space or a part of a
-        character at its end.
-        """
-        whole = []
-        for prefix in prefixes:
-            while prefix and self.pieces[prefix[-1]][-1:] in " \ufffd":
-                prefix = prefix[:-1]
-            whole.append(prefix)
-        return [a == b for a, b in zip(whole, self.encode(self.decode(whole)), strict=True)]
 
 
 class WordUnits(Units):
@@ -82,6 +71,7 @@ class WordUnits(Units):
 
     def __init__(self, lm: LanguageModel, lexicon: Lexicon) -> None:
         self._lm, self._lexicon, self.pieces = lm, lexicon, lexicon.words
+        self.kept = lexicon.kept
         self._rows = lm._proposal_rows(lexicon)
         self.max_prefixes = min(lm.max_prefixes, (1 << 26) // len(lexicon))
 
@@ -92,12 +82,14 @@ class WordUnits(Units):
         return np.array(rows[:, : len(self.pieces)], np.float32)
 
     def encode(self, sentences: Sequence[Words]) -> list[Prefix]:
-        return [tuple(self._lexicon.ids[word] for word in words) for words in sentences]
+        return [
+            tuple(self._lexicon.ids.get(word, NO_WORD) for word in words) for words in sentences
+        ]
 
     def decode(self, prefixes: Sequence[Prefix]) -> list[Words]:
         return [tuple(self.pieces[unit] for unit in prefix) for prefix in prefixes]
 
-    def room(self, words: int) -> int:
+    def max_units(self, words: int) -> int:
         return words
 
     def bigram(self, named: Sequence[int]) -> ClassBigram:

@@ -7,6 +7,7 @@ on from a checkpoint changes the draws.
 """
 
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -68,10 +69,17 @@ def empty_draws(at: Checkpoint) -> Draws:
     return Draws(*jax.tree.map(lambda a: np.asarray(a)[: at.chains, None][:, :0], row))
 
 
-def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | None) -> Segment:
+def advance(
+    step: Step,
+    start: Checkpoint,
+    deadline: float,
+    progress: bool | None,
+    watch: Callable[[Position], None] = lambda positions: None,
+) -> Segment:
     """Finish the schedule, or go on until the deadline.
 
-    Warm-up's share of the time is its share of the steps, and at most a half.
+    Warm-up's share of the time is its share of the steps, and at most a half. `watch` is shown its
+    positions, with the axes (step, chain, ...).
     """
     schedule = start.schedule
     warmup = 0 if start.sampled else max(schedule.warmup - start.taken, 0)
@@ -92,6 +100,7 @@ def advance(step: Step, start: Checkpoint, deadline: float, progress: bool | Non
             while at.taken < start.taken + warmup and time.monotonic() < warm_by:
                 at, states, _ = stepper.take(at, start.taken + warmup - at.taken)
                 chunks[0] = chunks[0][0], at
+                watch(jax.tree.map(lambda a: a[:, : start.chains], states.position))
                 bar.update(len(states.beta))
             while at.sampled < schedule.steps and time.monotonic() < deadline:
                 at, states, infos = stepper.take(at, schedule.steps - at.sampled)

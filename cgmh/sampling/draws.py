@@ -1,7 +1,7 @@
 """Sentences from nothing, by sequential Monte Carlo: weighted draws, and the starts of chains."""
 
 import time
-from collections import Counter
+import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,10 @@ from cgmh.kernels.redraw import scored, writer_of
 from cgmh.mcmc.arrays import in_numpy, xp
 from cgmh.mcmc.schedule import resolve_seed
 from cgmh.sampling.max_length import max_length_for
+from cgmh.search.guide import none_found
 from cgmh.search.smc import sweep
+from cgmh.text.lexicon import MAX_LENGTH, NEAR_LIMIT, near_limit
+from cgmh.text.rendering import words_of
 from cgmh.text.words import Words
 
 MAX_DRAWS = 100_000
@@ -77,10 +80,22 @@ def smc(
         raise InputError(f"smc draws from a Target, not {target!r:.60}")
     check_count("particles", particles, 1, MAX_DRAWS)
     rng = np.random.default_rng(seed := resolve_seed(seed))
-    bound = bind(target, target.lm.words)
-    bound.max_length = max_length_for(target, [], max_length)
-    adapt(bound, rng, max(particles // 4, _FIRST_PILOT * _PILOT_GROUP))
-    return weighted_draws(bound, rng, particles, seed)
+    limit = max_length_for(target, [], max_length)
+    while True:
+        bound = bind(target, target.lm.words)
+        bound.max_length = limit
+        adapt(bound, rng, max(particles // 4, _FIRST_PILOT * _PILOT_GROUP))
+        draws = weighted_draws(bound, rng, particles, seed)
+        share = draws.weights @ [near_limit(words_of(text), limit) for text in draws.texts]
+        if max_length or share <= NEAR_LIMIT:
+            return draws
+        if (limit := 2 * limit) > MAX_LENGTH:
+            warnings.warn(
+                f"{share:.0%} of the draws are near {MAX_LENGTH} words, where the target is cut "
+                "off; limit their length with a factor",
+                stacklevel=2,
+            )
+            return draws
 
 
 def weighted_draws(
@@ -117,7 +132,7 @@ def adapt(
         with interrupting(deadline):
             _pilot(bound, rng, particles, deadline)
     except OutOfTime:
-        lookahead.fit()
+        writer.refit()
     finally:
         writer.learning = False
 
@@ -126,14 +141,14 @@ def _pilot(bound: BoundTarget, rng: np.random.Generator, particles: int, deadlin
     lookahead, writer, groups = bound.lookahead, writer_of(bound), _FIRST_PILOT
     # No particle might spell a named word unless the lookahead knew how readily it goes on.
     openings = {tokens[:n] for tokens in lookahead.named for n in range(1, len(tokens))}
-    if probes := sorted(openings)[:_MAX_PROBES]:
+    if probes := sorted(filter(writer.allows, openings))[:_MAX_PROBES]:
         with in_numpy():
             writer.read(probes, lookahead.no_interest)
-        lookahead.fit()
+        writer.refit()
     while particles > 0 and time.monotonic() < deadline:
         asked, count = bound.lm.counts["prefixes"], groups * _PILOT_GROUP
         _draw(bound, rng, groups, _PILOT_GROUP, pilot=True)
-        lookahead.fit()
+        writer.refit()
         # Particles that share their prefixes cost little, and so count for less.
         distinct = (bound.lm.counts["prefixes"] - asked) // _PREFIXES_A_PARTICLE
         particles -= int(np.clip(distinct, count // 3, count))
@@ -169,7 +184,7 @@ def _draw(
 ) -> _Drawn:
     """A `pilot` is only for the writer to observe, so it may be cut short, and is not scored."""
     writer, room = writer_of(bound), bound.max_length
-    units = bound.lookahead.units.room(room)
+    units = bound.lookahead.units.max_units(room)
     units = min(units, int(_PILOT_UNITS * room)) if pilot else units
     shape = groups, size
     drawn = _Drawn(
@@ -189,13 +204,6 @@ def _draw(
 
 
 def _none_found(bound: BoundTarget, ids: np.ndarray, advice: str) -> InputError:
-    if sentences := [*filter(None, bound.lexicon.decode(ids))][:16]:
-        ((name, _),) = Counter(map(bound.ruled_out_by, sentences)).most_common(1)
-        return InputError(
-            f"{name} ruled out every sentence that was tried; "
-            f"{advice}, or write it as a Regex or an Automaton, which steers the search"
-        )
-    return InputError(
-        f"no sentence that was tried met {' and '.join(bound.automata())} together, "
-        f"so they may clash; loosen one, or {advice}"
-    )
+    texts = [*filter(None, bound.lexicon.decode(ids))][:16]
+    advice += f", or raise max_length from {bound.max_length}"
+    return none_found(bound, filter(None, map(bound.ruled_out_by, texts)), advice)

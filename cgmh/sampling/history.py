@@ -89,11 +89,14 @@ class History:
 
 
 def extend_history(
-    history: History, bound: BoundTarget, step: Step, deadline: float, progress: bool | None
+    history: History, bound: BoundTarget, step: Step, *options: Any
 ) -> tuple[History, KeyboardInterrupt | None]:
-    """The history once its schedule is done, the deadline has come or Ctrl-C was pressed."""
+    """The history once its schedule is done, the deadline has come or Ctrl-C was pressed.
+
+    The `options` are those of `advance`.
+    """
     start, asked = history.checkpoint, bound.lm.counts.total()
-    draws, end, interrupt = advance(step, start, deadline, progress)
+    draws, end, interrupt = advance(step, start, *options)
     calls = end.scored - start.scored if bound.lm.compiled else bound.lm.counts.total() - asked
     longer = replace(
         history,

@@ -60,7 +60,7 @@ class Run(Views):
         Returns:
             For each chain, its draws after warm-up, each a tuple of words and punctuation marks.
         """
-        return [self._history.lexicon.decode(chain) for chain in self._history.draws.positions]
+        return [[*map(tuple, chain)] for chain in drawn(self)]
 
     def texts(self) -> list[list[str]]:
         """Give the draws as text.
@@ -179,14 +179,10 @@ def load_run(path: FilePath) -> Run:
 
 
 def continue_run(
-    history: History,
-    bound: BoundTarget,
-    kernel: Kernel,
-    step: Step,
-    deadline: float,
-    progress: bool | None,
+    history: History, bound: BoundTarget, kernel: Kernel, step: Step, *options: Any
 ) -> Run:
-    longer, interrupt = extend_history(history, bound, step, deadline, progress)
+    """The `options` are those of `advance`."""
+    longer, interrupt = extend_history(history, bound, step, *options)
     run = Run(longer, bound, kernel)
     if interrupt:
         interrupt.run = run  # type: ignore[attr-defined]
@@ -224,6 +220,11 @@ def warn_if_no_draws(run: Run, since: Checkpoint | None = None) -> None:
 def with_answers(run: Run, answers: Sequence[Words]) -> Run:
     """The run with the sentences that a job chose from it, for its verdict and its report."""
     return Run(replace(run._history, answers=answers), run._bound, run.kernel)
+
+
+def drawn(run: Run) -> list[list[Words]]:
+    """`Run.words`, with each text's spacing and spelling."""
+    return [*map(run._history.lexicon.decode, run._history.draws.positions)]
 
 
 def record_of(run: Run) -> Record:

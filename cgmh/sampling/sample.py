@@ -3,18 +3,19 @@
 import math
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from cgmh.automata.products import Impossible
+from cgmh.automata.tables import TooLarge
 from cgmh.errors import InputError, check_count
-from cgmh.factors.products import Impossible
-from cgmh.factors.tables import TooLarge
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.default import default_kernel, word_kernel
+from cgmh.lm.adapter import distinct_rows
 from cgmh.mcmc.kernel import Kernel, Transition
 from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
@@ -23,7 +24,8 @@ from cgmh.sampling.history import History
 from cgmh.sampling.max_length import max_length_for
 from cgmh.sampling.resume import model_settings
 from cgmh.sampling.run import Run, continue_run, warn_if_no_draws
-from cgmh.text.rendering import render
+from cgmh.text.lexicon import MAX_LENGTH, NEAR_LIMIT, Lexicon, near_limit
+from cgmh.text.rendering import render, respelled
 from cgmh.text.words import Words
 
 MAX_CHAINS = 1024
@@ -67,8 +69,9 @@ def sample(
             together, and the run is then a search, not a sample.
         time_limit: seconds after which the run is cut short. Warm-up gets at most half. It warns if
             that left no draw.
-        max_length: the most words and punctuation marks in a sentence, up to 512. The target is cut
-            off there. By default at least 32, and 8 more than any start or `Length` limit.
+        max_length: the most words and punctuation marks in a text, up to 512. The target is cut
+            off there. By default it starts at 32, or above any start or `Length` limit, and doubles
+            whenever warm-up comes near it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
 
     Returns:
@@ -92,37 +95,58 @@ def sample(
         raise InputError(f"sample draws from a Target, not {target!r:.60}")
     if not isinstance(kernel, Kernel | None):
         raise InputError(f"{kernel!r:.60} is not a kernel")
-    bound, starts = (
-        (bind(target, target.lm.words), []) if init is None else bind_starts(target, init)
-    )
+    starts = [] if init is None else read_starts(target, init)
     if chains is None:
         chains = 4 if init is None or isinstance(init, str) else len(starts)
     check_count("chains", chains, max(len(starts), 1), MAX_CHAINS)
     schedule = checked_schedule(steps, warmup, thin, seed, anneal)
     check_size(chains, steps, time_limit, thin)
     deadline = resolve_deadline(time_limit)
-    if starts:
-        encode_starts(bound, starts, max_length)
-    else:
-        bound.max_length = max_length_for(target, [], max_length)
-    kernel = kernel or _usable_default(bound, bool(starts))
-    transition: Transition | None = kernel.bind(bound)
-    rng, redraws = np.random.default_rng(schedule.seed), "redraw" in kernel.moves
-    if redraws:
-        now = time.monotonic()
-        pilot = min(_PILOT_A_STEP * chains * schedule.warmup, _LARGEST_PILOT)
-        adapt(bound, rng, pilot, now + _PILOT_SHARE * (deadline - now))
-    if not starts:
-        starts, room = find_starts(bound, rng, chains), bound.max_length
-        if not redraws:  # single-word moves need their start's words in the lexicon
-            bound = bind(target, chain(target.lm.words, *starts))
-            bound.max_length, transition = room, None
-    starts = [starts[index % len(starts)] for index in range(chains)]
-    run = sample_from(
-        bound, kernel, starts, schedule, deadline, progress, bound.max_length, transition=transition
-    )
-    warn_if_no_draws(run)
-    return run
+    limit, rng = max_length_for(target, starts, max_length), np.random.default_rng(schedule.seed)
+    while True:
+        bound = bind(target, chain(target.lm.words, *starts))
+        bound.max_length = limit
+        if starts:
+            encode_starts(bound, starts, limit)
+        used = kernel or _usable_default(bound, bool(starts))
+        transition: Transition | None = used.bind(bound)
+        if redraws := "redraw" in used.moves:
+            now = time.monotonic()
+            pilot = min(_PILOT_A_STEP * chains * schedule.warmup, _LARGEST_PILOT)
+            adapt(bound, rng, pilot, now + _PILOT_SHARE * (deadline - now))
+        first = starts or find_starts(bound, rng, chains)
+        if not (starts or redraws):  # moves on words need their start's words in the lexicon
+            first = [*map(respelled, first)]
+            bound, transition = bind(target, chain(target.lm.words, *first)), None
+        first = [first[index % len(first)] for index in range(chains)]
+        grows = max_length is None and limit < MAX_LENGTH
+        watch = _watcher(bound.lexicon, limit, chains * schedule.warmup if grows else math.inf)
+        try:
+            own = schedule, deadline, progress, limit, (), transition, watch
+            run = sample_from(bound, used, first, *own, default_max_length=max_length is None)
+        except _Outgrown:
+            limit *= 2
+        else:
+            warn_if_no_draws(run)
+            return run
+
+
+class _Outgrown(Exception):
+    """Warm-up has come near `max_length`, and must begin again with more."""
+
+
+def _watcher(lexicon: Lexicon, limit: int, draws: float) -> Callable[[np.ndarray], None]:
+    """It raises `_Outgrown` once too many of warm-up's `draws` have been near the limit."""
+    count = 0
+
+    def watch(positions: np.ndarray) -> None:
+        nonlocal count
+        rows, index = distinct_rows(positions.reshape(-1, limit))
+        count += np.array([near_limit(words, limit) for words in lexicon.decode(rows)])[index].sum()
+        if count > NEAR_LIMIT * draws:
+            raise _Outgrown
+
+    return watch
 
 
 def _usable_default(bound: BoundTarget, has_starts: bool) -> Kernel:
@@ -147,6 +171,7 @@ def sample_from(
     max_length: int | None = None,
     source: Words = (),
     transition: Transition | None = None,
+    watch: Callable[[np.ndarray], None] = lambda positions: None,
     **about: Any,
 ) -> Run:
     """`sample` for a target that is already bound, with one start for each chain.
@@ -163,11 +188,16 @@ def sample_from(
     }
     history = History(bound.lexicon, starts, start, empty_draws(start), usual | about, source)
     history = replace(history, adapted=bound.adapted)
-    return continue_run(history, bound, kernel, transition.step, deadline, progress)
+    return continue_run(history, bound, kernel, transition.step, deadline, progress, watch)
 
 
 def bind_starts(target: Target, init: str | Sequence[str]) -> tuple[BoundTarget, list[Words]]:
     """The target over its own words and those of the starts, and the starts as words."""
+    starts = read_starts(target, init)
+    return bind(target, chain(target.lm.words, *starts)), starts
+
+
+def read_starts(target: Target, init: str | Sequence[str]) -> list[Words]:
     texts = [init] if isinstance(init, str) else init
     if not (
         isinstance(texts, Sequence)
@@ -175,8 +205,7 @@ def bind_starts(target: Target, init: str | Sequence[str]) -> tuple[BoundTarget,
         and all(isinstance(t, str) and t.strip() for t in texts)
     ):
         raise InputError(f"init must be a sentence or a list of sentences, not {init!r}")
-    starts = [target.lm.split(text) for text in texts]
-    return bind(target, chain(target.lm.words, *starts)), starts
+    return [*map(target.read, texts)]
 
 
 def encode_starts(bound: BoundTarget, starts: list[Words], max_length: int | None) -> np.ndarray:

@@ -23,9 +23,10 @@ from cgmh.mcmc.schedule import Checkpoint, Counts, Schedule
 from cgmh.outputs import check_output, drafted
 from cgmh.sampling.history import History
 from cgmh.sampling.saved_checks import check_bytes, check_parts, with_checksum
-from cgmh.text.lexicon import Lexicon
+from cgmh.text.lexicon import Lexicon, row_length
+from cgmh.text.rendering import Text
 
-FORMAT = 1
+FORMAT = 2
 _HDF5 = b"\x89HDF\r\n\x1a\n"
 _ADAPTED = "lookahead_"
 _OF_THE_SCHEDULE = ("chains", "steps", "warmup", "thin", "anneal", "max_length", "seed")
@@ -34,7 +35,7 @@ _OF_THE_SCHEDULE = ("chains", "steps", "warmup", "thin", "anneal", "max_length",
 def write_run(path: FilePath, history: History, record: Record, overwrite: bool) -> None:
     check_output(path, overwrite)
     if not is_text(
-        "".join([*history.lexicon.words, *history.lexicon.added, *record.scores, *record.proposed])
+        "".join([*history.lexicon.words, *record.texts, *record.scores, *record.proposed])
     ):
         raise InputError(f"cannot write {path}: a word or a name in the run is not valid text")
     content = _content(history, record)
@@ -71,7 +72,7 @@ def _encoding(array: xr.DataArray) -> dict[str, Any]:
 def _own(history: History, record: Record) -> xr.Dataset:
     """What `read_run` needs besides ArviZ's groups."""
     at = history.checkpoint
-    width = max(map(len, record.sentences))
+    width = max(map(row_length, record.sentences))
     zero = np.zeros(at.chains, np.int32)
     progress = {
         "taken": at.taken,
@@ -92,7 +93,11 @@ def _own(history: History, record: Record) -> xr.Dataset:
         for name, array in history.adapted.items()
     }
     if history.lexicon.added:
-        optional["added_words"] = "added_word", np.array(history.lexicon.added, object)
+        added = [e if isinstance(e, str) else [e.string, e.tokens] for e in history.lexicon.added]
+        optional["added_entries"] = (
+            "added_byte",
+            np.frombuffer(json.dumps(added).encode(), np.uint8),
+        )
     if earlier := history.earlier:
         content = _content(earlier, earlier.record(lambda _: []))  # it has all its scores
         optional["earlier_run"] = "earlier_byte", np.frombuffer(content, np.uint8)
@@ -145,7 +150,10 @@ def _history(content: bytes) -> History:
     settings, progress = json.loads(tree.attrs["settings"]), json.loads(own.attrs["progress"])
     check_parts(tree, settings, progress)
     lexicon = Lexicon(own["lexicon"].values.tolist())
-    lexicon.add(own["added_words"].values.tolist() if "added_words" in own else ())
+    lexicon.add(own["added_words"].values.tolist() if "added_words" in own else ())  # format 1
+    if "added_entries" in own:
+        added = json.loads(own["added_entries"].values.tobytes())
+        lexicon.add(entry if isinstance(entry, str) else Text(*entry) for entry in added)
     sentences = lexicon.decode(own["words"].values)
     lexicon.decode(own["state_words"].values)  # fails on a number that no word has
     factors = tree["posterior"]["factor"].values.tolist()

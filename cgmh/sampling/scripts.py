@@ -56,7 +56,7 @@ class ScriptSearch:
         if not steps:
             return ()
         search = GroupedBeam(Tree((), len(steps)), _WIDTH, 1, 0.0)
-        run_search(search, Prefix(), rows)
+        run_search(search, [Prefix()], rows)
         return script(search.in_turn()[0])
 
     def probability(self, rewrite: Rewrite, script: Script) -> float:

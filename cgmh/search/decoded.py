@@ -20,7 +20,8 @@ class Hypothesis:
         continuation: only what the model wrote.
         tokens: the numbers of the tokens that it wrote, its end token included.
         log_prob: the log-probability of those tokens, at the search's temperature.
-        finished: false if `max_tokens` cut it off.
+        finished: false if `max_tokens` cut it off, or if constraints ended it where the model
+            would have gone on.
         key: in stochastic beam search, log_prob + Gumbel(0); otherwise None.
         groups: in a plain or diverse beam search, the groups that found it, counting from 0.
         log_share: for a draw under constraints, the log of its estimated probability given them,

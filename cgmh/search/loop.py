@@ -1,43 +1,37 @@
-"""The one left-to-right loop. A `Search` says how beams branch, and which of them go on."""
+"""The one left-to-right loop. Beam searches, sampling and SMC differ only in what they keep."""
 
-import math
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence, Sized
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
-Beam = TypeVar("Beam")
+from cgmh.mcmc.arrays import while_loop
+
+Beams = TypeVar("Beams")
 Scores = TypeVar("Scores")
 
 
-class Search(ABC, Generic[Beam, Scores]):
-    """One search, with what it has found so far."""
-
-    finished: Sized
-
-    @abstractmethod
-    def branch(self, beams: Sequence[Beam], scores: Scores) -> None:
-        """Take in the beams' children, given the model's scores of what follows each beam."""
+class Search(ABC, Generic[Beams, Scores]):
+    on_arrays = False
+    """Whether its beams are arrays, so that JAX can compile the loop."""
 
     @abstractmethod
-    def survivors(self, past_deadline: bool) -> Sequence[Beam]:
-        """The children that go on. `past_deadline`, a search may narrow in order to finish."""
+    def select(self, beams: Beams, scores: Scores) -> Beams:
+        """The children that go on, given the scores of what may follow each beam."""
+
+    def goes_on(self, beams: Beams) -> Any:
+        return bool(beams)
 
 
 def run_search(
-    search: Search[Beam, Scores],
-    root: Beam,
-    score: Callable[[Sequence[Beam]], Scores],
-    deadline: float = math.inf,
-) -> None:
-    """Score all beams in one batch, branch and prune, until no beam is left.
+    search: Search[Beams, Scores], beams: Beams, score: Callable[[Beams], Scores]
+) -> Beams:
+    """Score all beams in one batch and select among their children, until all have ended."""
 
-    Past the `deadline`, on the monotonic clock, it stops as soon as anything has finished.
-    """
-    beams: Sequence[Beam] = [root]
-    while beams:
-        search.branch(beams, score(beams))
-        late = time.monotonic() > deadline
-        if late and search.finished:
-            break
-        beams = search.survivors(late)
+    def step(beams: Beams) -> Beams:
+        return search.select(beams, score(beams))
+
+    if search.on_arrays:
+        return while_loop(search.goes_on, step, beams)
+    while search.goes_on(beams):
+        beams = step(beams)
+    return beams

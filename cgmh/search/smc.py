@@ -10,7 +10,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from cgmh.mcmc.arrays import Key, fold_in, logsumexp, split, uniform, while_loop, xp
+from cgmh.mcmc.arrays import Key, fold_in, logsumexp, split, uniform, xp
+from cgmh.search.loop import Search, run_search
 
 FREE = -1
 _MIN_SHARE = 0.5  # of effective particles, below which they are resampled
@@ -51,6 +52,67 @@ class Particles(NamedTuple):
     """Which of the first particles each descends from."""
 
 
+class _Turn(NamedTuple):
+    number: Array
+    carry: Any
+    particles: Particles
+    """With all groups on one axis."""
+
+
+class _Resampling(Search[_Turn, tuple[Any, Array]]):
+    """It keeps particles in proportion to their weights, and lets the writer extend each."""
+
+    on_arrays = True
+
+    def __init__(
+        self, writer: Writer, key: Key, texts: Array, count: int, conditional: bool
+    ) -> None:
+        self._writer, self._texts, self._count = writer, texts, count
+        self._conditional, (self._key, resample_key) = conditional, split(key)
+        self._points = uniform(resample_key, (texts.shape[1], len(texts), 1))
+
+    def goes_on(self, beams: _Turn) -> Array:
+        return ~beams.particles.done.all()
+
+    def select(self, beams: _Turn, scores: tuple[Any, Array]) -> _Turn:
+        (turn, _, now), (carry, twists) = beams, scores
+        (groups, width), count, end = self._texts.shape, self._count, self._writer.end
+        twists = xp.where(now.done, 0, twists)
+        weights = (now.log_weights + twists).reshape(groups, count)
+        # A pass costs much the same for a few particles as for many, so weak stragglers go.
+        late = now.done.reshape(groups, count).mean(-1, keepdims=True) > _LATE_SHARE
+        ended = xp.where(now.done & (now.log_weights > -xp.inf), now.lengths, -1)
+        longest = ended.reshape(groups, count).max(-1, keepdims=True)
+        late |= (longest >= 0) & (turn > 2 * longest + _PATIENCE)
+        parents, resampled = _ancestors(self._points[turn], weights, late, self._conditional)
+        mean = xp.repeat(logsumexp(weights) - np.log(count), count)
+        carry, now, twists = jax.tree.map(lambda a: a[parents], (carry, now, twists))
+        log_weights = xp.where(resampled, mean - twists, now.log_weights)
+        log_weights = xp.where(twists > -xp.inf, log_weights, -xp.inf)
+        active = ~now.done & (twists > -xp.inf)
+
+        rows = xp.arange(groups * count)
+        kept = (rows % count == 0) & self._conditional
+        forced = xp.where(kept, self._texts[rows // count, now.lengths], FREE)
+        carry, unit, log_p, log_q = self._writer.extend(
+            fold_in(self._key, turn), carry, now.units, now.lengths, xp.where(active, forced, end)
+        )
+        goes_on = unit != end
+        fails = active & ((goes_on & (now.lengths == width - 1)) | ~(log_q > -xp.inf))
+        goes_on &= ~fails
+        log_weights = xp.where(fails, -xp.inf, log_weights + xp.where(active, log_p - log_q, 0))
+        written = goes_on[:, None] & (xp.arange(width) == now.lengths[:, None])
+        after = Particles(
+            xp.where(written, unit[:, None], now.units),
+            now.lengths + goes_on,
+            now.log_p + xp.where(active, log_p, 0),
+            log_weights,
+            ~goes_on,
+            now.founders,
+        )
+        return _Turn(turn + 1, carry, after)
+
+
 def sweep(
     writer: Writer, key: Key, texts: Array, cuts: Array, count: int, conditional: bool
 ) -> Particles:
@@ -59,54 +121,16 @@ def sweep(
     If `conditional`, particle 0 is the text itself (Andrieu, Doucet and Holenstein 2010).
     """
     groups, width = texts.shape
-    size, places, end = groups * count, xp.arange(width), writer.end
-    rows = xp.arange(size)
-    kept = (rows % count == 0) & conditional
-    units = xp.repeat(xp.where(places < cuts[:, None], texts, end), count, 0)
-    lengths, zero = xp.repeat(cuts, count), xp.zeros(size)
-    first = Particles(units, lengths, zero, zero, xp.zeros(size, bool), rows)
+    units = xp.repeat(xp.where(xp.arange(width) < cuts[:, None], texts, writer.end), count, 0)
+    lengths, zero = xp.repeat(cuts, count), xp.zeros(size := groups * count)
+    first = Particles(units, lengths, zero, zero, xp.zeros(size, bool), xp.arange(size))
 
-    key, resample_key = split(key)
-    points = uniform(resample_key, (width, groups, 1))
+    def look(turn: _Turn) -> tuple[Any, Array]:
+        now = turn.particles
+        return writer.look(turn.carry, now.units, now.lengths, ~now.done)
 
-    def advance(loop: tuple[Array, Any, Particles]) -> tuple[Array, Any, Particles]:
-        turn, carry, now = loop
-        carry, twists = writer.look(carry, now.units, now.lengths, ~now.done)
-        twists = xp.where(now.done, 0, twists)
-        weights = (now.log_weights + twists).reshape(groups, count)
-        # A pass costs much the same for a few particles as for many, so weak stragglers go.
-        late = now.done.reshape(groups, count).mean(-1, keepdims=True) > _LATE_SHARE
-        ended = xp.where(now.done & (now.log_weights > -xp.inf), now.lengths, -1)
-        longest = ended.reshape(groups, count).max(-1, keepdims=True)
-        late |= (longest >= 0) & (turn > 2 * longest + _PATIENCE)
-        parents, resampled = _ancestors(points[turn], weights, late, conditional)
-        mean = xp.repeat(logsumexp(weights) - np.log(count), count)
-        carry, now, twists = jax.tree.map(lambda a: a[parents], (carry, now, twists))
-        log_weights = xp.where(resampled, mean - twists, now.log_weights)
-        log_weights = xp.where(twists > -xp.inf, log_weights, -xp.inf)
-        active = ~now.done & (twists > -xp.inf)
-
-        forced = xp.where(kept, texts[rows // count, now.lengths], FREE)
-        forced = xp.where(active, forced, end)
-        carry, unit, log_p, log_q = writer.extend(
-            fold_in(key, turn), carry, now.units, now.lengths, forced
-        )
-        goes_on = unit != end
-        fails = active & ((goes_on & (now.lengths == width - 1)) | ~(log_q > -xp.inf))
-        goes_on &= ~fails
-        log_weights = xp.where(fails, -xp.inf, log_weights + xp.where(active, log_p - log_q, 0))
-        after = Particles(
-            xp.where(goes_on[:, None] & (places == now.lengths[:, None]), unit[:, None], now.units),
-            now.lengths + goes_on,
-            now.log_p + xp.where(active, log_p, 0),
-            log_weights,
-            ~goes_on,
-            now.founders,
-        )
-        return turn + 1, carry, after
-
-    start = xp.int32(0), writer.start(units, lengths, conditional), first
-    _, _, last = while_loop(lambda loop: ~loop[2].done.all(), advance, start)
+    start = _Turn(xp.int32(0), writer.start(units, lengths, conditional), first)
+    last = run_search(_Resampling(writer, key, texts, count, conditional), start, look).particles
     return Particles(*(a.reshape(groups, count, *a.shape[1:]) for a in last))
 
 

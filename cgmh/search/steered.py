@@ -1,59 +1,71 @@
 """Trees whose children are chosen by a lookahead h, for any of the searches."""
 
+import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
+from cgmh.search.beam import GroupedBeam
+from cgmh.search.guide import Guide
+from cgmh.search.loop import run_search
 from cgmh.search.top_k import top_k
-from cgmh.search.tree import Prefix, Tokens, Tree
+from cgmh.search.tree import Prefix, Tree
 
-_BRANCHES = 6  # of a beam, at the least, for the lowest trust and for the highest
-
-
-class Steering(Protocol):
-    """What a target's factors say of prefixes."""
-
-    @property
-    def rewards(self) -> np.ndarray:
-        """By token: a gain that makes it worth examining, however unlikely it is."""
-
-    def log_h(self, tokens: Tokens, left: int) -> np.ndarray:
-        """After each next token, if `left` more may be written. −∞ rules a token out."""
-
-    def gain(self, tokens: Tokens) -> float:
-        """The factors' score so far, or −∞. It has been asked of the prefix's parent."""
-
-    def final_gain(self, tokens: Tokens) -> float:
-        """Their score if the text ends here."""
-
-    def state(self, tokens: Tokens) -> Hashable: ...
+_BRANCHES = 6  # of a beam, at the least, for the lowest weight and for the highest
+_MORE_FOR_PARTIAL = 4  # times as many children, since only a prefix score can tell the good ones
 
 
-@dataclass(kw_only=True)
-class SteeredTree(Tree):
-    """For beam search. Children are ranked by log p + gain + trust · log h, for several trusts.
+class Beam(NamedTuple):
+    """The settings of a steered beam search. The first five are as in `GroupedBeam`."""
 
-    h may be many nats out: it cannot know that a prompt asks for the keyword, or that a translation
-    will come to the term by itself. So the best child under each trust goes on, then the second
-    best under each, and so on. Some beams meet a constraint early, and some wait for a good place.
-    """
-
-    steering: Steering
-    trusts: Sequence[float] = (0.12, 0.3, 0.55, 1.0, 2.0)
-    max_alike: int = 1 << 20
-    """Of children with the same state and last two tokens, whose futures are much the same."""
-    margin: float = np.inf
-    """A child is dropped if it is so many nats behind the best under every trust."""
-    lead: float = np.inf
+    width: int
+    groups: int = 1
+    diversity: float = 0.5
+    length_penalty: float = 0.0
+    margin: float = math.inf
+    lookahead_weights: Sequence[float] = (0.12, 0.3, 0.55, 1.0, 2.0)
+    prune_margin: float = math.inf
+    """A child is dropped if it is so many nats behind the best under every weight."""
+    finished_margin: float = math.inf
     """Or if, with half its log h, it is so many behind any finished text."""
+    max_alike: float = math.inf
+    """Of children with the same state and last two tokens, whose futures are much the same."""
     examined: float = 1.5
     """Times the width: how many children the factors read."""
     noise: float = 0.0
     """The scale of Gumbel noise on the ranking."""
+    thorough: bool = False
+    """As in `Guide`."""
+    rescored: int = 20
+    """How many of the texts that it finds the whole target scores."""
+    model_deadline: float = math.inf
+    """From then the lookahead's bigram stands in for the model, to finish a text at once."""
+
+    def widening(self) -> Iterator["Beam"]:
+        """Itself, and then two that are each twice as wide and as urgent, and prune nothing."""
+        yield (beam := self)
+        for model_deadline in (self.model_deadline, math.inf):
+            weights = [2 * weight for weight in beam.lookahead_weights]
+            own = max(2 * beam.width, 8), 1, beam.diversity, beam.length_penalty, math.inf, weights
+            beam = Beam(*own, examined=beam.examined, noise=beam.noise, thorough=True)
+            yield beam._replace(rescored=2 * self.rescored, model_deadline=model_deadline)
+
+
+@dataclass(kw_only=True)
+class SteeredTree(Tree):
+    """For beam search. Children are ranked by log p + score + weight · log h, for several weights.
+
+    h may be many nats out: it cannot know that a prompt asks for the keyword, or that a translation
+    will come to the term by itself. So the best child under each weight goes on, then the second
+    best under each, and so on. Some beams meet a constraint early, and some wait for a good place.
+    """
+
+    guide: Guide
+    beam: Beam
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
     stop_tokens: Sequence[int] = ()
     """Those that `stops` is known to end a sequence at."""
@@ -61,17 +73,21 @@ class SteeredTree(Tree):
 
     def child(self, parent: Prefix, token: int, row: np.ndarray) -> Prefix:
         child = super().child(parent, token, row)
-        text = parent.tokens if token in self.ends else child.tokens
-        gain = self.steering.gain(text)
-        if child.leaf and gain > -np.inf:
-            gain = self.steering.final_gain(text)
+        if child.leaf:
+            gain = self.guide.final_score(parent.tokens if token in self.ends else child.tokens)
+        else:  # each part of the lookahead may be able to go on, and yet no unit suit them all
+            node = self.guide.node(child.tokens)
+            gain = (
+                node.score if node and self.guide.log_h(child.tokens).max() > -np.inf else -np.inf
+            )
         return child._replace(gain=gain, leaf=child.leaf or gain == -np.inf)
 
     def log_h(self, beam: Prefix, size: int) -> np.ndarray:
         """Over a model's row, which may be longer or shorter than the units."""
-        log_h = self.steering.log_h(beam.tokens, self.max_tokens - len(beam.tokens))
+        guide, left = self.guide, self.max_tokens - len(beam.tokens)
+        log_h = guide.by_unit(guide.log_h(beam.tokens, left))
         if len(self.stop_tokens):
-            log_h[self.stop_tokens] = self.steering.log_h(beam.tokens, 1)[self.stop_tokens]
+            log_h[self.stop_tokens] = guide.by_unit(guide.log_h(beam.tokens, 1))[self.stop_tokens]
         if len(log_h) >= size:
             return log_h[:size]
         return np.pad(log_h, (0, size - len(log_h)), constant_values=-np.inf)
@@ -79,52 +95,63 @@ class SteeredTree(Tree):
     def best_children(
         self, beams: Sequence[Prefix], scores: np.ndarray, costs: np.ndarray, width: int
     ) -> list[Prefix]:
-        rewards = np.zeros(scores.shape[1], np.float32)
-        rewards[: len(self.steering.rewards)] = self.steering.rewards[: len(rewards)]
-        count = max(_BRANCHES, 2 * width // len(beams)) if self.examined < np.inf else len(rewards)
+        rewards, own = np.zeros(scores.shape[1], np.float32), self.beam
+        rewards[: len(self.guide.rewards)] = self.guide.rewards[: len(rewards)]
+        more = _MORE_FOR_PARTIAL if self.guide.partial else 1
+        count = more * max(_BRANCHES, 2 * width // len(beams))
         options = [
-            self._options(beam, row + rewards, count)
+            self._options(beam, row + rewards, count if own.examined < np.inf else len(row))
             for beam, row in zip(beams, scores, strict=True)
         ]
-        rows = np.repeat(np.arange(len(beams)), [len(own) for own, _ in options])
+        rows = np.repeat(np.arange(len(beams)), [len(tokens) for tokens, _ in options])
         tokens, log_h = map(np.concatenate, zip(*options, strict=True))
         values = np.array([beam.log_prob + beam.gain for beam in beams])[rows]
-        values += scores[rows, tokens] - costs[tokens] + self.rng.gumbel(0, self.noise, len(rows))
+        values += scores[rows, tokens] - costs[tokens] + self.rng.gumbel(0, own.noise, len(rows))
 
         children: dict[int, Prefix] = {}
         alike: Counter[Hashable] = Counter()
         for at in self._in_turn(values + rewards[tokens], log_h).tolist():
-            if len(children) > self.examined * width:
+            if len(children) > more * own.examined * width:
                 break
             child = self.child(parent := beams[rows[at]], tokens[at], scores[rows[at]])
             if child.gain == -np.inf:
                 continue
             if not child.leaf:
-                alike[kind := (self.steering.state(child.tokens), child.tokens[-2:])] += 1
-                if alike[kind] > self.max_alike:
+                node: Any = self.guide.node(child.tokens)
+                alike[kind := (node.parts, child.tokens[-2:])] += 1
+                if alike[kind] > own.max_alike:
                     continue
             children[at] = child
             values[at] += child.gain - parent.gain
         kept = np.array([*children], int)
-        keys = values[kept] + np.multiply.outer(self.trusts, log_h[kept])
-        kept = kept[(keys > keys.max(1, keepdims=True, initial=-np.inf) - self.margin).any(0)]
+        keys = values[kept] + np.multiply.outer(own.lookahead_weights, log_h[kept])
+        kept = kept[(keys > keys.max(1, keepdims=True, initial=-np.inf) - own.prune_margin).any(0)]
         leaves = np.array([children[at].leaf for at in kept.tolist()], bool)
         self._best_leaf = values[kept[leaves]].max(initial=self._best_leaf)
         hopes = values[kept] + log_h[kept] / 2
-        kept = kept[leaves | (hopes > self._best_leaf - self.lead)]
+        kept = kept[leaves | (hopes > self._best_leaf - own.finished_margin)]
         return [children[at] for at in kept[self._in_turn(values[kept], log_h[kept])].tolist()]
 
     def _options(self, beam: Prefix, row: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The tokens worth ranking, and log h after each."""
-        log_h, trusts = self.log_h(beam, len(row)), (self.trusts[0], self.trusts[-1])
-        tokens = np.union1d(*(top_k(row + trust * log_h, count) for trust in trusts))
+        log_h, weights = self.log_h(beam, len(row)), self.beam.lookahead_weights
+        best = [top_k(row + weight * log_h, count) for weight in {weights[0], weights[-1]}]
+        tokens = np.unique(np.concatenate(best))
         tokens = tokens[row[tokens] + log_h[tokens] > -np.inf]
         return tokens, log_h[tokens]
 
     def _in_turn(self, values: np.ndarray, log_h: np.ndarray) -> np.ndarray:
-        keys = -(values + np.multiply.outer(self.trusts, log_h))
+        keys = -(values + np.multiply.outer(self.beam.lookahead_weights, log_h))
         ranks = keys.argsort(kind="stable").argsort()
         return np.lexsort((-values, ranks.min(0)))
+
+
+def steered_search(
+    tree: SteeredTree, rows: Callable[[Sequence[Prefix]], np.ndarray], deadline: float = math.inf
+) -> GroupedBeam:
+    search = GroupedBeam(tree, *tree.beam[:5], deadline=deadline)
+    run_search(search, [Prefix()], rows)
+    return search
 
 
 @dataclass(kw_only=True)

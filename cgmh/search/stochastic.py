@@ -10,7 +10,7 @@ from cgmh.search.loop import Search
 from cgmh.search.tree import Prefix, Tree, largest
 
 
-class StochasticBeam(Search[Prefix, np.ndarray]):
+class StochasticBeam(Search[Sequence[Prefix], np.ndarray]):
     """Gumbel-top-k over whole sequences, drawn top-down (Kool, van Hoof and Welling 2019).
 
     A prefix's key is the largest key of any sequence that it opens. So the k largest prefixes hold
@@ -25,7 +25,7 @@ class StochasticBeam(Search[Prefix, np.ndarray]):
         self.threshold = -math.inf
         self.finished: list[Prefix] = []
 
-    def branch(self, beams: Sequence[Prefix], scores: np.ndarray) -> None:
+    def select(self, beams: Sequence[Prefix], scores: np.ndarray) -> list[Prefix]:
         # Blocks of tokens are one more level of the tree, so that few tokens need any noise.
         blocks = _in_blocks(scores)
         offsets, maxima = np.array([(beam.log_prob, self.keys[beam]) for beam in beams]).T
@@ -46,8 +46,6 @@ class StochasticBeam(Search[Prefix, np.ndarray]):
                 kept = self.finished[at - children.size]
             self.keys[kept] = float(keys[at])
         self.finished = [prefix for prefix in self.keys if prefix.leaf]
-
-    def survivors(self, past_deadline: bool) -> list[Prefix]:
         return [prefix for prefix in self.keys if not prefix.leaf]
 
     def _children(self, scores: np.ndarray, offsets: np.ndarray, maxima: np.ndarray) -> np.ndarray:
@@ -72,7 +70,7 @@ def _log_masses(blocks: np.ndarray) -> np.ndarray:
         return top + np.log(np.exp(blocks - top[..., None]).sum(-1), dtype=float)
 
 
-class Sampling(Search[Prefix, np.ndarray]):
+class Sampling(Search[Sequence[Prefix], np.ndarray]):
     """Independent draws. Those that share a prefix share a beam."""
 
     def __init__(self, tree: Tree, count: int, rng: np.random.Generator) -> None:
@@ -81,7 +79,7 @@ class Sampling(Search[Prefix, np.ndarray]):
         self.finished: dict[int, Prefix] = {}
         """By the draw's number, which has nothing to do with its length."""
 
-    def branch(self, beams: Sequence[Prefix], scores: np.ndarray) -> None:
+    def select(self, beams: Sequence[Prefix], scores: np.ndarray) -> list[Prefix]:
         for beam, row in zip(beams, scores, strict=True):
             draws, weights = self._draws.pop(beam), np.exp(row).astype(float)
             tokens = self._rng.choice(len(row), len(draws), p=weights / weights.sum())
@@ -91,6 +89,4 @@ class Sampling(Search[Prefix, np.ndarray]):
                     self.finished |= dict.fromkeys(draws[tokens == token].tolist(), child)
                 else:
                     self._draws[child] = draws[tokens == token]
-
-    def survivors(self, past_deadline: bool) -> list[Prefix]:
         return list(self._draws)

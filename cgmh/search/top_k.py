@@ -12,8 +12,8 @@ def top_k(row: np.ndarray, count: int) -> np.ndarray:
     [1, 2]
     """
     least = -np.inf
-    if count <= _STRIPES and not len(row) % _STRIPES:
+    if count <= _STRIPES <= len(row):
         # Maxima are quick to take, and at least `count` values reach the `count`-th best of them.
-        least = np.sort(row.reshape(-1, _STRIPES).max(0))[-count]
+        least = np.sort(row[len(row) % _STRIPES :].reshape(-1, _STRIPES).max(0))[-count]
     candidates = np.flatnonzero(row >= least)
     return np.sort(candidates[np.argsort(-row[candidates], kind="stable")[:count]])

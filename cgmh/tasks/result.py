@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import chain
 
 from cgmh.factors.target import BoundTarget, Target
-from cgmh.sampling.run import Run, with_answers
+from cgmh.sampling.run import Run, drawn, with_answers
 from cgmh.text.rendering import render
 from cgmh.text.words import Words, bare
 
@@ -81,7 +81,7 @@ def best_visited(
     decide: Callable[[Words], Words] | None = None,
 ) -> Result:
     values = dict(zip(starts, bound.log_densities(starts), strict=True))
-    values.update(zip(chain(*run.words()), run.log_density.ravel(), strict=True))
+    values.update(zip(chain(*drawn(run)), run.log_density.ravel(), strict=True))
     ranked = sorted(values, key=lambda words: -values[words])
     first = [decide(ranked[0])] if decide else []
     return _result(pick([*first, *ranked], n), run, bound, first)
@@ -89,7 +89,7 @@ def best_visited(
 
 def last_draws(run: Run, bound: BoundTarget, starts: list[Words], n: int, pick: Pick) -> Result:
     """Each chain's last draw, then earlier ones where those repeat."""
-    draws = [*chain(*reversed([*zip(*run.words(), strict=True)]))]
+    draws = [*chain(*reversed([*zip(*drawn(run), strict=True)]))]
     return _result(pick(draws or starts, n), run, bound)
 
 
@@ -123,6 +123,7 @@ def diverse(ranked: Iterable[Words], n: int) -> list[Words]:
 def _result(
     chosen: list[Words], run: Run, bound: BoundTarget, first: Container[Words] = ()
 ) -> Result:
-    sentences = map(Sentence, map(render, chosen), bound.explain(chosen), chosen)
-    ranked = sorted(sentences, key=lambda s: (s.words not in first, -s.log_density))
-    return Result(ranked, with_answers(run, [s.words for s in ranked]), bound.target)
+    answers = zip(chosen, bound.explain(chosen), strict=True)
+    ranked = sorted(answers, key=lambda own: (own[0] not in first, -sum(own[1].values())))
+    sentences = [Sentence(render(words), scores, tuple(words)) for words, scores in ranked]
+    return Result(sentences, with_answers(run, [words for words, _ in ranked]), bound.target)

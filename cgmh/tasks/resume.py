@@ -6,7 +6,7 @@ from typing import Any
 from cgmh.errors import InputError, first_line
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.transformers import sentence_models
-from cgmh.sampling.run import Run
+from cgmh.sampling.run import Run, drawn
 from cgmh.tasks.jobs import job_settings, prepared
 from cgmh.tasks.plan import Plan, picked
 from cgmh.tasks.result import Result
@@ -15,6 +15,7 @@ from cgmh.tasks.settings import Settings
 from cgmh.tasks.write.plan import plan_for
 from cgmh.tasks.write.request import KeywordRequest, WriteRequest
 from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
+from cgmh.text.lexicon import entries
 from cgmh.text.source import Source
 
 
@@ -49,7 +50,9 @@ def resume_job(run: Run, lm: LanguageModel, steps: int | None, time_limit: float
         longer = run.resume(
             plan.bound.target, kernel=plan.kernel, steps=steps, time_limit=time_limit
         )
-        plan.bound.lexicon.add({w for chain in longer.words() for words in chain for w in words})
+        plan.bound.lexicon.add(
+            {e for chain in drawn(longer) for own in chain for e in entries(own)}
+        )
         return picked(longer, plan, plan.starts, settings)
 
 

@@ -122,7 +122,7 @@ Drafter = Callable[[Source, float], Draft | Unsampled]
 class SourceTarget(Target):
     """Reads the text that it is asked to explain as the jobs read their sources."""
 
-    def _split(self, text: str) -> Words:
+    def read(self, text: str) -> Words:
         return prose_words(text)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from cgmh.factors.factor import Factor, label_of
+from cgmh.factors.factor import Factor
 from cgmh.factors.meaning import Entailment
 
 DOUBT = "it may be ungrammatical, or not what the source says"
@@ -36,7 +36,7 @@ class Soundness(NamedTuple):
     def weighted(self, terms: Sequence[Factor]) -> Sequence[Factor]:
         """The same factors, which now have their weights."""
         for term in terms:
-            term.weight = self.nats(self.weights[label_of(term)])
+            term.weight = self.nats(self.weights[term.factor_name])
         return terms
 
     def chance(self, scores: Mapping[str, float], read_source: bool) -> float:

@@ -11,6 +11,14 @@ SENTENCE_ENDS = (".", "!", "?")
 OPENING_MARKS = "([{“¿¡«"
 CLOSING_MARKS = ".,!?;:)]}”»…"
 CLITICS = ("'s", "'m", "'d", "'re", "'ve", "'ll", "n't")
+WIDE_ENDS, WIDE_CLOSING_MARKS = "。！？", "」』）】》"
+UNSPACED = (
+    *((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0x9FFF), (0xF900, 0xFAFF), (0xFE30, 0xFE4F)),
+    *((0xFF01, 0xFF0F), (0xFF1A, 0xFF20), (0xFF5B, 0xFF9F), (0x20000, 0x3FFFF)),
+)
+"""The scripts that put no space between words, with their marks: Thai, Lao, Tibetan, Burmese,
+Khmer, Chinese and Japanese.
+"""
 BROKEN_CHARACTER = "\ufffd"  # how some of the bytes of a character are decoded
 _BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("“", "”"), ("«", "»"), ("``", "''"))
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")
@@ -44,6 +52,10 @@ def spans(text: str, whole: Container[str] = ()) -> Iterator[tuple[int, int]]:
 def is_punctuation(word: str) -> bool:
     """Punctuation does not count towards a sentence's length."""
     return not word.isalnum() and all(unicodedata.category(c)[0] == "P" for c in word)
+
+
+def is_unspaced(character: str) -> bool:
+    return not character.isascii() and any(a <= ord(character) <= b for a, b in UNSPACED)
 
 
 def count_words(words: Sequence[str]) -> int:

@@ -36,9 +36,8 @@ class TableLM(NgramLM):
 
     def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
         lexicon = Lexicon(word for words in sentences for word in words)
-        return np.asarray(call(self.bind(lexicon), lexicon.encode_padded(sentences)))[
-            : len(sentences)
-        ]
+        ids = lexicon.encode_padded([*map(tuple, sentences)])  # it reads words, however spaced
+        return np.asarray(call(self.bind(lexicon), ids))[: len(sentences)]
 
     def next_words(self, lexicon: Lexicon) -> NextWords:
         view = self._view(lexicon)

@@ -22,6 +22,7 @@ from cgmh.lm.subword.conditioning import Conditioning, Opening
 from cgmh.lm.subword.token_units import TokenUnits
 from cgmh.lm.subword.vocabulary import Vocabulary, rendered_after
 from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.rendering import Text, render, tokens_of, words_of
 from cgmh.text.words import Words, shared_length
 
 LONGEST_SENTENCE = 1024  # tokens
@@ -38,9 +39,9 @@ class SubwordModel(Model):
         self.backend, self.cache = backend, backend.cache
         self.name, self.revision, self.rounding = backend.name, backend.revision, backend.rounding
         self.device, self.dtype, self.parameters = backend.device, backend.dtype, backend.parameters
-        self.continues = backend.continues
+        self.continues, self.has_chat_template = backend.continues, bool(backend.chat_template)
         self.usual_tokens = 40 if self.continues else 256
-        self.shared: dict[str, Any] = {}
+        self.shared: dict[Any, Any] = {}
         """What is made once, for the model under every prompt."""
         self._vocabulary = Vocabulary(backend)
         self._condition(prompt)
@@ -76,6 +77,13 @@ class SubwordModel(Model):
         changed._condition(self.prompt)
         return changed
 
+    def with_lines(self, multiline: bool) -> Self:
+        if multiline == self.multiline:
+            return self
+        changed = self._copy()
+        changed.multiline, changed._scorer = multiline, self._scorer
+        return changed
+
     def _copy(self) -> Self:
         twin = copy.copy(self)
         twin.counts = self.counts
@@ -84,10 +92,14 @@ class SubwordModel(Model):
     def _condition(self, prompt: Prompt) -> None:
         own = self._conditioning = Conditioning(self.backend, prompt, self.chat_template_kwargs)
         self.prompt, self.ends, self.template_date = own.prompt, own.ends, own.date
-        for made in ("_scorer", "_finals"):
+        for made in ("_scorer", "_spaced_start"):
             vars(self).pop(made, None)
 
-    # The view of sentences. One is scored by its canonical tokens, and then a line break or an end.
+    # The view of texts. One is scored by its tokens, and then an end or, unless it is `multiline`,
+    # a line break.
+
+    def read(self, text: str) -> Words:
+        return words_of(text)
 
     def room_after(self, prompt: str) -> int:
         opening = Conditioning(self.backend, prompt, {}).of_sentences
@@ -108,30 +120,48 @@ class SubwordModel(Model):
         return self.backend.token_for("unk_token") not in self.backend.tokenize(word)
 
     def log_probs(self, sentences: Sequence[Words]) -> np.ndarray:
-        texts = self._texts(sentences)
-        owners, heads, finals = self._fused_endings(texts)
-        tokens = self._encode([*texts, *heads])
-        scores = self._scorer.log_probs(tokens, [*[self._finals] * len(texts), *finals])
-        np.logaddexp.at(scores, owners, scores[len(texts) :].copy())
-        return scores[: len(texts)]
+        tokens, count = self._checked(self._encode(sentences)), len(sentences)
+        owners, heads, finals = self._fused_endings(tokens, sentences)
+        scores = self._scorer.log_probs([*tokens, *heads], [*[self._finals] * count, *finals])
+        np.logaddexp.at(scores, owners, scores[count:].copy())
+        return np.where([*map(self._spells, tokens, sentences)], scores[:count], -np.inf)
+
+    def _spells(self, tokens: Tokens, words: Words) -> bool:
+        """Whether a text with unusual spacing survives the tokenizer, and has no line too many."""
+        if not isinstance(words, Text):
+            return True
+        fits = self.multiline or "\n" not in words.string
+        return fits and self._string(tokens) == words.string
+
+    def _string(self, tokens: Tokens) -> str:
+        """The space that parts a text from its prompt is no part of it."""
+        written = self._vocabulary.decode(tokens).decode(errors="replace")
+        return written.removeprefix(" ") if self._spaced_start else written
+
+    @cached_property
+    def _spaced_start(self) -> bool:
+        return self._vocabulary.decode(self._encode([("a",)])[0]).startswith(b" ")
 
     def next_words(self, lexicon: Lexicon) -> NextWords:
         """A word of several tokens is ranked by its first."""
         first_tokens = cache(partial(self._vocabulary.first_tokens, lexicon, own=self.words))
-        marks, anchor = self._vocabulary.fused_marks(lexicon), self._conditioning.anchor
+        marks = {} if self.multiline else self._vocabulary.fused_marks(lexicon)
+        anchor = self._conditioning.anchor
 
         def next_words(prefixes: Sequence[Words]) -> tuple[np.ndarray, np.ndarray]:
-            texts = self._texts(prefixes)
-            totals, following = self._scorer.continuations(self._encode(texts))
+            encoded = self._checked(self._encode(prefixes))
+            totals, following = self._scorer.continuations(encoded)
             rows = np.empty((len(prefixes), lexicon.size), np.float32)
             rows[:, len(lexicon) :] = -np.inf
             for row, prefix, scores in zip(rows, prefixes, following, strict=True):
-                table = first_tokens("a" if prefix else anchor)
+                table = first_tokens(
+                    "\n" if render(prefix)[-1:] == "\n" else "a" if prefix else anchor
+                )
                 scores.take(table, out=row[1 : len(lexicon)], mode="clip")
             rows[:, NO_WORD] = logsumexp(following[:, self._finals], -1)
             for word, tokens in marks.items():
                 rows[:, word] = np.logaddexp(rows[:, word], logsumexp(following[:, tokens], -1))
-            return self._with_fused_endings(texts, totals, rows)
+            return self._with_fused_endings(totals, rows, NO_WORD, encoded, prefixes)
 
         return next_words
 
@@ -155,35 +185,46 @@ class SubwordModel(Model):
 
         return rows
 
-    def _fused_endings(self, texts: Sequence[str]) -> tuple[list[int], list[str], list[Tokens]]:
-        """For each: the number of its text, the text before its token, and the possible tokens."""
-        found = [
-            (owner, *ending)
-            for owner, text in enumerate(texts)
-            for ending in self._vocabulary.fused_endings(text)
-        ]
+    def _fused_endings(
+        self, encoded: Sequence[Tokens], texts: Sequence[Words] = ()
+    ) -> tuple[list[int], list[Tokens], list[Tokens]]:
+        """For each: the number of its text, the tokens before it, and the possible tokens.
+
+        So that each is counted once, it goes to the text's canonical spelling if what comes before
+        it is canonical. That takes the `texts`, which an estimate may leave out.
+        """
+        found, vocabulary, anchor = [], self._vocabulary, self._conditioning.anchor
+        for owner, tokens in enumerate(() if self.multiline else encoded):
+            own = vocabulary.fused_endings(tokens)
+            if texts:
+                usual = vocabulary.fused_text_endings(anchor, rendered_after(anchor, texts[owner]))
+                own = {head: fused for head, fused in own.items() if head not in usual}
+                own |= {} if tokens_of(texts[owner]) else usual
+            found += [(owner, *ending) for ending in own.items()]
         return [f[0] for f in found], [f[1] for f in found], [f[2] for f in found]
 
     def _with_fused_endings(
-        self, texts: Sequence[str], totals: np.ndarray, rows: np.ndarray, end: int = NO_WORD
+        self, totals: np.ndarray, rows: np.ndarray, end: int, *prefixes: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """A prefix may also have been written by a token that has ended the sentence already."""
-        owners, heads, finals = self._fused_endings(texts)
+        owners, heads, finals = self._fused_endings(*prefixes)
         if not owners:
             return totals, rows
-        fused = np.full(len(texts), -np.inf)
-        np.logaddexp.at(fused, owners, self._scorer.log_probs(self._encode(heads), finals))
+        fused = np.full(len(totals), -np.inf)
+        np.logaddexp.at(fused, owners, self._scorer.log_probs(heads, finals))
         either = np.logaddexp(totals, fused)
         rows += (totals - either)[:, None]
         rows[:, end] = np.logaddexp(rows[:, end], fused - either)
         return either, rows
 
-    def _texts(self, sentences: Sequence[Words]) -> list[str]:
-        return [rendered_after(self._conditioning.anchor, words) for words in sentences]
+    def _encode(self, sentences: Sequence[Words]) -> list[Tokens]:
+        """Each one's own tokens, or else its canonical ones."""
+        anchor = self._conditioning.anchor
+        usual = self._vocabulary.encode(anchor, [rendered_after(anchor, own) for own in sentences])
+        return [tokens_of(words) or own for words, own in zip(sentences, usual, strict=True)]
 
-    def _encode(self, texts: Sequence[str]) -> list[Tokens]:
+    def _checked(self, encoded: list[Tokens]) -> list[Tokens]:
         opening = self._conditioning.of_sentences
-        encoded = self._vocabulary.encode(self._conditioning.anchor, texts)
         longest, room = max(map(len, encoded), default=0), self.sentence_room
         if longest > room:
             raise InputError(
@@ -193,9 +234,10 @@ class SubwordModel(Model):
         self.backend.warn_if_slow(len(opening.tokens) + longest)
         return encoded
 
-    @cached_property
+    @property
     def _finals(self) -> Tokens:
-        return tuple(sorted({*self._conditioning.end_tokens, *self._vocabulary.line_breaks}))
+        breaks = () if self.multiline else self._vocabulary.line_breaks
+        return tuple(sorted({*self._conditioning.end_tokens, *breaks}))
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from cgmh.lm.bigram import ClassBigram, Step, estimate_bigram
 from cgmh.lm.disk_cache import Arrays, kept_on_disk
-from cgmh.lm.subword.vocabulary import Vocabulary, rendered_after
+from cgmh.lm.subword.vocabulary import Vocabulary
 from cgmh.lm.units import Prefix, Subwords
+from cgmh.text.rendering import render, words_of
 from cgmh.text.words import Words
 
 _TOKENS_A_WORD = 8  # on average over the longest sentence
@@ -23,59 +23,56 @@ class TokenUnits(Subwords):
     """A view of a `SubwordModel`. One of the tokens that end a sentence stands for all."""
 
     def __init__(self, lm: Any) -> None:
-        self._lm, self._anchor = lm, lm._conditioning.anchor
+        self._lm = lm
         self._vocabulary: Vocabulary = lm._vocabulary
         self._finals = [*lm._finals]
         self.end, self.ends = self._finals[0], self._finals
-        pieces = [*self._vocabulary.inner_pieces]
-        for token in self._finals:
-            pieces[token] = ""
-        self.pieces = pieces
-        self.kept = lm.shared.setdefault(f"pieces without {self._finals}", {})
-        self.max_prefixes = lm.max_prefixes
-        self.spaced_start = pieces[self.encode([("a",)])[0][0]].startswith(" ")
-        self._fused = self._vocabulary.fused_tokens
+        self.kept = lm.shared.setdefault(("tokens", lm.multiline, *self._finals), {})
+        if not self.kept:
+            pieces = [*self._vocabulary.inner_pieces]
+            for token in {*self._finals, *(() if lm.multiline else self._vocabulary.with_breaks)}:
+                pieces[token] = ""
+            self.kept["pieces"] = pieces
+        self.pieces = self.kept["pieces"]
+        fragments = self._vocabulary.fragments.items()
+        self.fragments = {t: own for t, own in fragments if lm.multiline or b"\n" not in own}
+        self.max_prefixes, self.spaced_start = lm.max_prefixes, lm._spaced_start
 
     def rows(self, prefixes: Sequence[Prefix]) -> np.ndarray:
         self._lm.counts["prefixes"] += len(prefixes)
         totals, rows = self._lm._scorer.continuations(prefixes)
-        rows = self._folded(rows)
-        if self._fused:
-            texts = self._spelled(prefixes)
-            texts = [t.removeprefix(" ") if self._anchor != "a" else t for t in texts]
-            rows = self._lm._with_fused_endings(texts, totals, rows, self.end)[1]
-        return rows
+        return self._lm._with_fused_endings(totals, self._folded(rows), self.end, prefixes)[1]
 
     def _folded(self, rows: np.ndarray) -> np.ndarray:
-        """All ends as one, and a token such as ".\\n" as its mark."""
-        ends = logsumexp(rows[:, self._finals], -1)
-        for mark, tokens in self._fused.items():
-            rows[:, mark] = logsumexp(rows[:, [mark, *tokens]], -1)
-            rows[:, tokens] = -np.inf
+        """All ends as one and, where a line break is one, a token such as ".\\n" as its mark."""
+        ends = np.logaddexp.reduce(rows[:, self._finals], -1)
+        for mark, tokens in () if self._lm.multiline else self._vocabulary.fused_tokens.items():
+            if len(mark) == 1:
+                rows[:, mark[0]] = np.logaddexp.reduce(rows[:, [*mark, *tokens]], -1)
+                rows[:, tokens] = -np.inf
         rows[:, self._finals] = -np.inf
         rows[:, self.end] = ends
         return rows[:, : len(self.pieces)]
 
     def encode(self, sentences: Sequence[Words]) -> list[Prefix]:
-        texts = [rendered_after(self._anchor, words) for words in sentences]
-        return self._vocabulary.encode(self._anchor, texts)
+        return self._lm._encode(sentences)
 
     def decode(self, prefixes: Sequence[Prefix]) -> list[Words]:
-        return [self._lm.split(text) for text in self.texts(prefixes)]
+        texts = [words_of(self._lm._string(own)) if self._is_text(own) else () for own in prefixes]
+        each = zip(texts, prefixes, self.encode(texts), strict=True)
+        return [
+            () if not words else words if own == usual else words_of(render(words), own)
+            for words, own, usual in each
+        ]
 
-    def texts(self, prefixes: Sequence[Prefix]) -> list[str]:
-        return [text.removeprefix(" ") for text in self._spelled(prefixes)]
-
-    def _spelled(self, prefixes: Sequence[Prefix]) -> list[str]:
-        """Bytes are joined only where tokens share a character."""
-        texts = ["".join([self.pieces[token] for token in prefix]) for prefix in prefixes]
-        pairs = zip(texts, prefixes, strict=True)
-        return [self._vocabulary.decode(own) if "\ufffd" in t else t for t, own in pairs]
+    def _is_text(self, tokens: Prefix) -> bool:
+        written = self._vocabulary.decode(tokens)
+        return written.decode(errors="replace").encode() == written
 
     def spellings(self, word: str) -> set[Prefix]:
         return {*self.encode([(word,)]), *self._vocabulary.encode("a", [f" {word}"])}
 
-    def room(self, words: int) -> int:
+    def max_units(self, words: int) -> int:
         return min(_TOKENS_A_WORD * words, self._lm.sentence_room)
 
     def bigram(self, named: Sequence[int]) -> ClassBigram:
@@ -91,6 +88,9 @@ class TokenUnits(Subwords):
             order = np.arange(len(self.pieces))
             order[[usual, self.end]] = self.end, usual
             bigram = ClassBigram(bigram.classes[order], bigram.shares[order], bigram.table)
+        if lm.multiline:
+            lengths = {t: len(self.pieces[t]) for t in self._vocabulary.line_breaks}
+            bigram = bigram.with_line_breaks({t: 1 / n**3 for t, n in lengths.items() if n})
         return bigram.with_own_classes(named)
 
     @property
@@ -104,7 +104,7 @@ class TokenUnits(Subwords):
 
     def _estimate(self) -> Arrays:
         """With no prompt, so that it serves every prompt. An encoder must read something."""
-        lm = self._lm.with_prompt("" if self._lm.continues else "a")
+        lm = self._lm.with_prompt("" if self._lm.continues else "a").with_lines(False)
         plain = TokenUnits(lm)
 
         def start() -> Step:

@@ -1,7 +1,7 @@
 """Sentences of words as a back end's tokens, and the ways in which a sentence can end."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -11,11 +11,10 @@ from cgmh.lm.backend import Backend
 from cgmh.lm.disk_cache import kept_as_json
 from cgmh.lm.scorer import Tokens
 from cgmh.text.lexicon import Lexicon
-from cgmh.text.rendering import render
-from cgmh.text.words import SENTENCE_ENDS, Words, shared_length
+from cgmh.text.rendering import render, spacing_kind
+from cgmh.text.words import SENTENCE_ENDS, Words
 
 _PUNCTUATION = (*SENTENCE_ENDS, ",", ";", ":")
-_ODD_SPACE = re.compile(r"[^\S ]|  ")
 _TAG = re.compile(r"<[^<>\s]+>")
 _THOUGHT_TAGS = ("<think>", "</think>")
 _ZIPF_OFFSET = 500
@@ -35,29 +34,39 @@ class Vocabulary:
     def encode(self, anchor: Anchor, texts: Sequence[str]) -> list[Tokens]:
         """The tokens of each text, as it follows `anchor`."""
         before, *encoded = self.tokenize([anchor, *(anchor + text for text in texts)])
-        return [tuple(ids[shared_length(before, ids) :]) for ids in encoded]
+        return [
+            tuple(ids[len(before) :] if ids[: len(before)] == before else self.tokenize([text])[0])
+            for text, ids in zip(texts, encoded, strict=True)  # a text may fuse with the anchor
+        ]
 
-    def decode(self, tokens: Tokens) -> str:
-        return b"".join(map(self._backend.token_bytes.__getitem__, tokens)).decode(errors="replace")
+    def decode(self, tokens: Tokens) -> bytes:
+        return b"".join(map(self._backend.token_bytes.__getitem__, tokens))
 
     @cached_property
     def inner_pieces(self) -> list[str]:
-        """Each token's text within a sentence, or "" if no sentence has it, as with `<think>`."""
+        """Each token's text, or "" if it is among the `fragments` or is a tag such as `<think>`."""
         tags = {*_THOUGHT_TAGS, *_TAG.findall(self._backend.chat_template)}
-        return [
-            "" if piece in tags or _ODD_SPACE.search(piece) else piece for piece in self._pieces
-        ]
+        each = enumerate(self._pieces)
+        return ["" if piece in tags or token in self.fragments else piece for token, piece in each]
+
+    @cached_property
+    def fragments(self) -> dict[int, bytes]:
+        """The tokens that have only a part of some character."""
+        each = enumerate(zip(self._pieces, self._backend.token_bytes, strict=True))
+        return {token: own for token, (piece, own) in each if piece.encode() != own}
 
     @cached_property
     def thought_tags(self) -> set[int]:
         return {token for token, piece in enumerate(self._pieces) if piece in _THOUGHT_TAGS}
 
     @cached_property
-    def fused_tokens(self) -> dict[int, list[int]]:
-        """For a token such as ".", those that hold its text and a line break."""
+    def fused_tokens(self) -> dict[Tokens, Tokens]:
+        """For the tokens of a text such as ".", those that hold that text and a line break."""
         tails = [tail for tail in self._by_tail if tail]
-        plain = zip(tails, self.encode("a", tails), strict=True)
-        return {tokens[0]: [*self._by_tail[tail]] for tail, tokens in plain if len(tokens) == 1}
+        pairs = zip(self.encode("a", tails), tails, strict=True)
+        return {
+            own: self._by_tail[tail] for own, tail in pairs if self.decode(own) == tail.encode()
+        }
 
     @cached_property
     def whole_words(self) -> Words:
@@ -80,14 +89,28 @@ class Vocabulary:
         """The tokens that begin with a line break."""
         return self._by_tail.get("", ())
 
-    def fused_endings(self, text: str) -> Iterator[tuple[str, Tokens]]:
-        """Each way for one token to hold both the end of `text` and a line break, such as ".\\n".
+    @cached_property
+    def with_breaks(self) -> list[int]:
+        """The tokens that have one anywhere."""
+        return [token for tokens in self._by_tail.values() for token in tokens]
 
-        It comes as the text before that token, and the tokens that could be it.
+    def fused_endings(self, tokens: Tokens) -> dict[Tokens, Tokens]:
+        """Each way for one token, such as ".\\n", to stand for the last `tokens` and a line break.
+
+        For the tokens before that one, it gives the tokens that could be it.
         """
-        for length in range(1, min(len(text), self._longest_tail) + 1):
-            if tokens := self._by_tail.get(text[-length:]):
-                yield text[:-length], tokens
+        cuts = range(1, min(len(tokens), self._longest_tail) + 1)
+        return {tokens[:-n]: own for n in cuts if (own := self.fused_tokens.get(tokens[-n:]))}
+
+    def fused_text_endings(self, anchor: Anchor, text: str) -> dict[Tokens, Tokens]:
+        """Likewise for the last characters of a text, after the canonical tokens of the rest."""
+        cuts = [
+            n
+            for n in range(1, min(len(text), self._longest_tail) + 1)
+            if text[-n:] in self._by_tail
+        ]
+        heads = self.encode(anchor, [text[:-n] for n in cuts]) if cuts else []
+        return {head: self._by_tail[text[-n:]] for head, n in zip(heads, cuts, strict=True)}
 
     def fused_marks(self, lexicon: Lexicon) -> dict[int, Tokens]:
         """For each word of `lexicon` that some tokens hold with a line break, those tokens."""
@@ -129,8 +152,7 @@ class Vocabulary:
         for token, piece in enumerate(self._pieces):
             if "\n" in piece:
                 groups.setdefault(piece.partition("\n")[0], []).append(token)
-        # No sentence ends in white space.
-        return {tail: tuple(tokens) for tail, tokens in groups.items() if not tail[-1:].isspace()}
+        return {tail: tuple(tokens) for tail, tokens in groups.items()}
 
     @cached_property
     def _longest_tail(self) -> int:
@@ -139,4 +161,6 @@ class Vocabulary:
 
 def rendered_after(anchor: Anchor, words: Words) -> str:
     """The words as text, with the space that they need after `anchor`."""
-    return render(("a", *words))[1:] if anchor == "a" else render(words)
+    text = render(words)
+    closes = bool(words) and spacing_kind(words[0]) == "closes" and text[0] != " "
+    return text if anchor != "a" or closes or text[:1] in "\r\n" else f" {text}"

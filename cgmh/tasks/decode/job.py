@@ -26,7 +26,7 @@ from cgmh.search.tree import Prefix, Tree
 from cgmh.tasks.decode.constrained import Constrained, Rows
 
 _DIVERSITY = 1.0
-_AnySearch = TypeVar("_AnySearch", bound=Search[Prefix, np.ndarray])
+_AnySearch = TypeVar("_AnySearch", bound=Search[Sequence[Prefix], np.ndarray])
 
 
 def decode(
@@ -43,14 +43,15 @@ def decode(
     diversity: float | None = None,
     length_penalty: float | None = None,
     seed: int | None = None,
+    multiline: bool = False,
 ) -> Decoded:
     """Write `n` sequences after `prompt`, left to right; fewer, if the model has no more.
 
     Args:
         prompt: the text to continue or translate, or chat messages to answer.
         lm: a `TokenModel`, or whatever `load_token_model` takes.
-        constraints: hard factors that what the model writes must meet, such as `Keywords`. A line
-            break then ends a sequence.
+        constraints: factors on what the model writes, such as `Keywords`. A line break then ends a
+            sequence, unless one of them asks for line breaks.
         n: how many sequences; for a beam search, its width.
         method: "stochastic" samples without replacement, and "sample" with it. "beam" searches for
             the likeliest, and "diverse" does so in groups that avoid each other's tokens.
@@ -63,6 +64,7 @@ def decode(
             taken it; by default 1.
         length_penalty: beam searches rank by log p / length^length_penalty; by default 0.
         seed: repeats a result; by default a new one each time.
+        multiline: under constraints, go on past a line break, as it always does without them.
 
     Returns:
         The sequences, with their tokens and log-probabilities.
@@ -100,16 +102,19 @@ def decode(
         return partial(log_probs, model.start(prompt), tree.ends, float(temperature))
 
     def run(search: _AnySearch) -> _AnySearch:
-        run_search(search, Prefix(), start())
+        run_search(search, [Prefix()], start())
         return search
 
-    held = Constrained(model, prompt, constraints, tree, stop, start) if constraints else None
+    held = None
+    if constraints:
+        held = Constrained(model, prompt, constraints, multiline, tree, stop, start)
 
     def spelled(leaf: Prefix, **own: Any) -> Hypothesis:
         tokens = leaf.tokens
         shown = tokens[:-1] if held and tokens[-1] in held.ends else tokens
         text, written = model.spell_whole(prompt, shown), model.spell(prompt, shown)
-        return Hypothesis(text, written, tokens, leaf.log_prob, leaf.ended, **own)
+        finished = bool(held.finished(leaf)) if held else leaf.ended
+        return Hypothesis(text, written, tokens, leaf.log_prob, finished, **own)
 
     rng = np.random.default_rng(seed)
     if held and method in ("stochastic", "sample"):

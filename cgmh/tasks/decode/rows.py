@@ -9,7 +9,7 @@ from cgmh.factors.banned import Banned
 from cgmh.factors.counting import Length
 from cgmh.factors.factor import Factor
 from cgmh.factors.keywords import Keywords
-from cgmh.factors.regex import Characters, Regex
+from cgmh.factors.regex import Characters, checked_patterns, pattern_factors
 from cgmh.factors.shape import Template
 from cgmh.lm.prompts import checked_prompt
 from cgmh.records.record import Row
@@ -39,7 +39,8 @@ class DecodeJob(JobOptions):
     ordered: bool = False
     ban: Sequence[Keyword] = ()
     template: str | None = None
-    regex: str | None = None
+    regex: str | Sequence[str] | None = None
+    multiline: bool = False
     min_words: int | None = None
     max_words: int | None = None
     min_chars: int | None = None
@@ -51,12 +52,11 @@ class DecodeJob(JobOptions):
         DecodeSettings(**self._search())
         for name in ("keywords", "ban"):
             object.__setattr__(self, name, [*map(alternatives, listed(getattr(self, name), name))])
+        object.__setattr__(self, "regex", checked_patterns(self.regex))
         self.constraints()
 
     def constraints(self) -> list[Factor]:
-        factors: list[Factor] = []
-        if self.regex is not None:
-            factors.append(Regex(self.regex))
+        factors: list[Factor] = [*pattern_factors(self.regex)]
         if self.template is not None:
             factors.append(Template(self.template))
         if self.keywords:
@@ -78,7 +78,8 @@ class DecodeJob(JobOptions):
 
     def decoded(self, prompt: Any, lm: Any) -> Decoded:
         asked, constraints = self.checked(prompt), self.constraints()
-        return decode(asked, lm=lm, constraints=constraints, seed=self.seed, **self._search())
+        options = {"seed": self.seed, "multiline": self.multiline, **self._search()}
+        return decode(asked, lm=lm, constraints=constraints, **options)
 
     def row(self, prompt: Any, lm: Any) -> Row:
         found = self.decoded(prompt, lm)

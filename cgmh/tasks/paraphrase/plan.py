@@ -19,8 +19,9 @@ from cgmh.kernels.neighbours import Neighbours
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
-from cgmh.sampling.modes import Beam, search_modes
+from cgmh.sampling.modes import search_modes
 from cgmh.sampling.scripts import ScriptSearch
+from cgmh.search.steered import Beam
 from cgmh.tasks.paraphrase.factors import Form, TidiedFluency
 from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
 from cgmh.tasks.paraphrase.wording import Content, Fullness, Novelty
@@ -104,14 +105,15 @@ class Rewording:
         ]
         searched = self._bound.with_target(Target(self._writer, *self._guards, *steering))
         searched.max_length = len(source) + _MAX_ADDED
-        searched.lookahead = searched.make_lookahead(with_room=False, flat=True)
+        searched.look_ahead_roughly(flat=True)
         groups = min(n, _MAX_GROUPS)
         width = max(_WIDTH, _GROUP_WIDTH * groups, 3 * n)
-        beam = Beam(
-            width, max(_RESCORED, 3 * n), groups, 1 + -(-n // groups), trusts=(0.01,), diversity=1.5
+        beam = Beam(width, groups, 1.5, margin=7, lookahead_weights=(0.01,), prune_margin=8)
+        beam = beam._replace(
+            max_alike=1 + -(-n // groups), noise=0.1, rescored=max(_RESCORED, 3 * n)
         )
-        beam = beam._replace(margin=7, spread=8, noise=0.1)
-        return search_modes(searched, beam, np.random.default_rng(settings.seed), deadline)
+        found = search_modes(searched, beam, np.random.default_rng(settings.seed), deadline)
+        return [*dict.fromkeys(map(tuple, found))]  # an edit keeps the source's own spacing
 
     def _edited(self, found: list[Words], n: int, deadline: float) -> list[Words]:
         """The source with some rewrites, each of which is judged by itself.

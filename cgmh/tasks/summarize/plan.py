@@ -13,7 +13,8 @@ from cgmh.factors.pruning import Pruning
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.edit import Edit
 from cgmh.lm.base import LanguageModel
-from cgmh.sampling.modes import Beam, search_modes
+from cgmh.sampling.modes import search_modes
+from cgmh.search.steered import Beam
 from cgmh.tasks.plan import CUT_SHORT, Plan
 from cgmh.tasks.prompting import prompted
 from cgmh.tasks.result import Sentence, distinct
@@ -44,8 +45,8 @@ def draft(
     source, rng = shortening.source, np.random.default_rng(settings.seed)
     weight = soundness("summarize").nats(_WORD_WORTH)
     writer = summarizer(lm, source.words)
-    beam = Beam(max(_WIDTH, 2 * settings.n), _RESCORED + settings.n, max_alike=settings.n + 3)
-    beam = beam._replace(trusts=(0.01,), noise=0, examined=math.inf, spread=math.inf)
+    beam = Beam(max(_WIDTH, 2 * settings.n), rescored=_RESCORED + settings.n)
+    beam = beam._replace(lookahead_weights=(0.01,), max_alike=settings.n + 3, examined=math.inf)
     beam = beam._replace(margin=_MARGIN * weight if settings.n == 1 else math.inf)
     for pruning in shortening.prunings(budget):
         stress = _LIST_STRESS if "sentence" in pruning.dropping else 1
@@ -95,7 +96,7 @@ def _starts(
     """The search takes whole words, so that it is shown only those that may come next."""
     bound.lexicon.open = False
     searched = bound.with_target(quick)
-    searched.lookahead = searched.make_lookahead(with_room=False, flat=True)
+    searched.look_ahead_roughly(whole=True, flat=True)
     return bound.ranked(search_modes(searched, beam, rng, deadline))
 
 

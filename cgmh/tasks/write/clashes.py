@@ -6,13 +6,12 @@ from typing import NoReturn
 
 from cgmh.errors import InputError
 from cgmh.factors.banned import Banned
-from cgmh.factors.regex import Regex, WordLength
-from cgmh.factors.shape import is_blank
-from cgmh.tasks.write.outline import Outline
+from cgmh.factors.regex import WordLength
+from cgmh.tasks.write.outline import Outline, is_blank, is_open
 from cgmh.tasks.write.settings import WriteSettings
 from cgmh.text.phrases import spellings
 from cgmh.text.rendering import render
-from cgmh.text.words import Words, bare, count_words, is_punctuation, split
+from cgmh.text.words import Words, bare, count_words, is_punctuation, is_unspaced, split
 
 MAX_TEXT_WORDS = 400
 _LONGEST_WORD = 30  # of a model's own
@@ -44,10 +43,9 @@ def check_clashes(
 def _check_spelling(settings: WriteSettings, what: str, forms: Forms) -> None:
     if (most := settings.max_word_chars) and max(WordLength(most).score_batch(forms)) < 0:
         _refuse(f"{what} is longer than max_word_chars, which is {most}")
-    if settings.regex is not None and not any(
-        map(Regex(settings.regex).may_hold, map(render, forms))
-    ):
-        _refuse(f"no text that matches the regex {settings.regex!r:.60} has {what}")
+    for regex in settings.patterns:
+        if not any(map(regex.may_hold, map(render, forms))):
+            _refuse(f"no text that matches the regex {regex.pattern!r:.60} has {what}")
 
 
 def _apart(keywords: Sequence[Forms]) -> list[Forms]:
@@ -56,6 +54,8 @@ def _apart(keywords: Sequence[Forms]) -> list[Forms]:
     taken: set[str] = set()
     for forms in keywords:
         words = {word for form in forms for word in bare(form)}
+        if any(map(is_unspaced, "".join(words))):  # they need no space, and so are no words
+            continue
         if not words & taken or (forms in kept and max(map(len, forms)) == 1):
             kept.append(forms)
             taken |= words
@@ -72,10 +72,10 @@ def _check_words(settings: WriteSettings, keywords: Sequence[Forms], outline: Ou
     for part in outline.parts:
         if (words := _slots(part)) > most:
             _refuse(f"the template has a sentence of {words} words, and max_words is {most}")
-        if words < least and not _is_open(part):
+        if words < least and not is_open(part):
             _refuse(f"the template has a sentence of {words} words, and min_words is {least}")
     slots = sum(map(_slots, outline.parts))
-    if needed > slots > 0 and not any(map(_is_open, outline.parts)):
+    if needed > slots > 0 and not any(map(is_open, outline.parts)):
         _refuse(f"the keywords take {needed} words, and the template has {slots}")
 
 
@@ -91,7 +91,7 @@ def _check_characters(settings: WriteSettings, keywords: Sequence[Forms], outlin
         if needed > (settings.max_chars or math.inf):
             _refuse(f"{what} need {needed} characters, and max_chars is {settings.max_chars}")
     words, limit = (settings.max_words or math.inf) * outline.count, "max_words"
-    if outline.parts and not any(map(_is_open, outline.parts)):
+    if outline.parts and not any(map(is_open, outline.parts)):
         words, limit = sum(map(len, outline.parts)), "the template"
     # Only a heap of punctuation could fill more.
     named = sum(max(len(render(form)) for form in forms) for forms in keywords)
@@ -103,10 +103,6 @@ def _check_characters(settings: WriteSettings, keywords: Sequence[Forms], outlin
 
 def _slots(part: Words) -> int:
     return sum(is_blank(word) or not is_punctuation(word) for word in part)
-
-
-def _is_open(part: Words) -> bool:
-    return any(is_blank(word) and len(word) > 1 for word in part)
 
 
 def _refuse(cause: str) -> NoReturn:

@@ -24,8 +24,9 @@ def write(
     ordered: bool = False,
     ban: Sequence[Keyword] = (),
     template: str | None = None,
-    regex: str | None = None,
-    sentences: int | None = None,
+    regex: str | Sequence[str] | None = None,
+    sentences: int | Literal["any"] | None = None,
+    multiline: bool = False,
     min_words: int | None = None,
     max_words: int | None = None,
     min_chars: int | None = None,
@@ -53,14 +54,18 @@ def write(
         ordered: keep the keywords in the order given.
         ban: words and phrases to leave out, in any case.
         template: the whole text, with `_` for one word and `___` for one or more.
-        regex: a pattern for the whole text, as `Regex` takes it.
-        sentences: how many, up to 20. By default 1, or as many as the template has.
-        min_words: the fewest words in each sentence, punctuation not counted.
-        max_words: the most words in each sentence, up to 200.
+        regex: a pattern for the whole text, as `Regex` takes it, or a list that must all match.
+        sentences: how many, up to 20, each with a capital and a stop. By default 1, or as many as
+            the template has. "any" asks for free text, of any number of lines. With a pattern, or
+            a template of several lines, the default asks nothing of sentences.
+        multiline: allow line breaks, even if no rule asks for one.
+        min_words: the fewest words in each sentence, or in a text that is not counted in
+            sentences. Punctuation is not counted.
+        max_words: the most words, likewise, up to 200.
         min_chars: the fewest characters in the text.
-        max_chars: the most characters in the text, up to 1,000.
+        max_chars: the most characters in the text, up to 2,000.
         max_word_chars: the most characters in a word.
-        factors: your own. An `Automaton` steers the search; any other judges what it finds.
+        factors: your own. Automata and prefix scores steer the search; others judge its finds.
         n: the most texts to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
         quality: "fast", or "best" for a model that writes better and takes several times as long.
@@ -95,6 +100,7 @@ def write(
         template=template,
         regex=regex,
         sentences=sentences,
+        multiline=multiline,
         min_words=min_words,
         max_words=max_words,
         min_chars=min_chars,

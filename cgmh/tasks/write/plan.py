@@ -20,18 +20,22 @@ from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import resolve_deadline
 from cgmh.sampling.draws import adapt, find_starts
-from cgmh.sampling.modes import Beam, find_modes
+from cgmh.sampling.modes import find_modes
+from cgmh.search.steered import Beam
 from cgmh.tasks.plan import Plan, run_plan
 from cgmh.tasks.result import Result
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
-from cgmh.tasks.write.target import LARGE, keyword_target, with_lookahead, write_target
+from cgmh.tasks.write.target import LARGE, keyword_target, write_target
 from cgmh.text.words import Words
 
 _WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 32)  # of the beam, under so many parameters
 _MAX_GROUPS, _GROUP_WIDTH = 10, 8
-_TRUSTS = (0.2, 0.5, 0.9, 1.4)
-_KEYWORD_TRUSTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
-_KEYWORD_LEAD = 2.0  # fluency, which the search leaves out, costs more than a longer text can gain
+_WEIGHTS = (0.2, 0.5, 0.9, 1.4)
+_KEYWORD_WEIGHTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
+_KEYWORD_MARGIN = (
+    2.0  # fluency, which the search leaves out, costs more than a longer text can gain
+)
+_LONG_WEIGHTS = (0.5, 1.0)
 _FEW_STEPS, _PILOT = 4, 64
 _SEARCH_SHARE, _MODEL_SHARE = 0.5, 0.8  # of a time limit
 _PAPER_SHORTLIST = 100
@@ -55,10 +59,10 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
             return _paper_plan(request, bound, rng)
     else:
         assert isinstance(request, WriteRequest)
-        bound, several = write_target(request, lm), request.outline.count > 1
+        bound, several = write_target(request, lm), request.outline.count > 1 or request.free
 
     limit = settings.time_limit or 0
-    last_call, deadline = (deadline - (1 - own) * limit for own in (_MODEL_SHARE, _SEARCH_SHARE))
+    last, deadline = (deadline - (1 - own) * limit for own in (_MODEL_SHARE, _SEARCH_SHARE))
     best, starts = settings.mode == "best", list[Words]()
     chains = 8 if not lm.slow else 1 if best else 4
     if not best or (settings.steps or 0) > _FEW_STEPS:
@@ -66,11 +70,16 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     if not best and not is_past(deadline):
         with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
             starts = find_starts(bound, rng, settings.chains or max(chains, settings.n))
-    beam = _beam(settings.n, lm, several)._replace(last_call=last_call)
+    beam = _beam(settings.n, lm, several)._replace(model_deadline=last)
+    if getattr(settings, "sentences", None) == "any":
+        # A long text's likeliest form is next to empty, so it is written nearly greedily, and
+        # judged by its score for each token.
+        narrow = {"width": 2 * max(beam.groups, settings.n), "rescored": settings.n}
+        beam = beam._replace(**narrow, length_penalty=1.0, lookahead_weights=_LONG_WEIGHTS)
     if isinstance(request, KeywordRequest) and bound.lm.prompt and not lm.prompt:
-        beam = beam._replace(trusts=_KEYWORD_TRUSTS)
+        beam = beam._replace(lookahead_weights=_KEYWORD_WEIGHTS)
         if settings.n == 1 and best and lm.parameters < LARGE and not request.prompt:
-            beam = beam._replace(lead=_KEYWORD_LEAD)
+            beam = beam._replace(finished_margin=_KEYWORD_MARGIN)
     starts = starts or find_modes(bound, beam, rng, deadline, settings.n)
     return _from_starts(bound, starts, chains, best, several)._replace(hurried=is_past(deadline))
 
@@ -82,7 +91,7 @@ def _from_starts(
         return Plan(bound, ranking_kernel(), starts, chains, 200, (1.0, 0.3), known=tuple(starts))
     if not best:
         return Plan(bound, Redraw(4), starts, chains, steps=6, anneal=None)
-    found = dict(zip(starts, bound.log_densities(starts).tolist(), strict=True))
+    found = dict(zip(map(tuple, starts), bound.log_densities(starts).tolist(), strict=True))
     kernel = writing_kernel(found, several)
     return Plan(bound, kernel, starts, chains, _FEW_STEPS, (2.0, 0.5), known=tuple(starts))
 
@@ -93,7 +102,8 @@ def _beam(n: int, lm: LanguageModel, several: bool) -> Beam:
     width, groups = (2 * width // 3 if several else width), min(n, _MAX_GROUPS)
     width = max(width, 3 * n, _GROUP_WIDTH * groups)
     max_alike = math.ceil(n / groups) + (not several)
-    return Beam(width, max(3 * width // 4, 2 * n), groups, max_alike, _TRUSTS)
+    beam = Beam(width, groups, margin=4, lookahead_weights=_WEIGHTS, prune_margin=7, noise=0.2)
+    return beam._replace(max_alike=max_alike, rescored=max(3 * width // 4, 2 * n))
 
 
 def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:
@@ -114,7 +124,10 @@ def _others(found: Mapping[Words, float], words: Words) -> dict[Words, float]:
 def _paper_plan(request: KeywordRequest, bound: BoundTarget, rng: np.random.Generator) -> Plan:
     """It starts from the keywords in a row, if the target allows that."""
     bare = tuple(word for forms in request.keywords().forms(bound.lm) for word in forms[0])
-    starts = [bare] if bound.allows(bare) else find_modes(with_lookahead(bound), Beam(4), rng)[:1]
+    starts = [bare]
+    if bound.ruled_out_by(bare, lm=False):
+        bound.look_ahead_roughly()
+        starts = find_modes(bound, Beam(4), rng)[:1]
     steps = 100 if bound.lm.slow else 500
     return Plan(bound, paper_kernel(), starts, chains=1, steps=steps, anneal=None)
 

@@ -35,13 +35,16 @@ def request_prompt(
     request: str,
     words: Sequence[str],
     template: str,
-    count: int,
+    count: int | None,
     length: int | None,
     lm: LanguageModel,
     room: int,
     seed: int,
 ) -> Prompt:
-    """For `count` sentences of about `length` words. A model's own prompt replaces the examples."""
+    """For `count` sentences of about `length` words, or with no count for free text.
+
+    A model's own prompt replaces the examples.
+    """
     if not lm.takes_prompt:
         if request:
             warnings.warn(f"{lm.name} is an n-gram model, and ignores the prompt", stacklevel=2)
@@ -50,6 +53,9 @@ def request_prompt(
         return lm.prompt
     if not isinstance(lm.prompt, str):
         return [*lm.prompt, {"role": "user", "content": request}]
+    if count is None:
+        return _free_prompt(request, words, template, lm, seed)
+    request = " ".join(request.split())
     subject = writing_prompts.SUBJECTS[seed % len(writing_prompts.SUBJECTS)]
     asked = request or (
         writing_prompts.ANY_TEXT if words or template else writing_prompts.about(subject)
@@ -63,6 +69,17 @@ def request_prompt(
     if request and not prompt and lm.room_after(prompt := question) < room:
         raise InputError(f"{lm.name} has no room for the text after this prompt; shorten one")
     return prompt
+
+
+def _free_prompt(
+    request: str, words: Sequence[str], template: str, lm: LanguageModel, seed: int
+) -> Prompt:
+    """For text of any shape, which worked examples of sentences would only mislead."""
+    subject = writing_prompts.SUBJECTS[seed % len(writing_prompts.SUBJECTS)]
+    asked = writing_prompts.instruction(request, ", ".join(words), template, subject)
+    if lm.has_chat_template and not lm.prompt:
+        return [{"role": "user", "content": asked}]
+    return f"{lm.prompt}\n\n{asked}\n\n".lstrip()
 
 
 def _shot(request: str, words: str, template: str, text: str, with_length: bool) -> str:

@@ -33,7 +33,7 @@ class Request:
         self, prompt: str | None, keywords: Sequence[Keyword], settings: WordSettings
     ) -> None:
         check_text("the prompt", prompt)
-        self.prompt, self.settings = " ".join((prompt or "").split()), settings
+        self.prompt, self.settings = (prompt or "").strip(), settings
         self.banned = Banned(settings.ban, inflect=settings.inflect)
         keywords = listed(keywords, "keywords")
         if len(keywords) > MAX_KEYWORDS:
@@ -55,7 +55,9 @@ class Request:
         return self.prompt
 
     def __str__(self) -> str:
-        return "; ".join(filter(None, [self.prompt, ", ".join(map("|".join, self.typed))]))
+        return "; ".join(
+            filter(None, [" ".join(self.prompt.split()), ", ".join(map("|".join, self.typed))])
+        )
 
     def _allowed(self, keyword: Keyword) -> list[str]:
         options = alternatives(keyword)
@@ -96,7 +98,7 @@ class KeywordRequest(Request):
 
 
 class WriteRequest(Request):
-    """Its only hard rules are the user's own, and the number of sentences."""
+    """Its only hard rules are the user's own and, unless it is `free`, the number of sentences."""
 
     settings: WriteSettings
 
@@ -106,5 +108,7 @@ class WriteRequest(Request):
         super().__init__(prompt, settings.keywords, settings)
         check_factors(factors)
         self.factors = factors
-        self.outline = Outline(settings.template, settings.sentences)
+        described = settings.regex is not None or "\n" in (settings.template or "").strip()
+        self.free = settings.sentences == "any" or (described and settings.sentences is None)
+        self.outline = Outline(settings.template, settings.sentences, self.free)
         check_clashes(settings, self.typed, self.outline, self.banned)

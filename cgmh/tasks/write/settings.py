@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from cgmh.errors import InputError
 from cgmh.factors.counting import Length
-from cgmh.factors.regex import Characters, Regex, WordLength
+from cgmh.factors.regex import Characters, Regex, WordLength, checked_patterns, pattern_factors
 from cgmh.factors.sentences import Sentences
 from cgmh.factors.shape import Template
 from cgmh.files import is_text
@@ -60,8 +61,9 @@ class WriteSettings(WordSettings):
 
     keywords: Sequence[Keyword] = ()
     template: str | None = None
-    regex: str | None = None
-    sentences: int | None = None
+    regex: str | Sequence[str] | None = None
+    sentences: int | Literal["any"] | None = None
+    multiline: bool = False
     min_chars: int | None = None
     max_chars: int | None = None
     max_word_chars: int | None = None
@@ -71,12 +73,11 @@ class WriteSettings(WordSettings):
         keywords = [*map(alternatives, listed(self.keywords, "keywords"))]
         object.__setattr__(self, "keywords", keywords)
         check_text("the template", self.template)
-        check_text("the pattern", self.regex)
+        object.__setattr__(self, "regex", checked_patterns(self.regex))
         Characters(1 if self.min_chars is None else self.min_chars, self.max_chars)
         for factor, value in (
             (Template, self.template),
-            (Regex, self.regex),
-            (Sentences, self.sentences),
+            (Sentences, None if self.sentences == "any" else self.sentences),
             (WordLength, self.max_word_chars),
         ):
             if value is not None:
@@ -85,6 +86,10 @@ class WriteSettings(WordSettings):
     @property
     def fast_model(self) -> str:
         return MEDIUM_MODEL
+
+    @property
+    def patterns(self) -> list[Regex]:
+        return pattern_factors(self.regex)
 
 
 def check_text(what: str, text: object) -> None:

@@ -2,16 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
-from cgmh.factors.automaton import Preference
+from cgmh.factors.automaton import Automaton, Constraint, Preference
 from cgmh.factors.counting import WordScore
 from cgmh.factors.factor import Factor
 from cgmh.lm.base import LanguageModel
 from cgmh.text.words import BROKEN_CHARACTER, SENTENCE_ENDS, Words, is_punctuation, split
 
-_ODD_COST = 8.0
+_ODD_COST, _ODD_SPACE_COST = 8.0, 20.0
 _UNKNOWN_WORD_COST = 10.0
 _ORDINARY = re.compile(r"[.,!?]|[$£€]?[^\W_]+(?:[-'’][^\W_]+|[.,:]\d+)*[%'’]?")
 _MARKS = {":": 2.0, ";": 2.0}
@@ -91,15 +91,38 @@ class Originality(Preference):
         return -_COPY_COST * (len(run) == _COPIED_RUN and run in self._runs)
 
 
-def plainness(asked: set[str]) -> Factor:
-    """Against markup, addresses and heaps of marks, which would meet any rule on length."""
+class Plainness(Constraint):
+    """Against markup, addresses, heaps of marks and odd spaces, which would fill any length."""
 
-    def score(word: str) -> float:
-        if word.isalpha() or word in asked or _ORDINARY.fullmatch(word):
+    def __init__(self, asked: set[str]) -> None:
+        self._asked = asked
+
+    def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
+        return [*WordScore(self._of_word).automata(lm), _OddSpaces()]
+
+    def _of_word(self, word: str) -> float:
+        if word.isalpha() or word in self._asked or _ORDINARY.fullmatch(word):
             return 0.0
         return -math.inf if BROKEN_CHARACTER in word else -_MARKS.get(word, _ODD_COST)
 
-    return WordScore(score, name="plainness")
+
+class _OddSpaces(Preference):
+    reads = "characters"
+    start = " "  # the kind of the last character
+
+    def symbol(self, item: str) -> str:
+        return (
+            item if item in " \n" else "odd" if item.isspace() else "." if item in ".,;:!?" else ""
+        )
+
+    def step(self, state: str, symbol: str) -> str:
+        return symbol
+
+    def gain(self, state: str, symbol: str) -> float:
+        return -_ODD_SPACE_COST * (symbol == "odd" or (state == " " and symbol != ""))
+
+    def accepts(self, state: str) -> bool:
+        return state != " "
 
 
 def known_words(lm: LanguageModel) -> Factor:

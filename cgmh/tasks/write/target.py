@@ -1,25 +1,25 @@
 """The targets of `keywords` and `write`, bound, and with the lookahead that a search needs."""
 
-from contextlib import suppress
+from itertools import product
 
+from cgmh.automata.products import Impossible
 from cgmh.factors.counting import Length
 from cgmh.factors.factor import Factor, Score
 from cgmh.factors.fluency import Fluency
-from cgmh.factors.products import Impossible
-from cgmh.factors.reach import Reach
-from cgmh.factors.regex import Characters, Regex, WordLength
+from cgmh.factors.regex import Characters, WordLength
 from cgmh.factors.repetition import Repetition
 from cgmh.factors.sentences import Sentences
 from cgmh.factors.shape import OneSentence, Template
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.prompts import Prompt
-from cgmh.sampling.max_length import MAX_SLOTS
 from cgmh.tasks.write import style
+from cgmh.tasks.write.outline import is_open
 from cgmh.tasks.write.prompt import keyword_prompt, request_prompt
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
 from cgmh.text.english.keyword_prompts import PLAIN_PROMPT
 from cgmh.text.english.writing_prompts import EXAMPLES, FILLED_TEMPLATES
+from cgmh.text.lexicon import MAX_LENGTH
 from cgmh.text.words import SENTENCE_ENDS, Words, count_words, split
 
 LARGE = 1e9  # parameters, from which a model's own sense of a sentence can be trusted
@@ -29,8 +29,8 @@ _PAPER_ADDED_WORDS = 5
 _MISSING_WORD_COST = 5.0
 _PACE_BONUS, _TEMPLATE_BONUS = 1.2, 1.8
 _WRITE_FLUENCY_WEIGHT = 0.3
+_LONG_REPETITION_WEIGHT = 0.2
 _TEMPLATE_WORDS = 8
-_MAX_VISITS = 5000  # of states, in looking for a clash: about a second
 _ROOM_A_SENTENCE = 48  # words and marks, if nothing limits them
 _CHARACTERS_A_WORD = 5.5
 
@@ -63,12 +63,16 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
     factors.append(Length(request.min_words, request.max_words, bonus=bonus))
     lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
     bound = _bound(Target(lm, *factors), 2 * request.max_words + 8, ends)
-    return with_lookahead(bound) if guided else bound  # the paper's moves need none
+    if guided:  # the paper's moves need none
+        bound.look_ahead_roughly()
+    return bound
 
 
 def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
     """Sentences open with a capital and end with a stop, unless the request's rules forbid it."""
     settings, outline = request.settings, request.outline
+    if request.free:
+        return _free_target(request, lm)
     phrases = [*outline.phrases, *(option for options in request.typed for option in options)]
     least, most = settings.min_words or 1, settings.max_words
     room = outline.count * (2 * (most or least) + 8 if most else least + _ROOM_A_SENTENCE)
@@ -81,47 +85,65 @@ def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
 
     length = _asked_length(request)
     words = outline.count * (length or style.USUAL_WORDS)
-    prompt = _prompt(request, lm, 2 * words, outline.count, length, settings.template or "")
+    lines = settings.multiline or any(factor.multiline for factor in factors)
+    count = None if lines else outline.count  # each worked example ends at its line's end
+    prompt = _prompt(request, lm, 2 * words, count, length, settings.template or "")
     best = settings.mode == "best"
     bonus = _TEMPLATE_BONUS if len(outline.parts) > 1 else _PACE_BONUS
     factors.append(style.Pace(bonus * best, 4 if outline.count == 1 else 8))
-    if prompt and not lm.prompt:
+    if prompt and not (lm.prompt or lines):
         factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_WRITE_FLUENCY_WEIGHT))
         factors.append(style.Originality(shown[-1] for shown in (*EXAMPLES, *FILLED_TEMPLATES)))
     elif best:
         factors.append(style.variety(settings.seed))
     lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
 
-    def shaped(capitals: bool, final_stop: bool, least: int = least) -> BoundTarget:
+    limited = settings.min_words or most or settings.max_chars or settings.regex or request.factors
+    if best and len(outline.parts) > 1 and all(map(is_open, outline.parts)) and not limited:
+        least = _TEMPLATE_WORDS  # or the search would hurry from one given word to the next
+    cased, stops = lm.open_vocabulary or not "".join(lm.words).islower(), lm.knows(SENTENCE_ENDS[0])
+    for capitals, final_stop in dict.fromkeys(product((cased, False), (stops, False))):
         shape = Sentences(
             outline.count,
             min_words=least,
             max_words=most,
             phrases=phrases,
-            capitals=capitals and (lm.open_vocabulary or not "".join(lm.words).islower()),
-            final_stop=final_stop and lm.knows(SENTENCE_ENDS[0]),
+            capitals=capitals,
+            final_stop=final_stop,
         )
-        bound = _bound(Target(lm, shape, *factors), room)
-        return with_lookahead(bound, whole=bool(outline.parts or request.factors))
+        bound = _bound(Target(lm, shape, *factors, multiline=lines), room)
+        try:
+            # Templates and users' automata fix words' places, so their tables are not split from
+            # that of the sentences' lengths.
+            bound.look_ahead_roughly(whole=bool(outline.parts or request.factors))
+            return bound
+        except Impossible as error:
+            clash = error
+    raise clash
 
-    free = not (settings.min_words or most or settings.max_chars or settings.regex)
-    if best and free and len(outline.parts) > 1 and not request.factors:
-        with suppress(Impossible):  # or the search would hurry from one given word to the next
-            return shaped(True, True, _TEMPLATE_WORDS)
-    with suppress(Impossible):
-        return shaped(True, True)
-    loosest = shaped(False, False)
-    for conventions in ((False, True), (True, False)):
-        with suppress(Impossible):
-            return shaped(*conventions)
-    return loosest
+
+def _free_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
+    """The model under the request, and the user's rules. Nothing favours a sentence's shape."""
+    settings = request.settings
+    factors = [*_rules(request), *[request.banned] * bool(settings.ban), *request.factors]
+    if settings.min_words or settings.max_words:
+        factors.append(Length(settings.min_words or 1, settings.max_words))
+    if settings.sentences == "any":  # a small model that writes greedily goes round in circles
+        factors.append(Repetition(weight=_LONG_REPETITION_WEIGHT))
+    prompt = _prompt(request, lm, 0, None, None, settings.template or "")
+    if not lm.open_vocabulary:
+        factors.append(style.known_words(lm))
+    lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
+    target = Target(lm, *factors, multiline=settings.multiline or settings.sentences == "any")
+    bound = _bound(target, settings.max_chars or MAX_LENGTH)
+    bound.look_ahead_roughly(whole=True)
+    return bound
 
 
 def _rules(request: WriteRequest) -> list[Factor]:
     """Those that bear most on the sentences' shape come first, and so share its table."""
-    settings, rules = request.settings, list[Factor]()
-    if settings.regex is not None:
-        rules.append(Regex(settings.regex))
+    settings = request.settings
+    rules: list[Factor] = [*settings.patterns]
     if settings.template is not None:
         typed = (word for own in request.typed for option in own for word in split(option))
         stops = not request.outline.parts or _stops(tuple(typed)) > 0
@@ -141,7 +163,7 @@ def _shared(request: Request, lm: LanguageModel, guided: bool = True) -> list[Fa
     if guided:
         typed = [option for options in request.typed for option in options]
         template = getattr(request.settings, "template", None) or ""
-        factors.append(style.plainness({*split(" ".join([*typed, template]))}))
+        factors.append(style.Plainness({*split(" ".join([*typed, template]))}))
     if guided and request.typed:
         forms = request.keywords().forms(lm)
         common = (
@@ -154,16 +176,7 @@ def _shared(request: Request, lm: LanguageModel, guided: bool = True) -> list[Fa
 
 def _bound(target: Target, room: int, words: Words = ()) -> BoundTarget:
     bound = bind(target, (*target.lm.words, *words))
-    bound.max_length = min(room, MAX_SLOTS)
-    return bound
-
-
-def with_lookahead(bound: BoundTarget, whole: bool = False) -> BoundTarget:
-    """A rule that ties words to places needs its table `whole`, with the sentences' lengths."""
-    bound.lookahead = bound.make_lookahead(with_room=False, few_classes=True, small_parts=not whole)
-    if not Reach(bound.lookahead, _MAX_VISITS).possible():
-        names = " and ".join(bound.automata(with_room=False))
-        raise Impossible(f"no sentence meets {names} together; loosen or drop one")
+    bound.max_length = min(room, MAX_LENGTH - 8)
     return bound
 
 
@@ -184,7 +197,7 @@ def _prompt(
     request: Request,
     lm: LanguageModel,
     room: int,
-    count: int = 1,
+    count: int | None = 1,
     length: int | None = None,
     template: str = "",
 ) -> Prompt:

@@ -94,3 +94,11 @@ def question(request: str, words: str, template: str, sentences: int, length: in
     uses = f"Words to use: {words}\n" if words else ""
     uses += f"Fill in the blanks: {template}\n" if template else ""
     return f"Request: {request}\n{uses}Length: {size}\nText:"
+
+
+def instruction(request: str, words: str, template: str, subject: str) -> str:
+    """For a model that is asked directly. The subject stands in for a request that says nothing."""
+    lines = [request or ("Write a text." if words or template else f"Write about {subject}.")]
+    lines += [f"Use these words: {words}"] * bool(words)
+    lines += [f"Fill in the blanks, and give only the finished text:\n{template}"] * bool(template)
+    return "\n\n".join(lines)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from cgmh.factors.tables import Table
+from cgmh.automata.tables import Table
 
 _RARE = 0.01
 _NEEDED = 0.3
 _MAX_COLUMNS = 32
 
 
-def demands(table: Table, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def expected_uses(table: Table, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Some columns, and how many more units of each a sentence will use, from each state.
 
     `chances` has each column's probability in each state, and last the end's. The count is

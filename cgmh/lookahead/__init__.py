@@ -1,0 +1,1 @@
+"""The estimate of how promising each next unit is."""
