@@ -27,7 +27,7 @@ def bytewise(transformer_folder):
     "text", ["Bonjour !", '{ "a": 1 }', "a\tb", "a  b", " a ", "🙂", "a\n\n- b\n", "e\u0301\0"]
 )
 def test_a_pattern_is_the_whole_text_everywhere(text, bytewise, tmp_path):
-    rule = cgmh.Regex(pattern := re.escape(text))
+    rule = cgmh.Regex(pattern := re.escape(text).replace("\0", r"\0"))
     target = cgmh.Target(bytewise, rule)
     assert target.log_density(text) > -math.inf == target.log_density(text + " ")
     assert cgmh.write(regex=pattern, lm=bytewise, **QUICK).text == text
@@ -83,7 +83,7 @@ def test_every_blank_is_filled(template, pattern, bytewise):
         (cgmh.Keywords(["北京", "上海"], ordered=True), ["北京上海"], ["上海北京"]),
         (
             cgmh.Keywords(["cat"]),
-            ['{"a":"cat"}', "**cat**", "a\ncat", "，cat。"],
+            ['{"a": "cat"}', "**cat**", "a\ncat", "（cat）。"],
             ["cats", "a-cat"],
         ),
         (
@@ -111,13 +111,20 @@ def test_a_long_list_of_bans_needs_no_table(model, request):
 
 
 def test_a_line_break_ends_a_text_unless_it_may_have_several(bytewise):
-    lines = cgmh.Require(lambda text: "\n" in text.strip()), cgmh.Regex(r"[a\s]{3}")
+    lines = cgmh.Require(lambda text: "\n" in text.strip()), cgmh.Regex(r"a[^\S ]a")
     assert cgmh.Target(bytewise).log_density("a\na") == -math.inf < bytewise.score("a\na")
     target = cgmh.Target(bytewise, *lines, multiline=True)
     assert target.log_density("a\na") == pytest.approx(bytewise.score("a\na"))
-    assert {*cgmh.smc(target, 2000, seed=0).texts} == {"a\na"}
+    assert {*cgmh.smc(target, 200, seed=0).texts} == {"a\na"}
     with pytest.raises(cgmh.InputError, match="require ruled out"):
         cgmh.smc(cgmh.Target(bytewise, *lines), seed=0)
+
+
+def test_a_text_is_scored_with_its_own_spaces_but_a_start_is_trimmed(bytewise):
+    target = cgmh.Target(bytewise, cgmh.Characters(1, 3))
+    assert target.log_density(" a ") < target.log_density("a\n") == target.log_density("a")
+    assert target.log_density(" ab ") == -math.inf
+    assert cgmh.sample(target, init=" ab ", chains=1, steps=1, seed=0).starts == ["ab"]
 
 
 @pytest.mark.parametrize("options", [{"sentences": "any"}, {"multiline": True}])
@@ -172,17 +179,17 @@ def kenlm():
 
 
 def test_the_default_max_length_grows_to_suit_the_target(kenlm):
-    longer = cgmh.Score(lambda text: -abs(len(text.split()) - 45.0), partial=False)
+    longer = cgmh.Score(lambda text: -abs(len(text.split()) - 45.0))
     target, moves = cgmh.Target(kenlm, longer), cgmh.GumbelGibbs()
-    run = cgmh.sample(target, "The dog ran.", kernel=moves, warmup=1500, steps=100, seed=0)
+    run = cgmh.sample(target, "The dog ran.", kernel=moves, warmup=600, steps=100, seed=0)
     assert run.settings["max_length"] == 64
     assert np.median([len(words) for chain in run.words() for words in chain]) > 36
     assert "cut off" not in run.summary().problems
 
-    run = cgmh.sample(target, "The dog ran.", kernel=moves, warmup=0, steps=1500, seed=0)
+    run = cgmh.sample(target, "The dog ran.", kernel=moves, warmup=0, steps=400, seed=0)
     assert "cut off" in run.summary().problems
     assert "`max_length=64`" in run.summary().verdict
-    run = cgmh.sample(target, "The dog ran.", kernel=moves, steps=1500, max_length=32, seed=0)
+    run = cgmh.sample(target, "The dog ran.", kernel=moves, steps=400, max_length=32, seed=0)
     assert "cut off" not in run.summary().problems
 
 

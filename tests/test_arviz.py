@@ -64,7 +64,7 @@ def test_what_is_saved_now_opens_in_arviz_with_its_settings(run, tmp_path):
     run.save(tmp_path / "again.nc")
     data = az.from_netcdf(tmp_path / "again.nc")
     assert json.loads(data.attrs["settings"]) == run.settings
-    assert (data.attrs["cgmh_format"], data.attrs["seed"]) == (1, run.seed)
+    assert (data.attrs["cgmh_format"], data.attrs["seed"]) == (2, run.seed)
     assert (data.attrs["model"], data.attrs["model_revision"][:7]) == (
         "models/tiny.arpa",
         "sha256:",

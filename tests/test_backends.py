@@ -112,6 +112,26 @@ def test_kernels_are_exact_under_it(kind, kernel, request):
     assert result.passed, result
 
 
+def test_moves_on_words_score_several_lines_as_the_back_end_does(lm):
+    if not lm.open_vocabulary:
+        with pytest.raises(cgmh.InputError, match=r"cannot write '\\n'"):
+            cgmh.smc(cgmh.Target(lm, cgmh.Regex("a\na")))
+        return
+    backend, prompt = lm.backend, "so"
+    target = cgmh.Target(lm.with_prompt(prompt), multiline=True)
+    kernel = cgmh.Cycle(cgmh.Replace(), cgmh.InsertDelete())
+    run = cgmh.sample(target, "a be\n\na  c", kernel=kernel, steps=5, chains=2, seed=0)
+    opening = tuple(backend.tokenize_prompt(prompt, markers=False, framed=not lm.continues))
+    opening = (backend.start_token,) * lm.continues + opening
+    for (*_, text), (*_, value) in zip(run.texts(), run.log_density, strict=True):
+        assert ("\n\n" in text, text != run.starts[0]) == (True, True)
+        apart = lm.continues and text[0] not in "\n.,!?;:"
+        tokens = tuple(backend.tokenize(" " * apart + text))
+        rows = backend.next_log_probs(opening, [tokens[:n] for n in range(len(tokens) + 1)])
+        expected = rows[range(len(tokens)), tokens].sum() + logsumexp(rows[-1, [*backend.ends]])
+        assert value == pytest.approx(expected, abs=0.05)
+
+
 @pytest.mark.filterwarnings("ignore:no token of")
 @pytest.mark.parametrize("kind", ["int8, direct", "gguf", "a user's"])
 def test_every_job_and_sampler_runs_under_it(kind, request, offline):

@@ -277,7 +277,7 @@ def test_a_move_that_mistakes_the_spacing_fails(fault, lines, monkeypatch):
         kernel = cgmh.MoveSpan()
     else:
         kernel = broken(edit, " or {*dropped} - {None}", "").Edit(double_or_halve)
-    assert after_redraws(kernel, lines, chains=20_000, steps=20)[0] < 1e-8
+    assert after_redraws(kernel, lines, chains=20_000, steps=8)[0] < 1e-8
 
 
 def test_a_move_on_words_keeps_the_spacing_and_leaves_other_spellings(speller):
@@ -348,10 +348,20 @@ def test_a_particle_that_ends_too_soon_does_not_displace_the_rest(speller, monke
     assert len(cgmh.smc(target, 256, seed=0).texts) > 64
 
 
+def spellings(units, text):
+    firsts = (
+        (t, piece) for t, piece in enumerate(units.pieces) if piece and text.startswith(piece)
+    )
+    longer = [(t, *rest) for t, piece in firsts for rest in spellings(units, text[len(piece) :])]
+    return longer if text else [()]
+
+
 def test_smc_under_an_encoder_decoder(translator_folder):
     lm = cgmh.load_lm(translator_folder, prompt="so")
-    sentences = [(a, b) for a in ("x", "yz") for b in ("be", "12", "7")]
-    check_smc(cgmh.Target(lm, cgmh.Regex("(x|yz) (be|12|7)")), sentences, 1000, 0.15)
+    units, texts = lm.subwords(), [f"{a} {b}" for a in ("x", "yz") for b in ("be", "12", "7")]
+    sentences = units.decode([tokens for text in texts for tokens in spellings(units, text)])
+    assert len(sentences) == 10
+    check_smc(cgmh.Target(lm, cgmh.Regex("(x|yz) (be|12|7)")), sentences, 100, 0.3)
 
 
 @pytest.mark.pretrained

@@ -73,6 +73,9 @@ def test_a_prefix_score_that_is_no_number_is_named():
         cgmh.smc(cgmh.Target(cgmh.load_lm(TINY), factor), seed=0)
 
 
+CALLS = itertools.count()
+
+
 def faulty(base=cgmh.Factor, **methods):
     return type("Faulty", (base,), methods)()
 
@@ -80,7 +83,7 @@ def faulty(base=cgmh.Factor, **methods):
 @pytest.mark.parametrize(
     ("factor", "problem"),
     [
-        (faulty(score=lambda _, words, n=itertools.count(): next(n)), "score gives"),
+        (faulty(score=lambda _, words: next(CALLS)), "score gives"),
         (faulty(score_batch=lambda _, own: [len(own)] * len(own)), "in a batch"),
         (faulty(score_text=lambda _, text: math.nan), "gave nan"),
         (faulty(score_text=lambda _, text: text.encode("ascii")[0]), "UnicodeEncodeError"),

@@ -190,14 +190,6 @@ def test_a_python_step_cannot_be_traced():
         MCMC(kernel, num_warmup=1, num_samples=1, progress_bar=False).run(jax.random.key(0))
 
 
-class Grown(Lexicon):
-    """It has one more word, at the first number past its tables."""
-
-    def decode(self, ids):
-        words = dict(enumerate(self.words)) | {self.size: "d"}
-        return [tuple(words[i] for i in row if i) for row in np.asarray(ids).tolist()]
-
-
 def reverse_or_shorten(rng, words):
     return words[::-1] if rng.random() < 0.5 else words[1:], 0.0
 
@@ -227,7 +219,7 @@ KERNELS = {
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_word_past_the_lexicon_is_scored_and_never_removed_or_added(name, toy):
     target = cgmh.Target(toy, cgmh.WordScore(lambda word: -9.0 * (word == "d")), NOTHING)
-    lexicon = Grown("abc")
+    (lexicon := Lexicon("abc")).add("d")
     start = np.tile([1, lexicon.size, 2, 0], (200, 1))
     trace = cgmh.run_chains(BoundTarget(target, lexicon), KERNELS[name], start, steps=10, seed=0)
     assert ((trace.positions >= len(lexicon)).sum(-1) == 1).all()

@@ -96,6 +96,36 @@ def test_a_run_whose_model_now_scores_differently_starts_again(tmp_path):
     np.testing.assert_allclose(new.log_density, scores, atol=1e-3)
 
 
+def test_a_run_that_had_a_sentence_implied_starts_again_without(command):
+    Path("models").symlink_to(TINY.parent)
+    status, out, err = command("resume", STORED / "regex.nc", "--steps", 3, "--save-run", "new.nc")
+    assert "start again from their last texts" in err
+    old, new = cgmh.load_run(STORED / "regex.nc"), cgmh.load_run("new.nc")
+    assert (status, "storm" in out) == (0, True)
+    assert new.earlier.texts() == old.texts()
+    assert new.starts == [chain[-1] for chain in old.texts()]
+
+
+def test_a_chain_whose_text_a_rule_now_forbids_gets_a_new_start(tiny):
+    """Its pattern had `\\W`, which used to match any letter outside ASCII."""
+    old = cgmh.load_run(STORED / "ascii.nc")
+    target = cgmh.Target(tiny, cgmh.Keywords(["é|storm"]), cgmh.Regex(r"\W+|A storm"))
+    with pytest.warns(UserWarning, match="start again"):
+        new = old.resume(target, kernel=cgmh.MoveSpan(), steps=2)
+    assert (old.texts(), new.earlier.texts()) == ([["é", "é"]], [["é", "é"]])
+    assert new.texts() == [["A storm", "A storm"]]
+
+
+def test_a_file_job_of_decode_goes_on(command):
+    shutil.copytree(STORED / "decode", ".", dirs_exist_ok=True)
+    first, _ = Path("out.txt").read_text("utf-8").splitlines(keepends=True)
+    Path("out.txt").write_text(first, "utf-8")
+    call = "decode", "--input", "in.txt", "--output", "out.txt", "--lm", TINY, "--regex", ".*dog"
+    assert command(*call, "--resume")[0] == 0
+    kept, new = Path("out.txt").read_text("utf-8").splitlines(keepends=True)
+    assert (kept, new[:4], new[-4:]) == (first, "Rain", "dog\n")
+
+
 def test_a_file_job_on_rows_that_repeat_a_name_goes_on(command):
     shutil.copytree(STORED / "repeated", ".", dirs_exist_ok=True)
     begun = Path("out.jsonl").read_text("utf-8")

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from cgmh.text.words import UNSPACED
+from cgmh.text.words import CLOSING_MARKS, OPENING_MARKS, UNSPACED, WIDE_MARKS
 
 CODES = sys.maxunicode + 1
 
@@ -37,10 +37,14 @@ def _runs() -> tuple[np.ndarray, np.ndarray]:
 
 
 class Alphabet:
-    """Each ASCII or `named` character stands for itself. Between those, one stands for its kind."""
+    """ASCII, the usual marks and the `named` characters stand for themselves. Between two of
+    those, one character stands for all of its kind.
+    """
 
     def __init__(self, named: Iterable[str]) -> None:
-        codes = np.array([*range(128), *map(ord, named)])
+        codes = np.array(
+            [*range(128), *map(ord, (*named, *OPENING_MARKS, *CLOSING_MARKS, *WIDE_MARKS))]
+        )
         cuts, (starts, kinds) = np.union1d(codes, codes + 1), _runs()
         self._starts = np.union1d(starts, cuts[cuts < CODES])
         stretches = np.searchsorted(cuts, self._starts, "right")

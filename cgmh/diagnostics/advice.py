@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from cgmh.diagnostics.plurals import counted
 from cgmh.diagnostics.record import Record
+from cgmh.text.lexicon import MAX_LENGTH
 
 _SELDOM = 0.1  # of redraws that changed the sentence
 _FEWEST_TRIES = 20  # to judge that share by
@@ -23,6 +24,14 @@ def duration(seconds: float) -> str:
         return "under a second"
     size, unit = (1, "s") if seconds < 120 else (60, "min") if seconds < 7200 else (3600, "h")
     return f"about {seconds / size:,.0f} {unit}"
+
+
+def cut_off(share: float, limit: int) -> str:
+    more = f"give `max_length={2 * limit}`, or " * (limit < MAX_LENGTH)
+    return (
+        f"The target is cut off: {share:.0%} of the draws are near the default `max_length` of "
+        f"{limit}. To mend that, {more}limit the length with a factor."
+    )
 
 
 def longer_run(record: Record, draws: float) -> str:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cgmh.diagnostics.advice import longer_run, other_moves, other_starts, other_warmup
+from cgmh.diagnostics.advice import cut_off, longer_run, other_moves, other_starts, other_warmup
 from cgmh.diagnostics.mixing import Mixing, mixing
 from cgmh.diagnostics.record import Record
-from cgmh.text.lexicon import MAX_LENGTH, NEAR_LIMIT, near_limit
+from cgmh.text.lexicon import NEAR_LIMIT, near_limit
 
 MAX_R_HAT = 1.05
 MIN_ESS = 400
@@ -147,17 +147,12 @@ def _one_chain(record: Record) -> Iterator[Finding]:
 
 def _cut_off(record: Record) -> Iterator[Finding]:
     """A limit that the user gave is a part of the target."""
-    limit = record.settings["max_length"]
     if record.settings.get("default_max_length") and record.draws.size:
+        limit = record.settings["max_length"]
         share = np.array([near_limit(own, limit) for own in record.sentences])[record.draws].mean()
         # Twice what warm-up allows, or chance alone would often cross the line.
         if share > 2 * NEAR_LIMIT:
-            more = f"give `max_length={2 * limit}`, or " * (limit < MAX_LENGTH)
-            yield Finding(
-                "cut off",
-                f"The target is cut off: {share:.0%} of the draws are near the default "
-                f"`max_length` of {limit}. To mend that, {more}limit the length with a factor.",
-            )
+            yield Finding("cut off", cut_off(share, limit))
 
 
 def _more_draws(record: Record, raw: Mapping[str, Mixing], unmixed: bool, measurable: bool) -> str:

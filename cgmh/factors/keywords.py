@@ -11,9 +11,18 @@ from cgmh.factors.counting import MAX_WORDS, Length
 from cgmh.lm.base import LanguageModel
 from cgmh.text.phrases import Keyword, alternatives, listed, spellings
 from cgmh.text.rendering import render
-from cgmh.text.words import CLOSING_MARKS, OPENING_MARKS, Words, is_punctuation, is_unspaced
+from cgmh.text.words import (
+    CLOSING_MARKS,
+    OPENING_MARKS,
+    WIDE_MARKS,
+    WIDE_OPENING_MARKS,
+    Words,
+    is_punctuation,
+    is_unspaced,
+)
 
-_EMPHASIS = "*`"
+_OPENERS = OPENING_MARKS + WIDE_OPENING_MARKS + '"*`'  # with Markdown's marks of emphasis
+_CLOSERS = CLOSING_MARKS + WIDE_MARKS + '"*`'
 
 
 class Keywords(Constraint):
@@ -95,12 +104,11 @@ class Keywords(Constraint):
 
 @lru_cache(1 << 16)
 def _edge(character: str) -> int:
-    if is_unspaced(character) and not is_punctuation(character) and not character.isspace():
-        return UNSPACED
-    if character.isspace() or character == '"' or is_unspaced(character):
+    if character.isspace():
         return BREAK
-    opens, closes = (character in marks + _EMPHASIS for marks in (OPENING_MARKS, CLOSING_MARKS))
-    return BEFORE * opens + AFTER * closes
+    if is_unspaced(character) and not is_punctuation(character):
+        return UNSPACED
+    return BEFORE * (character in _OPENERS) + AFTER * (character in _CLOSERS)
 
 
 class _Matcher(Automaton):

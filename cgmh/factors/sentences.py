@@ -14,13 +14,14 @@ from cgmh.text.words import (
     SENTENCE_ENDS,
     WIDE_CLOSING_MARKS,
     WIDE_ENDS,
+    WIDE_OPENING_MARKS,
     is_punctuation,
     split,
 )
 
 MAX_SENTENCES = 20
 _KINDS = (
-    dict.fromkeys(OPENING_MARKS + "「『（【《", "opening")
+    dict.fromkeys(OPENING_MARKS + WIDE_OPENING_MARKS, "opening")
     | dict.fromkeys("”)]}»" + WIDE_CLOSING_MARKS, "closing")
     | dict.fromkeys(SENTENCE_ENDS, "stop")
     | dict.fromkeys(WIDE_ENDS, "wide stop")
@@ -122,9 +123,6 @@ class _Reader(Automaton):
 
     def longest(self) -> int | None:
         return self._rule.longest()
-
-    def named_characters(self) -> Iterable[str]:
-        return _KINDS
 
     def symbol(self, item: str) -> tuple[str, str]:
         if item.isspace() or is_punctuation(item):

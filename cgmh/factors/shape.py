@@ -16,13 +16,14 @@ from cgmh.text.words import (
     SENTENCE_ENDS,
     WIDE_CLOSING_MARKS,
     WIDE_ENDS,
+    WIDE_MARKS,
     split,
 )
 
 BLANK = re.compile(r"(__+|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9]))")
 """A single underscore between letters, as in "user_name", is none."""
 _CLOSERS = re.escape(CLOSING_MARKS + WIDE_CLOSING_MARKS + '"')
-_EDGE = rf"[^\s_{_CLOSERS}{re.escape(OPENING_MARKS)}{WIDE_ENDS}，]"
+_EDGE = rf"[^\s_{_CLOSERS}{re.escape(OPENING_MARKS)}{WIDE_MARKS}]"
 _WORD = rf"(?:{_EDGE}[^\s_]*)?[^\W_](?:[^\s_]*{_EDGE})?"
 _NO_STOP = rf"(?![.!?][{_CLOSERS}]*(?:\s|\Z)|[{WIDE_ENDS}])"
 
@@ -71,6 +72,7 @@ class _Filled(Regex):
         blanks = [_WORD if blank == "_" else more for blank in parts[1::2]]
         pairs = zip(map(re.escape, parts[::2]), (*blanks, ""), strict=True)
         self._compile("".join(map("".join, pairs)), MAX_STATES)
+        self._named = sorted({*"".join(parts[::2])})  # the blanks name only what is named anyway
         self._words, self._length, self.limits_length = words, length, more not in blanks
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
@@ -96,9 +98,6 @@ class OneSentence(Automaton):
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
         return SENTENCE_ENDS[:1]
-
-    def named_characters(self) -> Iterable[str]:
-        return CLOSING_MARKS + WIDE_ENDS
 
     def symbol(self, item: str) -> str:
         if item in SENTENCE_ENDS or item in WIDE_ENDS:

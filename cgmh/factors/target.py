@@ -17,7 +17,6 @@ from cgmh.errors import InputError
 from cgmh.factors.automaton import Automaton, Constraint, automata_of
 from cgmh.factors.counting import Length, WordScore
 from cgmh.factors.factor import Factor
-from cgmh.factors.regex import Regex
 from cgmh.lm.adapter import scores_any_word
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.units import WordUnits
@@ -73,8 +72,8 @@ class Target:
         """Score a text term by term, in its canonical tokens, even one that a factor rules out.
 
         Args:
-            text: as it is written. White space around it is left out, unless the target is
-                `multiline` or has a `Regex`.
+            text: with its own spacing. A line break around it is left out, unless the target is
+                `multiline`.
 
         Returns:
             Each term of log π, weight included: "lm", then the factors by name. A name that is
@@ -83,7 +82,7 @@ class Target:
         Raises:
             InputError: the text is empty.
         """
-        words = self.read(text)
+        words = self.lm.read(text if self.multiline else text.strip("\r\n"))
         if not words:
             raise InputError("the text is empty; give a sentence")
         return bind(self, words).explain([words])[0]
@@ -98,10 +97,6 @@ class Target:
             log π up to its normalising constant, or −∞ if the text is ruled out.
         """
         return sum(self.explain(text).values())
-
-    def read(self, text: str) -> Words:
-        whole = self.multiline or any(isinstance(factor, Regex) for factor in self.factors)
-        return self.lm.read(text if whole else text.strip())
 
 
 class BoundTarget(Problem):

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from cgmh.clock import OutOfTime, interrupting
+from cgmh.diagnostics.advice import cut_off
 from cgmh.errors import InputError, check_count
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.redraw import scored, writer_of
@@ -61,7 +62,7 @@ def smc(
         target: the distribution to draw from.
         particles: how many sentences to write, up to 100,000.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.
-        max_length: the most words and punctuation marks in a sentence, as in `sample`.
+        max_length: the most words and punctuation marks in a text, as in `sample`.
 
     Returns:
         The texts and their weights, their effective number, and the log of the normaliser.
@@ -85,17 +86,21 @@ def smc(
         bound = bind(target, target.lm.words)
         bound.max_length = limit
         adapt(bound, rng, max(particles // 4, _FIRST_PILOT * _PILOT_GROUP))
-        draws = weighted_draws(bound, rng, particles, seed)
-        share = draws.weights @ [near_limit(words_of(text), limit) for text in draws.texts]
-        if max_length or share <= NEAR_LIMIT:
-            return draws
-        if (limit := 2 * limit) > MAX_LENGTH:
-            warnings.warn(
-                f"{share:.0%} of the draws are near {MAX_LENGTH} words, where the target is cut "
-                "off; limit their length with a factor",
-                stacklevel=2,
-            )
-            return draws
+        if max_length or limit == MAX_LENGTH or any(a.limits_length for *_, a in bound.automata):
+            break
+        # Draws of their own decide, since choosing by the final ones would bias those.
+        pilot = weighted_draws(bound, rng, min(particles, _LARGEST_GROUP), seed)
+        if _share_near(pilot, limit) <= NEAR_LIMIT:
+            break
+        limit *= 2
+    draws = weighted_draws(bound, rng, particles, seed)
+    if not max_length and (share := _share_near(draws, limit)) > 2 * NEAR_LIMIT:
+        warnings.warn(cut_off(share, limit), stacklevel=2)
+    return draws
+
+
+def _share_near(draws: WeightedDraws, limit: int) -> float:
+    return float(draws.weights @ [near_limit(words_of(text), limit) for text in draws.texts])
 
 
 def weighted_draws(

@@ -1,4 +1,4 @@
-"""Chains on sentences."""
+"""Chains on texts."""
 
 import math
 import time
@@ -13,9 +13,9 @@ import numpy as np
 from cgmh.automata.products import Impossible
 from cgmh.automata.tables import TooLarge
 from cgmh.errors import InputError, check_count
+from cgmh.factors.regex import Regex
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.default import default_kernel, word_kernel
-from cgmh.lm.adapter import distinct_rows
 from cgmh.mcmc.kernel import Kernel, Transition
 from cgmh.mcmc.loop import empty_draws, first_checkpoint
 from cgmh.mcmc.schedule import Schedule, check_size, checked_schedule, resolve_deadline
@@ -48,13 +48,13 @@ def sample(
     max_length: int | None = None,
     progress: bool | None = None,
 ) -> Run:
-    """Draw sentences from a target, by MCMC.
+    """Draw texts from a target, by MCMC.
 
     Ctrl-C is raised as usual. Once the chains have begun, the error's `run` has the draws so far.
 
     Args:
         target: the distribution to draw from.
-        init: a sentence that the target allows, or several, which the chains take in turn. By
+        init: a text that the target allows, or several, which the chains take in turn. By
             default each chain finds a start of its own.
         kernel: how chains move. By default a mixture of moves that suits the model.
         chains: how many run, as one batch; up to 1,024. By default 4, or one for each start if
@@ -119,11 +119,11 @@ def sample(
             first = [*map(respelled, first)]
             bound, transition = bind(target, chain(target.lm.words, *first)), None
         first = [first[index % len(first)] for index in range(chains)]
-        grows = max_length is None and limit < MAX_LENGTH
-        watch = _watcher(bound.lexicon, limit, chains * schedule.warmup if grows else math.inf)
+        options: dict[str, Any] = {"transition": transition, "default_max_length": not max_length}
+        if not max_length and limit < MAX_LENGTH:
+            options["watch"] = _watcher(bound.lexicon, limit, chains * schedule.warmup)
         try:
-            own = schedule, deadline, progress, limit, (), transition, watch
-            run = sample_from(bound, used, first, *own, default_max_length=max_length is None)
+            run = sample_from(bound, used, first, schedule, deadline, progress, limit, **options)
         except _Outgrown:
             limit *= 2
         else:
@@ -141,8 +141,9 @@ def _watcher(lexicon: Lexicon, limit: int, draws: float) -> Callable[[np.ndarray
 
     def watch(positions: np.ndarray) -> None:
         nonlocal count
-        rows, index = distinct_rows(positions.reshape(-1, limit))
-        count += np.array([near_limit(words, limit) for words in lexicon.decode(rows)])[index].sum()
+        rows = positions.reshape(-1, limit)
+        rows = rows[(rows[:, limit // 2] > 0) | (rows >= lexicon.size).any(1)]  # others are short
+        count += sum(near_limit(words, limit) for words in lexicon.decode(rows))
         if count > NEAR_LIMIT * draws:
             raise _Outgrown
 
@@ -205,7 +206,9 @@ def read_starts(target: Target, init: str | Sequence[str]) -> list[Words]:
         and all(isinstance(t, str) and t.strip() for t in texts)
     ):
         raise InputError(f"init must be a sentence or a list of sentences, not {init!r}")
-    return [*map(target.read, texts)]
+    # Moves on words keep a start's spacing, so a stray space would stay in every draw.
+    whole = target.multiline or any(isinstance(factor, Regex) for factor in target.factors)
+    return [target.lm.read(text if whole else text.strip()) for text in texts]
 
 
 def encode_starts(bound: BoundTarget, starts: list[Words], max_length: int | None) -> np.ndarray:

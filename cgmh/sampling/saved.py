@@ -34,9 +34,7 @@ _OF_THE_SCHEDULE = ("chains", "steps", "warmup", "thin", "anneal", "max_length",
 
 def write_run(path: FilePath, history: History, record: Record, overwrite: bool) -> None:
     check_output(path, overwrite)
-    if not is_text(
-        "".join([*history.lexicon.words, *record.texts, *record.scores, *record.proposed])
-    ):
+    if not is_text("".join([*history.lexicon.words, *record.scores, *record.proposed])):
         raise InputError(f"cannot write {path}: a word or a name in the run is not valid text")
     content = _content(history, record)
     with drafted(path) as draft:

@@ -88,6 +88,9 @@ class Lexicon:
         self.kept: dict[str, Any] = {}
         """For what is worked out from its words."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"kept": {}}
+
     def __len__(self) -> int:
         return len(self.words)
 

@@ -11,7 +11,8 @@ SENTENCE_ENDS = (".", "!", "?")
 OPENING_MARKS = "([{“¿¡«"
 CLOSING_MARKS = ".,!?;:)]}”»…"
 CLITICS = ("'s", "'m", "'d", "'re", "'ve", "'ll", "n't")
-WIDE_ENDS, WIDE_CLOSING_MARKS = "。！？", "」』）】》"
+WIDE_ENDS, WIDE_OPENING_MARKS, WIDE_CLOSING_MARKS = "。！？", "「『（【《", "」』）】》"
+WIDE_MARKS = WIDE_ENDS + WIDE_OPENING_MARKS + WIDE_CLOSING_MARKS + "，、；："
 UNSPACED = (
     *((0x0E00, 0x109F), (0x1780, 0x17FF), (0x2E80, 0x9FFF), (0xF900, 0xFAFF), (0xFE30, 0xFE4F)),
     *((0xFF01, 0xFF0F), (0xFF1A, 0xFF20), (0xFF5B, 0xFF9F), (0x20000, 0x3FFFF)),

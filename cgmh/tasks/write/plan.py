@@ -74,8 +74,8 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     if getattr(settings, "sentences", None) == "any":
         # A long text's likeliest form is next to empty, so it is written nearly greedily, and
         # judged by its score for each token.
-        narrow = {"width": 2 * max(beam.groups, settings.n), "rescored": settings.n}
-        beam = beam._replace(**narrow, length_penalty=1.0, lookahead_weights=_LONG_WEIGHTS)
+        beam = beam._replace(width=2 * settings.n, rescored=settings.n, length_penalty=1.0)
+        beam = beam._replace(lookahead_weights=_LONG_WEIGHTS)
     if isinstance(request, KeywordRequest) and bound.lm.prompt and not lm.prompt:
         beam = beam._replace(lookahead_weights=_KEYWORD_WEIGHTS)
         if settings.n == 1 and best and lm.parameters < LARGE and not request.prompt:
