@@ -3,7 +3,8 @@
     python benchmarks/rejection.py [--texts 1200]
 
 Rejection uses none of cgmh's code. Errors are standard errors: over its texts, over independent
-runs of `smc`, and over the chains of `sample`.
+runs of `smc`, and over the chains of `sample`. The prompts get short answers, so that rejection
+keeps enough of them.
 """
 
 import argparse
@@ -21,8 +22,8 @@ import cgmh
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_CHARS, MAX_TOKENS, BATCH = 70, 32, 100
-ONE_LINE = "Write one short sentence about a dog."
-TWO_LINES = "List two fruits, each on its own line."
+ONE_LINE = "Rewrite more simply: The canine is slumbering in the garden."
+TWO_LINES = "Rewrite these two lines more simply:\n- The canine slumbers.\n- The feline dines."
 
 
 class Case(NamedTuple):
@@ -36,14 +37,14 @@ def words(text: str) -> list[str]:
 
 
 CASES = {
-    "keyword": Case(ONE_LINE, cgmh.Keywords(["in"]), lambda t: {"in", "In"} & {*words(t)}),
-    "length": Case(ONE_LINE, cgmh.Length(6, 9), lambda text: 6 <= len(words(text)) <= 9),
+    "keyword": Case(ONE_LINE, cgmh.Keywords(["dog"]), lambda t: {"dog", "Dog"} & {*words(t)}),
+    "length": Case(ONE_LINE, cgmh.Length(8, 12), lambda text: 8 <= len(words(text)) <= 12),
     "two lines": Case(TWO_LINES, cgmh.Regex(r".+\n.+"), re.compile(r".+\n.+").fullmatch),
 }
 STATISTICS: dict[str, Callable[[str], float]] = {
     "characters": len,
     "words": lambda text: len(words(text)),
-    "first word's length": lambda text: len(text.split()[0]),
+    "% with sleeps": lambda text: 100 * ("sleeps" in text),
 }
 
 
@@ -88,7 +89,7 @@ def main() -> None:
         target = cgmh.Target(asked, factor, cgmh.Characters(1, MAX_CHARS))
         runs = [cgmh.smc(target, 96, seed=seed) for seed in range(options.runs)]
         masses = np.exp([run.log_z for run in runs])
-        chains = cgmh.sample(target, chains=options.runs, steps=16, seed=0, progress=False).texts()
+        chains = cgmh.sample(target, chains=options.runs, steps=24, seed=0, progress=False).texts()
         figures = {"% accepted": [100 * np.array(kept), 100 * masses]}
         for label, statistic in STATISTICS.items():
             means = np.array([run.weights @ [*map(statistic, run.texts)] for run in runs])

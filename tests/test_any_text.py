@@ -1,5 +1,6 @@
 """Texts that are not one line of English words, through each job and sampler."""
 
+import gc
 import itertools
 import json
 import math
@@ -11,6 +12,7 @@ import pytest
 from conftest import TINY
 
 import cgmh
+from cgmh.factors.target import BoundTarget
 from cgmh.lm import load
 from cgmh.lm.options import MEDIUM_MODEL, LoadOptions
 from cgmh.search.settings import METHODS
@@ -212,3 +214,22 @@ def test_a_real_model_fills_a_pattern_and_adds_nothing():
 def test_t5_says_what_it_cannot_write():
     with pytest.raises(cgmh.InputError, match=r"cannot write '{', '}'"):
         cgmh.decode("Hello", lm="google-t5/t5-small", constraints=[cgmh.Keywords(["{name}"])])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"keywords": ["ab", "cd", "ef", "gh"], "max_words": 20, "mode": "sample"},
+        {"regex": "[ab]{3}", "sentences": 1},
+    ],
+)
+def test_a_request_is_freed_without_the_garbage_collector(options, bytewise):
+    """Its target holds the model's cached tokens, and collections are rare."""
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(found) is BoundTarget for found in gc.get_objects())
+        cgmh.write(**options, max_chars=30, lm=bytewise, **QUICK)
+        assert sum(type(found) is BoundTarget for found in gc.get_objects()) == before
+    finally:
+        gc.enable()

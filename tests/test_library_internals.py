@@ -1,6 +1,6 @@
-"""The undocumented parts of JAX and NumPyro that cgmh relies on. Each is used in one module.
+"""The undocumented parts of JAX, NumPyro and `re` that cgmh relies on. Each is used in one module.
 
-If an upgrade fails a test here, the library has changed that part.
+If an upgrade fails a test here, the library has changed that part. test_patterns.py checks `re`'s.
 """
 
 import ast
@@ -20,6 +20,7 @@ HOMES = {
     "_sample_fn": "bridge/kernel.py",
     "eval_context": "mcmc/host.py",
     "xla_cpu_use_fusion_emitters": "mcmc/host.py",
+    "_parser.parse(": "automata/patterns.py",
     "promote_shapes": "gumbel/distributions.py",
     "validate_sample": "gumbel/distributions.py",
 }

@@ -155,9 +155,9 @@ def joint_groups(groups: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 def product(name: str, tables: Sequence[Table], max_states: int) -> Table:
     """Its states are tuples of the tables' state numbers, each of which can still accept."""
     sizes = [len(table.states) for table in tables]
-    too_large = TooLarge(f"{name} together have over {max_states:,} states; loosen or drop one")
+    too_large = f"{name} together have over {max_states:,} states; loosen or drop one"
     if (total := math.prod(sizes)) >> 55:
-        raise too_large
+        raise TooLarge(too_large)
     # A state is one number, whose digits are the tables' own. A dead one makes the sum negative.
     first, group = joint_groups([table.group for table in tables])
     places = np.cumprod([1, *sizes[:-1]])
@@ -175,7 +175,7 @@ def product(name: str, tables: Sequence[Table], max_states: int) -> Table:
         keys += sorted(new)
         seen |= new
         if len(keys) > max_states:
-            raise too_large
+            raise TooLarge(too_large)
     reached = np.concatenate(blocks)
     kinds, merged = distinct_columns(reached)
     order = np.argsort(known := np.array([*keys, DEAD]))

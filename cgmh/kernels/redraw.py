@@ -1,5 +1,6 @@
 """Moves on whole sentences, and the weighted draws that they share a proposal with."""
 
+import weakref
 from functools import partial
 from typing import Any
 
@@ -53,7 +54,8 @@ def writer_of(bound: BoundTarget) -> Any:
     """Made when it is first needed: a kernel that is bound later may yet close the lexicon."""
     if bound.writer is None:
         sparse = _compiles(bound) and SparseWriter(bound.lookahead, bound.lexicon, bound.lm)
-        bound.writer = sparse or DenseWriter(bound)
+        # A cycle would keep the model's cached tokens after the run.
+        bound.writer = sparse or DenseWriter(weakref.proxy(bound))
     return bound.writer
 
 

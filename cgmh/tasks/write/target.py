@@ -118,8 +118,8 @@ def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
             bound.look_ahead_roughly(whole=bool(outline.parts or request.factors))
             return bound
         except Impossible as error:
-            clash = error
-    raise clash
+            clash = str(error)  # the error itself would keep this frame, and so the model's cache
+    raise Impossible(clash)
 
 
 def _free_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
