@@ -9,7 +9,7 @@ import numpy as np
 from cgmh.diagnostics.advice import cut_off, longer_run, other_moves, other_starts, other_warmup
 from cgmh.diagnostics.mixing import Mixing, mixing
 from cgmh.diagnostics.record import Record
-from cgmh.text.lexicon import NEAR_LIMIT, near_limit
+from cgmh.text.lexicon import CUT_OFF, near_limit
 
 MAX_R_HAT = 1.05
 MIN_ESS = 400
@@ -150,8 +150,7 @@ def _cut_off(record: Record) -> Iterator[Finding]:
     if record.settings.get("default_max_length") and record.draws.size:
         limit = record.settings["max_length"]
         share = np.array([near_limit(own, limit) for own in record.sentences])[record.draws].mean()
-        # Twice what warm-up allows, or chance alone would often cross the line.
-        if share > 2 * NEAR_LIMIT:
+        if share > CUT_OFF:
             yield Finding("cut off", cut_off(share, limit))
 
 

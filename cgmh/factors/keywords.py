@@ -120,7 +120,6 @@ class _Matcher(Automaton):
 
     def __init__(self, keywords: Sequence[frozenset[Words]]) -> None:
         self._words = sorted({word for forms in keywords for form in forms for word in form})
-        self._keywords = [Phrases(map(render, forms), _edge) for forms in keywords]
         self._all = Phrases((render(form) for forms in keywords for form in forms), _edge)
 
     def words(self, lm: LanguageModel) -> Iterable[str]:
@@ -177,6 +176,10 @@ class _Repeats(_Count):
 
 class _InOrder(_Matcher):
     """Takes each keyword's earliest-ending occurrence that starts after the keyword before."""
+
+    def __init__(self, keywords: Sequence[frozenset[Words]]) -> None:
+        super().__init__(keywords)
+        self._keywords = [Phrases(map(render, forms), _edge) for forms in keywords]
 
     def step(self, state: tuple[int, Search], symbol: Symbol) -> tuple[int, Search]:
         done, search = state

@@ -52,7 +52,7 @@ class DenseWriter:
         for row, words, own, back in zip(
             units, texts, encoded, self._units.decode(encoded), strict=True
         ):
-            writable.append(back == words and len(own) <= limit and bool(self._guide.node(own)))
+            writable.append(back == words and len(own) <= limit and self.allows(own))
             row[: len(own) * writable[-1]] = own[: len(own) * writable[-1]]
         return units[index], np.array(writable)[index]
 

@@ -178,9 +178,9 @@ class Lookahead:
         self.log_values: list[np.ndarray] = []
         """Each part's term of log h, with the axes (state, class). The last state is `DEAD`."""
         self._uses, needed, logs = [], [np.zeros((self.size, 0))], [np.zeros(0)]
+        weights = self.bigram * self._discounts
         for at, part in enumerate(self.parts):
             scales = self._rescaling(at) if seen.any() else None
-            weights = self.bigram * self._discounts
             own = backward(part.table, weights, self.cell_classes, self._columns(at), scales)
             self.log_values.append((part.power * np.log(own.clip(FLOOR))).astype(np.float32))
             self.log_values[-1][~part.table.live] = -np.inf

@@ -18,7 +18,7 @@ from cgmh.mcmc.schedule import resolve_seed
 from cgmh.sampling.max_length import max_length_for
 from cgmh.search.guide import none_found
 from cgmh.search.smc import sweep
-from cgmh.text.lexicon import MAX_LENGTH, NEAR_LIMIT, near_limit
+from cgmh.text.lexicon import CUT_OFF, MAX_LENGTH, NEAR_LIMIT, near_limit
 from cgmh.text.rendering import words_of
 from cgmh.text.words import Words
 
@@ -94,7 +94,7 @@ def smc(
             break
         limit *= 2
     draws = weighted_draws(bound, rng, particles, seed)
-    if not max_length and (share := _share_near(draws, limit)) > 2 * NEAR_LIMIT:
+    if not max_length and (share := _share_near(draws, limit)) > CUT_OFF:
         warnings.warn(cut_off(share, limit), stacklevel=2)
     return draws
 

@@ -49,10 +49,18 @@ class Beam(NamedTuple):
         """Itself, and then two that are each twice as wide and as urgent, and prune nothing."""
         yield (beam := self)
         for model_deadline in (self.model_deadline, math.inf):
-            weights = [2 * weight for weight in beam.lookahead_weights]
-            own = max(2 * beam.width, 8), 1, beam.diversity, beam.length_penalty, math.inf, weights
-            beam = Beam(*own, examined=beam.examined, noise=beam.noise, thorough=True)
-            yield beam._replace(rescored=2 * self.rescored, model_deadline=model_deadline)
+            beam = Beam(
+                width=max(2 * beam.width, 8),
+                diversity=self.diversity,
+                length_penalty=self.length_penalty,
+                lookahead_weights=[2 * weight for weight in beam.lookahead_weights],
+                examined=self.examined,
+                noise=self.noise,
+                thorough=True,
+                rescored=2 * self.rescored,
+                model_deadline=model_deadline,
+            )
+            yield beam
 
 
 @dataclass(kw_only=True)

@@ -21,6 +21,8 @@ NO_WORD = 0
 MAX_LENGTH = 512
 NEAR_LIMIT = 0.01
 """The share of texts that may be `near_limit` before the limit is taken to cut their target off."""
+CUT_OFF = 2 * NEAR_LIMIT
+"""The share of a run's draws at which it says so. Chance alone would often cross the first line."""
 _BYTES_A_WORD = 10  # so that a text without spaces has a length too
 
 Entry = str | Text

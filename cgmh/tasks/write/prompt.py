@@ -53,10 +53,10 @@ def request_prompt(
         return lm.prompt
     if not isinstance(lm.prompt, str):
         return [*lm.prompt, {"role": "user", "content": request}]
-    if count is None:
-        return _free_prompt(request, words, template, lm, seed)
-    request = " ".join(request.split())
     subject = writing_prompts.SUBJECTS[seed % len(writing_prompts.SUBJECTS)]
+    if count is None:
+        return _free_prompt(request, words, template, lm, subject)
+    request = " ".join(request.split())
     asked = request or (
         writing_prompts.ANY_TEXT if words or template else writing_prompts.about(subject)
     )
@@ -72,10 +72,9 @@ def request_prompt(
 
 
 def _free_prompt(
-    request: str, words: Sequence[str], template: str, lm: LanguageModel, seed: int
+    request: str, words: Sequence[str], template: str, lm: LanguageModel, subject: str
 ) -> Prompt:
     """For text of any shape, which worked examples of sentences would only mislead."""
-    subject = writing_prompts.SUBJECTS[seed % len(writing_prompts.SUBJECTS)]
     asked = writing_prompts.instruction(request, ", ".join(words), template, subject)
     if lm.has_chat_template and not lm.prompt:
         return [{"role": "user", "content": asked}]
