@@ -7,6 +7,7 @@ reads 150,000 tokens. That time covers the tables, the adaptation, the starts an
 """
 
 import argparse
+import re
 import sys
 import time
 
@@ -17,7 +18,7 @@ from experiment import print_table
 
 import cgmh
 from cgmh.diagnostics.mixing import mixing
-from cgmh.text.words import count_words
+from cgmh.text.words import count_words, split
 
 TOKENS, BATCH, TIMED_BATCHES = 150_000, (100, 14), 4
 
@@ -34,17 +35,17 @@ def allowed_seconds(name: str) -> float:
 
 
 def statistics(run: cgmh.Run, keywords: list[str]) -> dict[str, np.ndarray]:
-    def place(words: tuple[str, ...], keyword: str) -> int:
-        return count_words(words[: [word.lower() for word in words].index(keyword.lower())])
+    def place(text: str, keyword: str) -> int:
+        return count_words(split(re.split(rf"(?i)(?<![^\W_]){keyword}(?![^\W_])", text)[0]))
 
-    sentences = run.words()
+    texts = run.texts()
     values = {
-        "characters": [[*map(len, chain)] for chain in run.texts()],
-        "words": [[*map(count_words, chain)] for chain in sentences],
+        "characters": [[*map(len, chain)] for chain in texts],
+        "words": [[*map(count_words, chain)] for chain in run.words()],
         "log density": run.log_density,
     }
     for keyword in keywords:
-        values[f"place of {keyword}"] = [[place(w, keyword) for w in chain] for chain in sentences]
+        values[f"place of {keyword}"] = [[place(t, keyword) for t in chain] for chain in texts]
     return {name: np.array(each) for name, each in values.items()}
 
 

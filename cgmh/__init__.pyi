@@ -5,6 +5,7 @@ from .bridge.joint import JointModel as JointModel
 from .bridge.kernel import NumPyroKernel as NumPyroKernel
 from .bridge.model import NumPyroModel as NumPyroModel
 from .diagnostics.diagnosis import Diagnosis as Diagnosis
+from .diagnostics.estimates import Estimate as Estimate
 from .errors import CgmhError as CgmhError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
@@ -81,13 +82,13 @@ from .mcmc.metropolis import DelayedAcceptance as DelayedAcceptance
 from .mcmc.metropolis import MetropolisHastings as MetropolisHastings
 from .mcmc.random_walk import RandomWalk as RandomWalk
 from .mcmc.replica_exchange import ReplicaExchange as ReplicaExchange
-from .sampling.draws import WeightedDraws as WeightedDraws
-from .sampling.draws import smc as smc
 from .sampling.exactness import Exactness as Exactness
 from .sampling.exactness import check_kernel as check_kernel
 from .sampling.run import Run as Run
 from .sampling.run import load_run as load_run
 from .sampling.sample import sample as sample
+from .sampling.weighted import WeightedDraws as WeightedDraws
+from .sampling.weighted import smc as smc
 from .search.decoded import Decoded as Decoded
 from .search.decoded import Hypothesis as Hypothesis
 from .tasks.correct.job import correct as correct

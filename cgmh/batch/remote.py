@@ -1,7 +1,6 @@
 """What runs on a Dask worker. A scheduler imports this too, so it imports little until called."""
 
 import json
-import threading
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import version
@@ -10,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from cgmh.errors import ModelError
 from cgmh.lm.options import LoadOptions
+from cgmh.parallel import ONE_AT_A_TIME
 from cgmh.records.record import Row
 
 if TYPE_CHECKING:
     from cgmh.lm.base import LanguageModel
     from cgmh.sampling.run import Run
-
-_one_at_a_time = threading.Lock()  # a model's caches are not for sharing between threads
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,7 @@ class ModelSource:
 
 def identity(model: ModelSource) -> tuple[str, str]:
     """This worker's version of cgmh and the identity of the model, which it loads."""
-    with _one_at_a_time:
+    with ONE_AT_A_TIME:
         return version("cgmh"), _model(model).identity
 
 
@@ -49,7 +47,7 @@ class Task:
             raise mismatch(self.expected, found)
         runs: list[Run] = []
         work = prepared(job_kind(self.job)(**self.options), self.request)
-        with _one_at_a_time:
+        with ONE_AT_A_TIME:
             row = work(_model(self.model), runs.append)
         return row, runs if self.with_runs else []
 

@@ -4,18 +4,16 @@ import json
 import os
 from dataclasses import dataclass, field, replace
 from datetime import date
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from cgmh.errors import InputError, check_count
+from cgmh.errors import InputError
 from cgmh.files import FilePath
 from cgmh.lm.options import DTYPES, LoadOptions
+from cgmh.parallel import check_workers
 
 if TYPE_CHECKING:
     from cgmh.lm.base import LanguageModel
     from cgmh.tasks.jobs import Sampled
-
-MAX_WORKERS = 256
 
 
 @dataclass(frozen=True)
@@ -29,18 +27,8 @@ class Where:
     sampled: "Sampled | None" = None
 
     def __post_init__(self) -> None:
-        if self.workers is None and self.scheduler is None:
-            return
-        if self.workers is not None:
-            check_count("workers", self.workers, 1, MAX_WORKERS)
-            if self.scheduler is not None:
-                raise InputError("there are both workers and a scheduler; give one or the other")
-        if self.model_name is None:
+        if check_workers(self.workers, self.scheduler) and self.model_name is None:
             raise InputError("each worker loads the model itself; give lm as a name or a path")
-        if find_spec("distributed") is None:
-            raise InputError(
-                "workers need Dask; install the extra cgmh[dask], as by `pip install '.[dask]'`"
-            )
 
     @property
     def model_name(self) -> str | None:

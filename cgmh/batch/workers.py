@@ -28,10 +28,11 @@ def started(where: Where) -> Iterator[Workers]:
     if where.workers is None and where.scheduler is None:
         yield _Here(where)
     else:
-        from cgmh.batch.cluster import cluster  # Dask is optional
+        from cgmh.batch.cluster import RemoteRows  # Dask is optional
+        from cgmh.cluster import connect
 
-        with cluster(where) as workers:
-            yield workers
+        with connect(where.workers, where.scheduler, "start it, and pass --resume") as cluster:
+            yield RemoteRows(cluster, where)
 
 
 class _Here:

@@ -78,7 +78,7 @@ class Keeper:
 
     @contextmanager
     def keeping(self) -> Iterator[None]:
-        """On leaving, all is written: after Ctrl-C too, with the draws so far."""
+        """On leaving, all is written: with the draws so far, after Ctrl-C or a failure to mix."""
         try:
             yield
         except KeyboardInterrupt as interrupt:
@@ -88,6 +88,11 @@ class Keeper:
                 self._finish(announce=True)
             elif self._options.save_run is not None:
                 say("no chains had begun, so no run was saved")
+            raise
+        except InputError as error:
+            if hasattr(error, "run"):  # which had not mixed, and can be resumed
+                self.add(error.run)
+                self._finish(announce=True)
             raise
         self._finish(announce=self._several)
 

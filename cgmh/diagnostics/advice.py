@@ -46,6 +46,8 @@ def longer_run(record: Record, draws: float) -> str:
         advice = f"Try {counted(steps, 'more step')}, with `resume(steps={steps})`"
     if record.steps_taken:
         advice += f": {duration(steps * record.seconds / record.steps_taken)} at this run's pace"
+    if record.settings.get("token_budget") and record.steps_taken:
+        advice += f", and {float(f'{steps * record.tokens / record.steps_taken:.2g}'):,.0f} tokens"
     timed_out = record.cut_short.startswith("the time limit")
     return f"{advice}.{' The time limit must allow for them.' * timed_out}"
 
@@ -73,10 +75,11 @@ def other_moves(record: Record, apart: bool) -> Iterator[str]:
     if record.from_job:  # it chooses its own kernel
         return
     if "redraw" not in record.proposed:
-        yield (
-            "No move redraws the text from a cut. Try the default kernel, by leaving `kernel` out, "
-            "or mix `Redraw()` into yours."
-        )
+        if not record.settings.get("default_kernel"):  # which lacks it only where it cannot work
+            yield (
+                "No move redraws the text from a cut. Try the default kernel, by leaving `kernel` "
+                "out, or mix `Redraw()` into yours."
+            )
     elif (tries := record.proposed["redraw"].sum()) >= _FEWEST_TRIES:
         rate = record.accepted["redraw"].sum() / tries
         if rate < _SELDOM:
@@ -94,6 +97,9 @@ def other_moves(record: Record, apart: bool) -> Iterator[str]:
 
 
 def other_starts(record: Record) -> Iterator[str]:
-    if len(record.starts) > 1 and len(set(record.starts)) == 1:
-        how = "" if record.from_job else " Leave `init` out, and each chain gets its own."
-        yield f"The chains all had one start, so different starts would be a harder test.{how}"
+    given = record.settings.get("default_init") is False
+    if given and len(record.starts) > 1 and len(set(record.starts)) == 1:
+        yield (
+            "The chains all had one start, so different starts would be a harder test. "
+            "Leave `init` out, and each chain gets its own."
+        )

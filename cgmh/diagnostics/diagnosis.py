@@ -112,6 +112,11 @@ def diagnose(record: Record, statistics: Statistics | None = None) -> Diagnosis:
     if record.cut_short:
         note = f"The run was cut short by {record.cut_short}. Its `resume` goes on from there."
         findings = [Finding("", note), *findings]
+    elif {own.problem for own in findings} - {"", "cut off", "one chain"} and (
+        budget := record.settings.get("token_budget")
+    ):
+        note = f"The run has scored {record.tokens:,} tokens, and its budget was {budget:,}."
+        findings = [Finding("", note), *findings]
     chains, draws = record.draws.shape
     return Diagnosis(
         record.settings["mode"],

@@ -33,6 +33,9 @@ def mixing(values: np.ndarray, seconds: float) -> Mixing:
     # ArviZ would count every draw of a constant as effective.
     if draws < _FEWEST_DRAWS or np.ptp(values) <= _ROUNDING * abs(mean):
         return Mixing(mean, math.nan, math.nan, math.nan)
+    # It also leaves out the middle one of an odd number of draws, which may be all that differs.
+    if draws % 2 and np.ptp(np.delete(values, draws // 2, 1)) <= _ROUNDING * abs(mean):
+        values = values[:, 1:]
     with np.errstate(all="ignore"):
         ess = float(arviz().ess(values))
         r_hat = math.nan if chains == 1 else _r_hat(values)

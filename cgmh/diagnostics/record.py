@@ -1,7 +1,7 @@
 """A run as plain arrays, and the statistics of its sentences."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -47,10 +47,15 @@ class Record:
     steps_taken: int = 0
     """By each chain, warm-up included."""
     warmup_taken: int = 0
+    tokens: int = 0
 
     @property
     def from_job(self) -> bool:
         return "job" in self.settings
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.settings.get("exact"))
 
     @property
     def searching(self) -> bool:
@@ -115,17 +120,21 @@ class Record:
         return self.built_in | {name: self.of(f, name) for name, f in statistics.items()}
 
     def of(self, statistic: Statistic, name: str) -> np.ndarray:
-        """It is called once for each distinct draw."""
-        values = np.zeros(len(self.sentences))
-        for number in np.unique(self.draws):
-            value = statistic(self.texts[number])
-            if not (isinstance(value, Real | np.bool_) and math.isfinite(value)):
-                raise InputError(
-                    f"{name} gave {value!r:.40} for {self.texts[number]!r}; return a finite number"
-                )
-            values[number] = value
-        return values[self.draws]
+        numbers, index = np.unique(self.draws, return_inverse=True)
+        values = measure(statistic, name, [self.texts[number] for number in numbers])
+        return values[index].reshape(self.draws.shape)
 
     @property
     def by_factor(self) -> dict[str, np.ndarray]:
         return {f"score[{name}]": values[self.draws] for name, values in self.scores.items()}
+
+
+def measure(statistic: Statistic, name: str, texts: Sequence[str]) -> np.ndarray:
+    """It is called once for each distinct text."""
+    if not callable(statistic):
+        raise InputError(f"give a function of text, such as len, not {statistic!r:.60}")
+    values = {text: statistic(text) for text in dict.fromkeys(texts)}
+    for text, value in values.items():
+        if not (isinstance(value, Real | np.bool_) and math.isfinite(value)):
+            raise InputError(f"{name} gave {value!r:.40} for {text!r}; return a finite number")
+    return np.array([values[text] for text in texts], float)

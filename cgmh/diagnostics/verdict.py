@@ -14,6 +14,7 @@ from cgmh.text.lexicon import CUT_OFF, near_limit
 MAX_R_HAT = 1.05
 MIN_ESS = 400
 MIN_DRAWS = 100
+_ONE_TEXT = 0.9  # of the draws
 _LATE = 0.75  # of a search's steps: an answer found after that suggests that there is more to find
 _MAX_NAMED = 8
 _GROWTH = 4
@@ -35,19 +36,25 @@ class Judgement(NamedTuple):
 
 
 def judge_draws(record: Record, values: Mapping[str, np.ndarray]) -> Judgement:
+    if record.exact:
+        return _judge_exact(record, values)
     raw = {name: mixing(each, record.seconds) for name, each in values.items()}
+    peak = _peak(record)
     # Any of these voids every statistic's ESS: one that looks alike in two modes has a large ESS
     # in chains that never cross between them.
-    unmixed = [*_stuck(record), *_disagreement(values, raw)]
+    unmixed = [*_stuck(record, peak), *_disagreement(values, raw)]
     short = [*_too_short(record)]
     alone = [*_one_chain(record)]
     measurable = not (unmixed or short or alone)
     table = {name: _reported(row, record, measurable) for name, row in raw.items()}
 
-    slow = [] if unmixed or short else [*_too_few_effective(raw, measurable)]
+    constant = peak is not None and not least_ess(raw)[1]
+    slow = [] if unmixed or short or constant else [*_too_few_effective(record, raw, measurable)]
     findings = [*unmixed, *short, *slow, *alone, *_cut_off(record)]
     if not findings:
-        return Judgement(table, [Finding("", " ".join([_passed(table), *other_starts(record)]))])
+        passed = [] if constant else [_passed(table)]
+        passed += other_starts(record) if peak is None else [_one_text(record, peak)]
+        return Judgement(table, [Finding("", " ".join(passed))])
     advice = []
     if unmixed or short or slow:
         apart = any(finding.problem == "disagree" for finding in unmixed)
@@ -58,6 +65,41 @@ def judge_draws(record: Record, values: Mapping[str, np.ndarray]) -> Judgement:
     if not measurable:
         findings.append(Finding("", "No effective sample size is given: here it would mislead."))
     return Judgement(table, [*findings, *(Finding("", text) for text in advice)])
+
+
+def _judge_exact(record: Record, values: Mapping[str, np.ndarray]) -> Judgement:
+    count, wanted = record.draws.size, _wanted(record)
+    pace = count / record.seconds if count else math.nan
+    table = {
+        name: Mixing(float(each.mean()) if count else math.nan, math.nan, count, pace)
+        for name, each in values.items()
+    }
+    findings = [Finding("", "The draws are exact and independent: they come from rejection.")]
+    if count < wanted:
+        text = f"Too few draws: there are {count:,}, and {wanted:,} are wanted."
+        advice = longer_run(record, wanted / len(record.draws))
+        findings += [Finding("too few draws", text), Finding("", advice)]
+    return Judgement(table, [*findings, *_cut_off(record)])
+
+
+def _wanted(record: Record) -> int:
+    return record.settings.get("ess", MIN_ESS)
+
+
+def _peak(record: Record) -> int | None:
+    """The sentence that is nearly the whole target, if one is.
+
+    Chains that the user put on one sentence may only be unable to leave it, so they show nothing.
+    """
+    if not record.draws.size or not (record.settings.get("default_init") or np.ptp(record.starts)):
+        return None
+    peak = int(np.bincount(record.draws.ravel()).argmax())
+    return peak if (record.draws == peak).mean() >= _ONE_TEXT else None
+
+
+def _one_text(record: Record, peak: int) -> str:
+    share = (record.draws == peak).mean()
+    return f"The target is nearly one text: the chains agree on it in {share:.1%} of their draws."
 
 
 def _reported(row: Mixing, record: Record, measurable: bool) -> Mixing:
@@ -72,33 +114,30 @@ def _passed(table: Mapping[str, Mixing]) -> str:
     r_hat = np.nanmax([row.r_hat for row in table.values()])
     return (
         f"The chains mixed: R-hat is at most {r_hat:.3f}, "
-        f"and every statistic has {_least_ess(table)[1]:,.0f} effective draws or more."
+        f"and every statistic has {least_ess(table)[1]:,.0f} effective draws or more."
     )
 
 
-def _least_ess(table: Mapping[str, Mixing]) -> tuple[str, float]:
+def least_ess(table: Mapping[str, Mixing]) -> tuple[str, float]:
     """The statistic with the fewest effective draws, and their number. Constants have none."""
     estimates = [(name, row.ess) for name, row in table.items() if not math.isnan(row.ess)]
     return min(estimates, key=lambda estimate: estimate[1], default=("each statistic", 0.0))
 
 
-def _stuck(record: Record) -> Iterator[Finding]:
+def _stuck(record: Record, peak: int | None) -> Iterator[Finding]:
     chains, draws = record.draws.shape
     if draws < 2:
         return
-    never = np.flatnonzero(~np.ptp(record.draws, axis=1).astype(bool))
-    lately = np.flatnonzero(~np.ptp(record.draws[:, draws // 2 :], axis=1).astype(bool))
+    elsewhere = record.draws[:, -1] != peak
+    never = np.flatnonzero(elsewhere & (np.ptp(record.draws, axis=1) == 0))
+    lately = np.flatnonzero(elsewhere & (np.ptp(record.draws[:, draws // 2 :], axis=1) == 0))
     if len(never):
         what = f"{_named(never, chains)} never left one sentence"
     elif len(lately) and draws >= MIN_DRAWS:
         what = f"{_named(lately, chains)} did not move in the second half of the run"
     else:
         return
-    yield Finding(
-        "stuck",
-        f"A chain is stuck: {what}. "
-        "A target with nearly all its mass on one sentence looks the same.",
-    )
+    yield Finding("stuck", f"A chain is stuck: {what}.")
 
 
 def _disagreement(
@@ -130,13 +169,15 @@ def _too_short(record: Record) -> Iterator[Finding]:
         )
 
 
-def _too_few_effective(table: Mapping[str, Mixing], measurable: bool) -> Iterator[Finding]:
-    name, ess = _least_ess(table)
-    if ess < MIN_ESS:
+def _too_few_effective(
+    record: Record, table: Mapping[str, Mixing], measurable: bool
+) -> Iterator[Finding]:
+    name, ess = least_ess(table)
+    if ess < (wanted := _wanted(record)):
         count = f"{math.floor(ess)}" if measurable else "too few"
         yield Finding(
             "too few draws",
-            f"Too few draws: {name} has {count} effective ones, and {MIN_ESS} are wanted.",
+            f"Too few draws: {name} has {count} effective ones, and {wanted} are wanted.",
         )
 
 
@@ -156,12 +197,14 @@ def _cut_off(record: Record) -> Iterator[Finding]:
 
 def _more_draws(record: Record, raw: Mapping[str, Mixing], unmixed: bool, measurable: bool) -> str:
     chains, draws = record.draws.shape
-    ess = min(_least_ess(raw)[1], record.draws.size)
+    ess, wanted = min(least_ess(raw)[1], record.draws.size), _wanted(record)
     if not (measurable and ess):
         # With no ESS to extrapolate from, grow by enough to tell slow mixing from none.
         growth = _GROWTH if unmixed or draws >= MIN_DRAWS else 1
-        return longer_run(record, max(growth * draws, MIN_DRAWS, MIN_ESS / chains))
-    factor = _MARGIN * MIN_ESS / ess
+        if record.settings.get("until_mixed") and ess:  # a rough guess is better than none
+            growth = max(growth, math.ceil(_MARGIN * wanted / ess))
+        return longer_run(record, max(growth * draws, MIN_DRAWS, wanted / chains))
+    factor = _MARGIN * wanted / ess
     advice = longer_run(record, factor * draws)
     if (more := math.ceil(factor * chains)) <= _MAX_ADVISED_CHAINS:
         advice += f" Or run {more} chains of this length."

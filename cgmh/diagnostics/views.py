@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from cgmh.diagnostics.arviz_versions import inference_data
 from cgmh.diagnostics.diagnosis import Diagnosis, diagnose
+from cgmh.diagnostics.estimates import Estimate, mean_of_chains
 from cgmh.diagnostics.record import Record, Statistic, Statistics
+from cgmh.diagnostics.verdict import least_ess
+from cgmh.errors import InputError
 from cgmh.files import FilePath
 
 if TYPE_CHECKING:
@@ -31,6 +34,25 @@ class Views(ABC):
             Chains that are too short, are stuck or disagree get no effective sample size.
         """
         return diagnose(self._record, statistics)
+
+    def estimate(self, function: Statistic) -> Estimate:
+        """Estimate a mean under the target.
+
+        Args:
+            function: from a text to a number. For a share, return True or False.
+
+        Returns:
+            The mean over the draws, with its error from their effective number.
+
+        Raises:
+            InputError: the run is a search, or it has no effective sample size, as when its chains
+                disagree. Or the function gives no finite number.
+        """
+        record = self._record
+        summary = diagnose(record, {"the function": function})
+        if not (summary.converged or least_ess(summary.statistics)[1]) or record.searching:
+            raise InputError(f"this run gives no estimate. {' '.join(summary.verdict.split())}")
+        return mean_of_chains(record.of(function, "the function"), record.exact)
 
     def to_arviz(self, statistics: Statistics | None = None) -> Any:
         """Export the draws' statistics and scores for ArviZ.

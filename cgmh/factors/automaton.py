@@ -33,6 +33,11 @@ class Constraint(Factor):
         """Small automata that accept all that `automata` do together, to show a clash quickly."""
         return ()
 
+    def log_bound(self, lm: LanguageModel) -> float:
+        automata = automata_of(self, lm)
+        hard = automata and not any(own._defines_gains for own in automata)
+        return 0.0 if hard else super().log_bound(lm)
+
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
         automata = self.automata(lm)
         if lm.compiled and self._compiles:
@@ -113,6 +118,10 @@ class Automaton(Constraint):
     def last_gain(self, state: Any) -> float:
         """Nats for ending here."""
         return 0.0
+
+    @property
+    def _defines_gains(self) -> bool:
+        return (type(self).gain, type(self).last_gain) != (Automaton.gain, Automaton.last_gain)
 
     def named_characters(self) -> Iterable[str]:
         """Those that it tells apart from others of their kind, such as from other capitals."""

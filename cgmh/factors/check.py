@@ -49,8 +49,8 @@ class FactorCheck:
 def check_factor(factor: Factor, texts: Sequence[str] = (), *, seed: int = 0) -> FactorCheck:
     """Test that a factor keeps the promises on which exact sampling rests.
 
-    A score must be a number or −∞. It must be the same on every call, in any batch, and by every
-    method that gives it. No prefix of an allowed text may be ruled out.
+    A score must be a number up to `max_score`, or −∞. It must be the same on every call, in any
+    batch, and by every method that gives it. No prefix of an allowed text may be ruled out.
 
     Args:
         factor: the factor to test.
@@ -99,6 +99,8 @@ def check_factor(factor: Factor, texts: Sequence[str] = (), *, seed: int = 0) ->
 
 
 def _faults(factor: Factor, text: str, score: float) -> Iterator[tuple[str, str]]:
+    if score > factor.max_score + _ROUNDING:
+        yield "bound", f"{text!r} scores {score}, above its max_score of {factor.max_score}"
     if type(words := words_of(text)) is tuple and _differ(own := factor.score(words), score):
         yield "score", f"score gives {own} to {text!r}, and score_text gives {score}"
     if isinstance(factor, Automaton):

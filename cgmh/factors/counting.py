@@ -1,5 +1,6 @@
 """Factors that add something up over a sentence's words."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import equinox as eqx
@@ -39,6 +40,7 @@ class Length(Automaton):
     ) -> None:
         check_limits("words", min_words, max_words, MAX_WORDS)
         self.min_words, self.max_words, self.bonus = min_words, max_words, bonus
+        self.max_score = bonus * ((max_words or math.inf) if bonus > 0 else min_words)
 
     @property
     def limits_length(self) -> bool:  # type: ignore[override]

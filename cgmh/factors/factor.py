@@ -36,6 +36,8 @@ class Factor:
             an earlier one ruled out. Built-in constraints cost 0, a Python function 1, and the
             language model 100.
         multiline: whether it asks for a line break, so that its target's texts may have them.
+        max_score: a score that no text passes, if you know one. When every factor is hard or has
+            this bound and a positive weight, `sample` may give exact draws by rejection.
 
     Examples:
         >>> import cgmh
@@ -52,6 +54,7 @@ class Factor:
     weight: float = 1.0
     cost: float = 1.0
     multiline: bool = False
+    max_score: float = math.inf
 
     def score_text(self, text: str) -> float:
         """Score a finished text, outside any target.
@@ -138,6 +141,10 @@ class Factor:
         """The `Automaton`s that together give its score, if any do."""
         return ()
 
+    def log_bound(self, lm: LanguageModel) -> float:
+        """The most that it adds to log π, or ∞ if that is not known."""
+        return self.weight * self.max_score if self.weight > 0 else math.inf
+
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
         """The factor as a JAX function of rows of word numbers, padded with 0."""
         if not any(map(self._defines, ("score_text", "score", "score_batch"))):
@@ -220,6 +227,9 @@ class Require(Factor):
     def score_text(self, text: str) -> float:
         return 0.0 if self._test(text) else -math.inf
 
+    def log_bound(self, lm: LanguageModel) -> float:
+        return 0.0
+
 
 class Score(Factor):
     """A soft factor from a function of the text: `weight * function(text)` is added to log π.
@@ -231,6 +241,8 @@ class Score(Factor):
         name: its key in `Target.explain`.
         partial: also call it on unfinished texts, and steer searches and samplers by those scores.
             The target is the same, and −∞ rules no unfinished text out.
+        max_score: a value that `function` never passes, such as 0 for a log-probability. It lets
+            `sample` give exact draws by rejection.
     """
 
     cost = 2.0  # after any Require, so that the function sees only text that passed
@@ -242,8 +254,9 @@ class Score(Factor):
         weight: float = 1.0,
         name: str = "score",
         partial: bool = False,
+        max_score: float = math.inf,
     ) -> None:
-        self._function, self._partial = function, partial
+        self._function, self._partial, self.max_score = function, partial, max_score
         self.weight = weight
         self.name = name
 

@@ -46,6 +46,7 @@ class Faithful(Factor):
 
     name = "faithful"
     cost = 10.0
+    max_score = 0.0
 
     def __init__(self, source: str | Words, *, aspects: Sequence[str] | None = None) -> None:
         self._source = _words(source)

@@ -12,12 +12,14 @@ class Fluency(Factor):
     """A soft factor: the sentence's log-probability under a second language model.
 
     Args:
-        lm: a model from `load_lm`, or the target's own under another prompt.
+        lm: a model from `load_lm`, or the target's own under another prompt. With the target's
+            model itself, that is raised to the power 1 + `weight`, and proposals follow it.
         weight: multiplies the score in log π.
         name: its key in `Target.explain`.
     """
 
     cost = 100.0
+    max_score = 0.0
 
     def __init__(self, lm: LanguageModel, *, weight: float = 1.0, name: str = "fluency") -> None:
         self.lm = lm

@@ -1,5 +1,6 @@
 """Words that a sentence must have."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -63,6 +64,7 @@ class Keywords(Constraint):
         if not self.typed:
             raise InputError("there are no keywords; give at least one")
         self.ordered, self.inflect, self.repeat_cost = ordered, inflect, repeat_cost
+        self.max_score = 0.0 if repeat_cost >= 0 else math.inf
 
     def forms(self, lm: LanguageModel) -> list[list[Words]]:
         """For each keyword, the word sequences that meet it."""

@@ -30,6 +30,7 @@ class Similarity(Factor):
 
     name = "similarity"
     cost = 50.0
+    max_score = 0.0
 
     def __init__(
         self,
@@ -78,6 +79,7 @@ class Entailment(Factor):
 
     name = "entailment"
     cost = 150.0
+    max_score = 0.0
 
     def __init__(
         self,

@@ -27,6 +27,7 @@ class Repetition(Preference):
     """
 
     name = "repetition"
+    max_score = 0.0
     start = ()  # the words so far, with "." for every stop
 
     def __init__(self, *, weight: float = 1.0) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import equinox as eqx
@@ -106,6 +107,8 @@ class BoundTarget(Problem):
     """The width of the rows, for the lookahead. It is set before a kernel is bound."""
     writer: Any = None
     """What proposes whole sentences, once a kernel has made it."""
+    trie: Any = None
+    """Likewise, what draws them by rejection."""
 
     def __init__(self, target: Target, lexicon: Lexicon) -> None:
         self.adapted: Counts = {}
@@ -207,11 +210,15 @@ class BoundTarget(Problem):
         terms = (i for i in self._order if self._costs[i] < max_cost and (lm or i))
         return next((self._names[i] for i in terms if call(self._terms[i], ids)[0] == -np.inf), "")
 
-    def factor_scores(self, texts: Sequence[Words]) -> np.ndarray:
-        """log π without the model's own term, for texts that the factors allow."""
+    def factor_terms(self, texts: Sequence[Words]) -> np.ndarray:
+        """The terms of log π but the model's, by (factor, text), for texts that it allows."""
         ids = self.lexicon.encode_padded(texts)
         terms = [np.asarray(call(term, ids), float)[: len(texts)] for term in self._terms[1:]]
-        return self._weights[1:] @ terms
+        return self._weights[1:, None] * np.reshape(terms, (len(terms), len(texts)))
+
+    @cached_property
+    def log_bounds(self) -> list[float]:
+        return [factor.log_bound(self.lm) for factor in self.target.factors]
 
     def log_densities(self, sentences: Sequence[Words]) -> np.ndarray:
         return np.asarray(call(self.log_density, self.lexicon.encode_padded(sentences)))[
@@ -234,6 +241,10 @@ def check_factors(factors: Sequence[Factor], name: str = "factors") -> None:
         if not math.isfinite(factor.weight):
             raise InputError(
                 f"the weight of {factor.factor_name} is {factor.weight}; give a finite number"
+            )
+        if not (isinstance(factor.max_score, Real) and factor.max_score > -math.inf):
+            raise InputError(
+                f"the max_score of {factor.factor_name} is {factor.max_score!r:.60}; give a number"
             )
 
 

@@ -25,6 +25,7 @@ class Reworded(Factor):
     """
 
     name = "reworded"
+    max_score = 0.0
 
     def __init__(self, source: str | Words, *, enough: float = 0.0, weight: float = 1.0) -> None:
         words = split(source) if isinstance(source, str) else source

@@ -8,6 +8,7 @@ from cgmh.kernels.proposals import NextOrNamed, SeenWords
 from cgmh.kernels.rearrange import MoveSpan, SwapSpans
 from cgmh.kernels.redraw import Redraw
 from cgmh.kernels.regrow import Regrow
+from cgmh.kernels.rejection import Rejection
 from cgmh.kernels.single_word import InsertDelete, Replace
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.compose import Mixture
@@ -39,4 +40,5 @@ def ranking_kernel(weights: Sequence[int] = (24, 1, 8, 8)) -> Kernel:
 
 def defaults(lm: LanguageModel) -> list[Kernel]:
     """What a saved run may have had for a default, today's first."""
-    return [default_kernel(lm), word_kernel(lm), ranking_kernel(), ranking_kernel((6, 2, 1, 1))]
+    rankings = ranking_kernel(), ranking_kernel((6, 2, 1, 1))
+    return [default_kernel(lm), Rejection(), word_kernel(lm), *rankings]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cgmh.factors.fluency import Fluency
 from cgmh.factors.target import BoundTarget
 from cgmh.lm.adapter import distinct_rows
 from cgmh.lm.units import Prefix, Subwords
@@ -16,6 +17,7 @@ from cgmh.text.lexicon import row_length
 _MASKED = 0.05  # a proposal's share for plain masking, in case h is far out
 _UNMASKED = 0.002  # and for the model alone, since a table over tokens may be a guess
 _MAX_LONG_WORD_COST = 3.0
+_POWERS = 0.5, 8.0  # of the model in the proposal, where it is also its own factor
 _MIN_LOG_P = -80.0  # float32 holds its exponential
 _BLOCK = 1 << 15  # numbers that stay in the processor's cache
 
@@ -34,6 +36,8 @@ class DenseWriter:
         self.learning = False
         self.sharpness = 1.0
         """The model's probabilities are raised to this power, to suit a target that is."""
+        own = (f for f in bound.target.factors if type(f) is Fluency and f.lm is bound.target.lm)
+        self._power = float(np.clip(1 + sum(factor.weight for factor in own), *_POWERS))
         self._guide, cells = Guide(bound), self.lookahead.cells
         self._order = np.argsort(cells, kind="stable")
         self._bounds = np.searchsorted(cells[self._order], np.arange(self.lookahead.size + 1))
@@ -94,8 +98,8 @@ class DenseWriter:
         lookahead, guide = self.lookahead, self._guide
         nodes: list[Any] = [*map(guide.node, prefixes)]
         rows = self._units.rows(prefixes)
-        if self.sharpness != 1:
-            rows *= self.sharpness  # not normalised again, so that a sweep aims at p to that power
+        if (power := self.sharpness * self._power) != 1:
+            rows *= power  # not normalised again, so that a sweep aims at p to that power
         masses = self._cell_masses(rows)
         usual = np.array([bool(node.parts) and not node.begun for node in nodes])
         if self.learning and usual.any():

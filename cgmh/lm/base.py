@@ -59,6 +59,8 @@ class LanguageModel(ABC):
     """Whether `bind` gives JAX code, which scores every candidate and is not seen in `counts`."""
     max_prefixes: int = 1 << 16
     """How many sentences it can have under way, before its cache forgets their beginnings."""
+    origin: Mapping[str, Any] = {}
+    """The arguments with which `load_lm` loads it again, as on a worker."""
 
     @property
     def identity(self) -> str:

@@ -81,6 +81,12 @@ def load_lm(
     if cache_bytes is not None:
         lm.cache.budget = cache_bytes
     lm.prepare()
+    named = isinstance(source, str | os.PathLike) and os.path.exists(os.path.expanduser(source))
+    lm.origin = {
+        "source": os.path.abspath(os.path.expanduser(source)) if named else source,  # type: ignore[arg-type]
+        **{"backend": backend, "words": words, "tokenizer": tokenizer, "cache_bytes": cache_bytes},
+        **{"device": device, "dtype": dtype, "trust_remote_code": trust_remote_code},
+    }
     lm = _templated(lm, kwargs)
     return lm.with_prompt(prompt) if prompt else lm
 

@@ -75,6 +75,8 @@ def advance(
     deadline: float,
     progress: bool | None,
     watch: Callable[[Position], None] = lambda positions: None,
+    make_stepper: "Callable[[Step, Checkpoint, float], Stepper] | None" = None,
+    label: str = "sampling",
 ) -> Segment:
     """Finish the schedule, or go on until the deadline.
 
@@ -90,13 +92,13 @@ def advance(
     interrupt = None
     with tqdm(
         total=total,
-        desc="sampling",
+        desc=label,
         unit="step",
         leave=False,
         disable=None if progress is None else not progress,
     ) as bar:
         try:
-            stepper, at = _Stepper(step, start, deadline), start
+            stepper, at = (make_stepper or Stepper)(step, start, deadline), start
             while at.taken < start.taken + warmup and time.monotonic() < warm_by:
                 at, states, _ = stepper.take(at, start.taken + warmup - at.taken)
                 chunks[0] = chunks[0][0], at
@@ -115,7 +117,9 @@ def advance(
     return Segment(draws, chunks[-1][1], interrupt)
 
 
-class _Stepper:
+class Stepper:
+    chunk_seconds = _CHUNK_SECONDS
+
     def __init__(self, step: Step, start: Checkpoint, deadline: float) -> None:
         self._step = step
         self._in_numpy = needs_numpy(step)
@@ -126,16 +130,17 @@ class _Stepper:
 
     def take(self, at: Checkpoint, at_most: int) -> tuple[Checkpoint, State, Info]:
         """The checkpoint after one chunk, and the state and info after each of its steps."""
-        if not (self._chunk or self._in_numpy):
-            self._compiled(at, 0)  # compiles, which the run's seconds leave out
+        if not self._chunk:
+            self.prepare(at)
         self._chunk = max(self._chunk, 1)
-        run = self._stepwise if self._in_numpy else self._compiled
         began = time.perf_counter()
         with interrupting(self._deadline):
-            state, (states, infos) = run(at, min(self._chunk, at_most))
+            state, (states, infos) = self.run(at, min(self._chunk, at_most))
         seconds = max(time.perf_counter() - began, 1e-6)
         count = len(states.beta)
-        affordable = count * _CHUNK_SECONDS / seconds
+        affordable = (
+            count * min(self.chunk_seconds, (self._deadline - time.monotonic()) / 2) / seconds
+        )
         self._chunk = int(np.clip(affordable, 1, min(2 * self._chunk, self._capacity)))
         after = replace(
             at,
@@ -145,6 +150,15 @@ class _Stepper:
             scored=at.scored + int(infos.scored.sum()),
         )
         return after, states, infos
+
+    def prepare(self, at: Checkpoint) -> None:
+        """It compiles, which the run's seconds leave out."""
+        if not self._in_numpy:
+            self._compiled(at, 0)
+
+    def run(self, at: Checkpoint, count: int) -> Any:
+        """The last state, and the state and info after each of up to `count` steps."""
+        return self._stepwise(at, count) if self._in_numpy else self._compiled(at, count)
 
     def _compiled(self, at: Checkpoint, count: int) -> Any:
         key = jax.random.key(np.uint32(at.schedule.seed))

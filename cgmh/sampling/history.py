@@ -11,13 +11,14 @@ import numpy as np
 from cgmh.diagnostics.record import Record
 from cgmh.factors.target import BoundTarget
 from cgmh.lm.adapter import distinct_rows
-from cgmh.mcmc.kernel import Step
-from cgmh.mcmc.loop import Draws, advance
+from cgmh.mcmc.loop import Draws, Segment
 from cgmh.mcmc.schedule import Checkpoint, Counts
 from cgmh.text.lexicon import Lexicon
 from cgmh.text.words import Words
 
 Explain = Callable[[Sequence[Words]], list[dict[str, float]]]
+Advance = Callable[[Checkpoint, str], Segment]
+"""`advance` from a checkpoint, with a label for its progress."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class History:
     scores: dict[Words, dict[str, float]] = field(default_factory=dict)
     """The terms of log π, for the sentences that have been explained so far."""
     model_calls: int = 0
+    tokens: int = 0
+    """In all the texts that its steps scored, cached or not, so that it is the same on any day."""
     interrupted: bool = False
     adapted: dict[str, np.ndarray] = field(default_factory=dict)
     """What the lookahead learnt before the first step."""
@@ -82,6 +85,7 @@ class History:
             settings=self.settings,
             seconds=at.seconds,
             model_calls=self.model_calls,
+            tokens=self.tokens,
             cut_short=stopped if at.cut_short else "",
             steps_taken=at.taken,
             warmup_taken=at.taken - at.sampled,
@@ -89,21 +93,22 @@ class History:
 
 
 def extend_history(
-    history: History, bound: BoundTarget, step: Step, *options: Any
+    history: History, bound: BoundTarget, advance: Advance, label: str = "sampling"
 ) -> tuple[History, KeyboardInterrupt | None]:
-    """The history once its schedule is done, the deadline has come or Ctrl-C was pressed.
-
-    The `options` are those of `advance`.
-    """
+    """The history once its schedule is done, the deadline has come or Ctrl-C was pressed."""
     start, asked = history.checkpoint, bound.lm.counts.total()
-    draws, end, interrupt = advance(step, start, *options)
+    draws, end, interrupt = advance(start, label)
     calls = end.scored - start.scored if bound.lm.compiled else bound.lm.counts.total() - asked
+    texts, units = bound.lexicon.decode(end.state.position), bound.lm.subwords()
+    length = 1 + np.mean([*map(len, units.encode(texts) if units else texts)])
+    scored = max(end.scored - start.scored, (end.taken - start.taken) * end.chains)
     longer = replace(
         history,
         checkpoint=end,
         draws=_joined(history.draws, draws),
         scores=dict(history.scores),
         model_calls=history.model_calls + calls,
+        tokens=history.tokens + int(scored * length),
         interrupted=interrupt is not None,
     )
     return longer, interrupt

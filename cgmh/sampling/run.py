@@ -15,11 +15,14 @@ from cgmh.diagnostics.record import Record
 from cgmh.diagnostics.views import Views
 from cgmh.factors.target import BoundTarget, Target
 from cgmh.files import FilePath
+from cgmh.kernels.rejection import Rejection
 from cgmh.mcmc.driver import acceptance_rates
 from cgmh.mcmc.kernel import Kernel, Step
+from cgmh.mcmc.loop import advance
 from cgmh.mcmc.schedule import Checkpoint, check_size, resolve_deadline
 from cgmh.sampling.history import History, extend_history
 from cgmh.sampling.resume import bind_to_run, rescheduled, restarted, resumed_kernel
+from cgmh.sampling.stopping import FIRST_STEPS, extend_until_mixed, is_curable, until_mixed
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
 
@@ -33,6 +36,7 @@ class Run(Views):
         acceptance_rate: for each move, the share of tries after warm-up that changed the sentence.
         seed: the seed that repeats the run.
         annealed: if so, the run was a search, and its draws are not from the target.
+        exact: whether the draws are exact and independent, having come from rejection.
         timed_out: whether the time limit cut it short.
         interrupted: whether Ctrl-C did.
         settings: the mode, kernel, schedule and model, and a job's request and options.
@@ -49,6 +53,7 @@ class Run(Views):
         self.log_density: np.ndarray = draws.log_density
         self.acceptance_rate = acceptance_rates(draws.proposed, draws.accepted)
         self.seed, self.annealed = schedule.seed, schedule.anneal is not None
+        self.exact = bool(history.about.get("exact"))
         self.interrupted = history.interrupted
         self.timed_out = history.checkpoint.cut_short and not history.interrupted
         self.settings: dict[str, Any] = copy.deepcopy(history.settings)
@@ -60,15 +65,31 @@ class Run(Views):
         Returns:
             For each chain, its draws after warm-up, each a tuple of words and punctuation marks.
         """
+        self._warn_if_unmixed()
         return [[*map(tuple, chain)] for chain in drawn(self)]
 
     def texts(self) -> list[list[str]]:
-        """Give the draws as text.
+        """Give the draws as text. It warns if the run was to go on until it mixed, and did not.
 
         Returns:
             For each chain, its draws after warm-up.
         """
+        self._warn_if_unmixed()
         return self._history.lexicon.texts(self._history.draws.positions)
+
+    @cached_property
+    def _unfinished(self) -> bool:
+        """Whether it was to go on until it mixed, and stopped short of that."""
+        return bool(self.settings.get("until_mixed")) and is_curable(self.summary())
+
+    def _warn_if_unmixed(self) -> None:
+        if self._unfinished:
+            what = "had as many draws as were wanted" if self.exact else "mixed"
+            warnings.warn(
+                f"the run stopped before it {what}; its summary() says how much more it needs, "
+                "and resume() goes on",
+                stacklevel=3,
+            )
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write a NetCDF file for `load_run`, and for ArviZ. It appears whole or not at all.
@@ -100,7 +121,8 @@ class Run(Views):
             kernel: a loaded run needs its kernel again, unless that was the default. A different
                 kernel is used with a warning.
             steps: how many more to take. By default those that the run had left or, if it finished,
-                as many again.
+                as many again. One that stopped before it mixed goes on until it has, or has spent
+                its budget again.
             time_limit: seconds after which it is cut short. It warns if that left no new draw.
             progress: whether to show a progress bar. By default, if standard error is a terminal.
 
@@ -119,16 +141,22 @@ class Run(Views):
         transition = kernel.bind(bound)
         if not same:
             history = restarted(history, bound, kernel, transition)
+        about: dict[str, Any] = history.about | {"kernel": repr(kernel)}
+        if self.exact:
+            about["exact"] = isinstance(kernel, Rejection)
+        if open_ended := steps is None and self._unfinished:
+            about |= until_mixed(bound.lm, about["ess"], time_limit, about["token_budget"])
+            steps = FIRST_STEPS
         history = replace(
             history,
             lexicon=bound.lexicon,
             checkpoint=rescheduled(history.checkpoint, kernel, transition, steps),
-            about=history.about | {"kernel": repr(kernel)},
+            about=about,
             answers=(),
         )
         longer = history.checkpoint
         check_size(longer.chains, longer.schedule.steps, time_limit, longer.schedule.thin)
-        run = continue_run(history, bound, kernel, transition.step, deadline, progress)
+        run = continue_run(history, bound, kernel, transition.step, open_ended, deadline, progress)
         warn_if_no_draws(run, since=longer)
         return run
 
@@ -146,7 +174,7 @@ class Run(Views):
         chains, draws = self.log_density.shape
         size = f"{counted(chains, 'chain')} of {counted(draws, 'draw')}"
         empty = ", the time limit ended before the first draw" * (self.timed_out and not draws)
-        return f"<Run: {size}{', annealed' * self.annealed}{empty}>"
+        return f"<Run: {size}{', annealed' * self.annealed}{', exact' * self.exact}{empty}>"
 
 
 def load_run(path: FilePath) -> Run:
@@ -179,10 +207,23 @@ def load_run(path: FilePath) -> Run:
 
 
 def continue_run(
-    history: History, bound: BoundTarget, kernel: Kernel, step: Step, *options: Any
+    history: History,
+    bound: BoundTarget,
+    kernel: Kernel,
+    step: Step,
+    open_ended: bool,
+    *options: Any,
 ) -> Run:
-    """The `options` are those of `advance`."""
-    longer, interrupt = extend_history(history, bound, step, *options)
+    """To the end of its schedule or, if `open_ended`, until it has mixed.
+
+    The `options` are those of `advance`.
+    """
+    extend = extend_until_mixed if open_ended else extend_history
+    longer, interrupt = extend(
+        history,
+        bound,
+        lambda at, label: advance(step, at, *options, label=label),  # type: ignore[misc]
+    )
     run = Run(longer, bound, kernel)
     if interrupt:
         interrupt.run = run  # type: ignore[attr-defined]

@@ -78,6 +78,7 @@ def _own(history: History, record: Record) -> xr.Dataset:
         "anneal_steps": at.schedule.anneal_steps,
         "seconds": at.seconds,
         "model_calls": history.model_calls,
+        "tokens": history.tokens,
         "interrupted": history.interrupted,
         "source": history.source,
         "answers": record.answers,
@@ -193,6 +194,7 @@ def _history(content: bytes) -> History:
         answers=[sentences[number] for number in progress["answers"]],
         scores=dict(zip(sentences, rows, strict=True)),
         model_calls=progress["model_calls"],
+        tokens=progress.get("tokens", 0),
         interrupted=progress["interrupted"],
         adapted={
             name.removeprefix(_ADAPTED): array.values

@@ -57,10 +57,13 @@ _SETTINGS: dict[str, Test] = {
     **dict.fromkeys(("job", "request", "dtype"), _of(str | None)),
     "chat_template_kwargs": _of(dict | None),
     "scoring": _of(int | None),
+    **dict.fromkeys(("ess", "token_budget"), lambda count: count is None or _whole(1)(count)),
+    **dict.fromkeys(("exact", "until_mixed"), _of(bool | None)),
 }
 _PROGRESS: dict[str, Test] = {
     **dict.fromkeys(("taken", "sampled", "anneal_steps"), _whole(0, 2 * MAX_STEPS)),
     "model_calls": _whole(0),
+    "tokens": lambda count: count is None or _whole(0)(count),
     "seconds": _amount,
     "interrupted": _of(bool),
     "source": _texts,

@@ -24,8 +24,8 @@ class Hypothesis:
             would have gone on.
         key: in stochastic beam search, log_prob + Gumbel(0); otherwise None.
         groups: in a plain or diverse beam search, the groups that found it, counting from 0.
-        log_share: for a draw under constraints, the log of its estimated probability given them,
-            which stands for `log_prob` in `key` and in weights; otherwise None.
+        log_share: for a draw under constraints, the log of its weight in the pool that it was
+            drawn from, which stands for `log_prob` in `key`; otherwise None.
     """
 
     text: str
@@ -85,8 +85,14 @@ class Decoded:
             "sample".
 
         Raises:
-            InputError: they come from a plain or diverse beam search, which gives no sample.
+            InputError: they come from a plain or diverse beam search, which gives no sample, or
+                were drawn under constraints, where their error is not known.
         """
+        if any(sequence.log_share is not None for sequence in self):
+            raise InputError(
+                "draws under constraints are approximate, and one pool of them cannot show its "
+                "error; use smc(target).estimate or sample(target).estimate, which give one"
+            )
         if self.method == "sample":
             return np.full(len(self), 1 / len(self))
         if self.threshold is None:
@@ -94,13 +100,11 @@ class Decoded:
                 f'the method "{self.method}" gives no sample to estimate from; '
                 'use "stochastic" or "sample"'
             )
-        log_probs = np.array([s.log_prob if s.log_share is None else s.log_share for s in self])
+        log_probs = np.array([sequence.log_prob for sequence in self])
         return np.array(importance_weights(log_probs, self.threshold, normalized=normalized), float)
 
     def estimate(self, function: Callable[[Hypothesis], Any], *, normalized: bool = False) -> Any:
         """Estimate a mean over all of the model's sequences, at the search's temperature.
-
-        Under constraints it is over those that meet them, and has a bias that falls as n grows.
 
         Args:
             function: takes a `Hypothesis`, and gives a number or an array.
@@ -111,7 +115,7 @@ class Decoded:
             The estimate, shaped like the function's value. It is unbiased unless `normalized`.
 
         Raises:
-            InputError: the sequences are no sample, or the function gives NaN.
+            InputError: `weights` refuses the sequences, or the function gives NaN.
         """
         weights = self.weights(normalized=normalized)
         values = np.array([function(sequence) for sequence in self], float)

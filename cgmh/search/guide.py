@@ -34,7 +34,7 @@ class Guide(Prefixes):
         max_cost: float = LM_COST,
         thorough: bool = False,
     ) -> None:
-        super().__init__(bound)
+        super().__init__(bound, bound.lookahead.products)
         self.lookahead = lookahead = bound.lookahead
         self._max_cost = max_cost
         self.rejections: Counter[str] = Counter()

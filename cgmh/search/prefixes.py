@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cgmh.automata.lifting import chunk_words, chunks
-from cgmh.automata.products import locate
+from cgmh.automata.products import Products, locate
 from cgmh.automata.reach import States
+from cgmh.automata.tables import DEAD
 from cgmh.factors.automaton import Automaton
 from cgmh.factors.target import BoundTarget
 from cgmh.lm.units import Prefix, Subwords
@@ -76,8 +77,8 @@ class Node(NamedTuple):
 class Prefixes:
     """It rules out only what no ending could mend, so a sampler may rely on it."""
 
-    def __init__(self, bound: BoundTarget) -> None:
-        self._bound, self._products = bound, bound.lookahead.products
+    def __init__(self, bound: BoundTarget, products: Products) -> None:
+        self._bound, self._products = bound, products
         self._units = self._products.units
         weights = {id(own.automaton): (own.automaton, 1.0) for own in self._products.components}
         weights |= {id(own): (own, factor.weight) for _, factor, own in bound.automata}
@@ -109,6 +110,21 @@ class Prefixes:
         if ended is None or (own := self._words.total(ended, Automaton.end_gain)) == -math.inf:
             own = -_MISREAD_COST if self._may_be_misread(node.text) else -math.inf
         return score + own + self._partial_score(node.text, "score_text")
+
+    def possible(self, tokens: Prefix) -> np.ndarray:
+        """For each token, False if it surely cannot come next. Tables of words are only guesses."""
+        node: Any = self.node(tokens)
+        units: Any = self._units
+        possible = np.full(len(units.pieces), not node.begun)
+        states = dict(zip(map(id, self._characters.automata), node.characters.states, strict=True))
+        for own in self._products.components:
+            if (key := id(own.automaton)) in states and (
+                state := own.locate(states[key], node.mode, "")
+            ) is not None:
+                possible &= (own.table.next[state] != DEAD)[own.table.group[: len(possible)]]
+        possible[units.irregular] = True
+        possible[units.ends] = self.end_score(node) > -math.inf
+        return possible
 
     def _child(self, parent: Node, unit: int) -> Node | None:
         units, begun = self._units, b""

@@ -6,16 +6,20 @@ from dataclasses import replace
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
+from cgmh.errors import InputError
 from cgmh.factors.target import BoundTarget
+from cgmh.kernels.rejection import Rejection
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import check_size, checked_schedule
 from cgmh.sampling.run import Run
 from cgmh.sampling.sample import sample_from
-from cgmh.tasks.result import Pick, Result, best_visited, distinct, diverse, last_draws
+from cgmh.sampling.stopping import FIRST_STEPS, until_mixed, usual_warmup, wanted_ess
+from cgmh.tasks.result import Pick, Result, best_visited, diverse, spaced_draws
 from cgmh.tasks.settings import Settings
 from cgmh.text.words import Words
 
 CUT_SHORT = "the time limit cut it short"
+_FEWEST_CHAINS = 4
 
 
 class Plan(NamedTuple):
@@ -24,11 +28,10 @@ class Plan(NamedTuple):
     starts: list[Words]
     """In order of preference."""
     chains: int
-    steps: int
-    anneal: tuple[float, float] | None
-    """For "best" mode."""
-    pick: Pick | None = None
-    """By default, diverse sentences in "best" mode and distinct ones in "sample" mode."""
+    steps: int = 0
+    anneal: tuple[float, float] | None = None
+    pick: Pick = diverse
+    """Like the steps and the temperatures, it is for "best" mode."""
     known: tuple[Words, ...] = ()
     """Sentences already scored, which compete with those visited in "best" mode."""
     decide: Callable[[Words], Words] | None = None
@@ -43,17 +46,23 @@ class Plan(NamedTuple):
 
 
 def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Result:
-    best = settings.mode == "best"
-    chains = settings.chains or max(plan.chains, min(settings.n, len(plan.starts)))
-    starts = list(
-        islice(cycle(_pick(plan, settings)(plan.starts, chains) if best else plan.starts), chains)
-    )
-    schedule = checked_schedule(
-        settings.steps or plan.steps,
-        warmup=0 if best else None,
-        seed=settings.seed,
-        anneal=plan.anneal if best else None,
-    )
+    about: dict[str, Any] = {}
+    if settings.mode == "best":
+        chains = settings.chains or max(plan.chains, min(settings.n, len(plan.starts)))
+        starts, steps = plan.pick(plan.starts, chains), settings.steps or plan.steps
+        schedule = checked_schedule(steps, 0, seed=settings.seed, anneal=plan.anneal)
+    else:
+        exact, lm = isinstance(plan.kernel, Rejection), plan.bound.lm
+        chains = settings.chains or (1 if exact else max(plan.chains, _FEWEST_CHAINS))
+        if chains == 1 and not exact:
+            raise InputError("one chain cannot show that it mixed; give 4 or more in sample mode")
+        starts, ess = plan.starts, settings.n if exact else max(wanted_ess(lm), settings.n)
+        about = {"ess": ess, "default_init": True}
+        about |= {} if settings.steps else until_mixed(lm, ess, settings.time_limit)
+        steps = settings.steps or min(FIRST_STEPS, math.ceil(ess / chains))
+        warmup = 0 if exact else None if settings.steps else usual_warmup(lm)
+        schedule = checked_schedule(steps, warmup, seed=settings.seed)
+    starts = [*islice(cycle(starts), chains)]
     check_size(chains, schedule.steps, settings.time_limit)
     run = sample_from(
         plan.bound,
@@ -68,22 +77,17 @@ def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Resu
         request=plan.request,
         given=plan.given,
         options=settings.options(),
+        **about,
     )
     return picked(run, plan, starts, settings)
 
 
 def picked(run: Run, plan: Plan, starts: list[Words], settings: Settings) -> Result:
-    pick = _pick(plan, settings)
-    if settings.mode == "best":
-        known = [*starts, *plan.known]
-        result = best_visited(run, plan.bound, known, settings.n, pick, plan.decide)
-    else:
-        result = last_draws(run, plan.bound, starts, settings.n, pick)
+    if settings.mode == "sample":
+        return spaced_draws(run, plan.bound, settings.n)
+    known = [*starts, *plan.known]
+    result = best_visited(run, plan.bound, known, settings.n, plan.pick, plan.decide)
     if plan.hurried or run.timed_out:
         warned = [replace(sentence, warnings=(CUT_SHORT,)) for sentence in result.sentences]
         return replace(result, sentences=warned)
     return result
-
-
-def _pick(plan: Plan, settings: Settings) -> Pick:
-    return plan.pick or (diverse if settings.mode == "best" else distinct)

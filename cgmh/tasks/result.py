@@ -1,10 +1,11 @@
 """What a job returns, and how it is picked from the chains."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import chain
 
+from cgmh.errors import InputError
 from cgmh.factors.target import BoundTarget, Target
 from cgmh.sampling.run import Run, drawn, with_answers
 from cgmh.text.rendering import render
@@ -40,7 +41,7 @@ class Result:
     """What `write` and `keywords_to_sentence` return. It prints as its best sentence.
 
     Attributes:
-        sentences: distinct answers, best first.
+        sentences: distinct answers, best first. In "sample" mode they are draws, which may repeat.
         run: the chains that they were picked from.
         target: the distribution that the chains sampled.
     """
@@ -84,13 +85,21 @@ def best_visited(
     values.update(zip(chain(*drawn(run)), run.log_density.ravel(), strict=True))
     ranked = sorted(values, key=lambda words: -values[words])
     first = [decide(ranked[0])] if decide else []
-    return _result(pick([*first, *ranked], n), run, bound, first)
+    chosen = pick([*first, *ranked], n)
+    answers = zip(chosen, bound.explain(chosen), strict=True)
+    ordered = sorted(answers, key=lambda own: (own[0] not in first, -sum(own[1].values())))
+    return _result(ordered, run, bound)
 
 
-def last_draws(run: Run, bound: BoundTarget, starts: list[Words], n: int, pick: Pick) -> Result:
-    """Each chain's last draw, then earlier ones where those repeat."""
-    draws = [*chain(*reversed([*zip(*drawn(run), strict=True)]))]
-    return _result(pick(draws or starts, n), run, bound)
+def spaced_draws(run: Run, bound: BoundTarget, n: int) -> Result:
+    """n draws that lie evenly apart in the chains, and so are as good as independent."""
+    if not (summary := run.summary()).converged:
+        error = InputError(f"sample mode has no draws to give. {' '.join(summary.verdict.split())}")
+        error.run = run  # type: ignore[attr-defined]
+        raise error
+    draws = [*chain(*drawn(run))]
+    chosen = [draws[(at + 1) * len(draws) // n - 1] for at in range(n)]
+    return _result([*zip(chosen, bound.explain(chosen), strict=True)], run, bound)
 
 
 def first_unique(sentences: Iterable[Words], n: int) -> list[Words]:
@@ -120,10 +129,6 @@ def diverse(ranked: Iterable[Words], n: int) -> list[Words]:
     return (taken + passed)[:n]
 
 
-def _result(
-    chosen: list[Words], run: Run, bound: BoundTarget, first: Container[Words] = ()
-) -> Result:
-    answers = zip(chosen, bound.explain(chosen), strict=True)
-    ranked = sorted(answers, key=lambda own: (own[0] not in first, -sum(own[1].values())))
-    sentences = [Sentence(render(words), scores, tuple(words)) for words, scores in ranked]
-    return Result(sentences, with_answers(run, [words for words, _ in ranked]), bound.target)
+def _result(answers: list[tuple[Words, dict[str, float]]], run: Run, bound: BoundTarget) -> Result:
+    sentences = [Sentence(render(words), scores, tuple(words)) for words, scores in answers]
+    return Result(sentences, with_answers(run, [words for words, _ in answers]), bound.target)

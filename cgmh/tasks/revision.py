@@ -51,7 +51,8 @@ class Revision:
 
     Attributes:
         source: the text as it was given.
-        sentences: distinct versions of the whole text, best first.
+        sentences: distinct versions of the whole text, best first. In "sample" mode they are
+            draws, which may repeat.
         parts: a `Result` for each sentence that was sampled.
         seed: the seed that repeats it.
     """
@@ -184,7 +185,7 @@ def _revise(
     hidden = None if several and job.progress is None else not (several and job.progress)
     parts, answers, now = [], [], time.monotonic()
     drafter = job.drafter(passage, lm, now + (end - now) * _READING_SHARE)
-    give_up, untouched = end if lm.slow else math.inf, 0
+    give_up, untouched, hurried = end if lm.slow else math.inf, 0, False
     for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
         now = time.monotonic()
         share = (end - now) / (len(sources) - done)
@@ -194,12 +195,14 @@ def _revise(
         except OutOfTime:
             untouched += 1
             continue
+        late = is_past(now + share * _SEARCH_SHARE)  # and so, perhaps, with a rougher target
+        hurried |= late
         if isinstance(draft, Draft):
             plan = draft.plan._replace(
                 request=render(source.words),
                 source=source.words,
                 given={"text": passage.text, "sentence": done},
-                hurried=is_past(now + share * _SEARCH_SHARE),
+                hurried=late,
             )
             parts.append(run_plan(plan, each, now + share * _CHAINS_SHARE))
             sampled(parts[-1].run)
@@ -210,6 +213,9 @@ def _revise(
         # An n-gram model's first sentence compiles, which may take all the time, and then a
         # moment more does several.
         give_up = min(give_up, max(end, time.monotonic() + _AFTER_COMPILING))
+    drawing = job.mode == "sample"
+    if drawing and (untouched or hurried):
+        raise InputError("sample mode has no draws to give: the time limit ended first; raise it")
     if untouched:
         which = f"the last {counted(untouched, 'sentence')}" if several else "the sentence"
         answers.append([Version("", {}, warnings=(f"{CUT_SHORT}, and left {which} unchanged",))])
@@ -218,7 +224,9 @@ def _revise(
         for rank in range(max(map(len, answers), default=1))
     ]
     first = {version.text: version for version in reversed(versions)}
-    return Revision(passage.text, [v for v in versions if first[v.text] is v], parts, job.seed)
+    return Revision(
+        passage.text, [v for v in versions if drawing or first[v.text] is v], parts, job.seed
+    )
 
 
 def _answer(draft: Draft, found: Sentence, several: bool) -> Version:

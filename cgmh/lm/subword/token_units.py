@@ -1,13 +1,14 @@
 """A model writing token by token, which lets it spell any word."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cgmh.lm.bigram import ClassBigram, Step, estimate_bigram
 from cgmh.lm.disk_cache import Arrays, kept_on_disk
-from cgmh.lm.subword.vocabulary import Vocabulary
+from cgmh.lm.subword.vocabulary import Vocabulary, rendered_after
 from cgmh.lm.units import Prefix, Subwords
 from cgmh.text.rendering import render, words_of
 from cgmh.text.words import Words
@@ -42,6 +43,32 @@ class TokenUnits(Subwords):
         self._lm.counts["prefixes"] += len(prefixes)
         totals, rows = self._lm._scorer.continuations(prefixes)
         return self._lm._with_fused_endings(totals, self._folded(rows), self.end, prefixes)[1]
+
+    def exact_rows(self, prefixes: Sequence[Prefix]) -> np.ndarray:
+        """The model's own rows, in which every token that `ended` knows has its own entry."""
+        self._lm.counts["prefixes"] += len(prefixes)
+        return self._lm._scorer.continuations(prefixes)[1][:, : len(self.pieces)]
+
+    @cached_property
+    def irregular(self) -> np.ndarray:
+        """The tokens that may be written though they have no piece."""
+        return np.array([*self.fragments, *self._vocabulary.with_breaks], int)
+
+    def ended(self, prefix: Prefix, token: int) -> Words | None:
+        """The text, if `token` ends one. One that ends in ".\\n" is spelt as it is scored."""
+        lm, vocabulary = self._lm, self._vocabulary
+        if token in self._finals:
+            return self.decode([prefix])[0]
+        if lm.multiline or b"\n" not in vocabulary.decode((token,)):
+            return None
+        words, anchor = (
+            words_of(lm._string((*prefix, token)).split("\n")[0]),
+            lm._conditioning.anchor,
+        )
+        if prefix in vocabulary.fused_text_endings(anchor, rendered_after(anchor, words)):
+            return words
+        tails = (tail for tail, fused in vocabulary.fused_tokens.items() if token in fused)
+        return next((self.decode([prefix + tail])[0] for tail in tails), ())
 
     def _folded(self, rows: np.ndarray) -> np.ndarray:
         """All ends as one and, where a line break is one, a token such as ".\\n" as its mark."""

@@ -147,9 +147,9 @@ class Correction(KeepingJob):
         plan = Plan(
             bound,
             correcting_kernel(channel, search.gains),
-            [start],
+            [start] if self.mode == "best" else bound.ranked([start, *filter(None, search.scored)]),
             chains=4,
-            steps=3 if self.mode == "best" else 20,
+            steps=3,
             anneal=(1.0, 0.5),
             pick=first_unique,
             known=tuple(filter(None, search.scored)),

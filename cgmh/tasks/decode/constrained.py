@@ -146,7 +146,7 @@ class Constrained:
     def _scores(self, leaves: Sequence[Prefix]) -> np.ndarray:
         """Of all the factors, including those that a search cannot foresee."""
         written = [own.tokens[: -1 if own.tokens[-1] in self.ends else None] for own in leaves]
-        return self._bound.factor_scores(self._units.decode(written))
+        return self._bound.factor_terms(self._units.decode(written)).sum(0)
 
     def _none_found(self) -> InputError:
         lm = self._bound.lm

@@ -24,6 +24,8 @@ class TidiedFluency(Fluency):
     In text that is typed carelessly, a model does not mind bad grammar either.
     """
 
+    max_score = np.inf
+
     def __init__(
         self, lm: LanguageModel, source: Words, *, weight: float = 1.0, name: str = "fluency"
     ) -> None:

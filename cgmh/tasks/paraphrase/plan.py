@@ -83,9 +83,8 @@ class Rewording:
         kernel = recombining_kernel(
             self._source, dict.fromkeys(rewrites, 1.0), 0 if best else 1 / 2
         )
-        steps = 2 if best else 10
         return Plan(
-            self._bound, kernel, starts or [self._source], 4, steps, (1.0, 0.5), known=tuple(starts)
+            self._bound, kernel, starts or [self._source], 4, 2, (1.0, 0.5), known=tuple(starts)
         )
 
     def chance(self, scores: Mapping[str, float]) -> float:

@@ -57,8 +57,7 @@ def draft(
         bound.max_length = 2 * len(source.words)
         if starts := _starts(bound, Target(writer, *quick), beam, rng, deadline):
             kernel = Edit(salience.propose, "prune")
-            steps = 2 if settings.mode == "best" else 12
-            plan = Plan(bound, kernel, starts, 4, steps, (1.0, 0.5), distinct, tuple(starts))
+            plan = Plan(bound, kernel, starts, 4, 2, (1.0, 0.5), distinct, tuple(starts))
             warnings = partial(_warnings, shortening, pruning, budget, writer.prompt != lm.prompt)
             return Draft(plan, partial(_edits, source, pruning), warnings)
     text = render(source.words)

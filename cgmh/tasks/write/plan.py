@@ -10,10 +10,11 @@ import numpy as np
 from cgmh.clock import OutOfTime, interrupting, is_past
 from cgmh.errors import InputError
 from cgmh.factors.target import BoundTarget
-from cgmh.kernels.default import ranking_kernel
+from cgmh.kernels.default import default_kernel, ranking_kernel
 from cgmh.kernels.neighbours import Neighbours
 from cgmh.kernels.proposals import NextOrNamed
 from cgmh.kernels.redraw import Redraw
+from cgmh.kernels.rejection import Rejection, rejection_pilot
 from cgmh.kernels.single_word import InsertDelete, Replace
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.compose import Mixture
@@ -65,11 +66,14 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     last, deadline = (deadline - (1 - own) * limit for own in (_MODEL_SHARE, _SEARCH_SHARE))
     best, starts = settings.mode == "best", list[Words]()
     chains = 8 if not lm.slow else 1 if best else 4
+    wanted = max(settings.n, (settings.steps or 0) * (settings.chains or 1))
+    if not best and (starts := rejection_pilot(bound, rng, wanted, deadline)):
+        return Plan(bound, Rejection(), starts, chains=1)
     if not best or (settings.steps or 0) > _FEW_STEPS:
         adapt(bound, rng, _PILOT, deadline)
     if not best and not is_past(deadline):
         with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
-            starts = find_starts(bound, rng, settings.chains or max(chains, settings.n))
+            starts = find_starts(bound, rng, settings.chains or chains)
     beam = _beam(settings.n, lm, several)._replace(model_deadline=last)
     if getattr(settings, "sentences", None) == "any":
         # A long text's likeliest form is next to empty, so it is written nearly greedily, and
@@ -87,10 +91,10 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
 def _from_starts(
     bound: BoundTarget, starts: list[Words], chains: int, best: bool, several: bool
 ) -> Plan:
+    if not best:
+        return Plan(bound, Redraw(4) if bound.lm.slow else default_kernel(bound.lm), starts, chains)
     if not bound.lm.slow:  # the steps are few, so each should be a good one
         return Plan(bound, ranking_kernel(), starts, chains, 200, (1.0, 0.3), known=tuple(starts))
-    if not best:
-        return Plan(bound, Redraw(4), starts, chains, steps=6, anneal=None)
     found = dict(zip(map(tuple, starts), bound.log_densities(starts).tolist(), strict=True))
     kernel = writing_kernel(found, several)
     return Plan(bound, kernel, starts, chains, _FEW_STEPS, (2.0, 0.5), known=tuple(starts))
@@ -129,7 +133,7 @@ def _paper_plan(request: KeywordRequest, bound: BoundTarget, rng: np.random.Gene
         bound.look_ahead_roughly()
         starts = find_modes(bound, Beam(4), rng)[:1]
     steps = 100 if bound.lm.slow else 500
-    return Plan(bound, paper_kernel(), starts, chains=1, steps=steps, anneal=None)
+    return Plan(bound, paper_kernel(), starts, chains=1, steps=steps)
 
 
 def paper_kernel() -> Kernel:

@@ -1,0 +1,74 @@
+"""Means with their Monte Carlo errors, from chains and from independent replicates."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from cgmh.diagnostics.arviz_versions import arviz
+
+_Z_90 = 1.645
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean under a target, with its Monte Carlo error.
+
+    Attributes:
+        value: the estimate.
+        error: its standard error, or ∞ if the draws cannot tell.
+    """
+
+    value: float
+    error: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 90% interval, which is 1.645 errors to each side."""
+        return self.value - _Z_90 * self.error, self.value + _Z_90 * self.error
+
+    def __str__(self) -> str:
+        decimals = max(1 - math.floor(math.log10(self.error)), 0) if 0 < self.error < 1e9 else 2
+        return f"{self.value:.{decimals}f} ± {self.error:.{decimals}f}"
+
+
+def mean_of_chains(values: np.ndarray, independent: bool) -> Estimate:
+    """`values` has the axes (chain, draw)."""
+    size = values.size
+    if not independent and np.ptp(values):
+        size = np.fmin(arviz().ess(values, method="mean"), size)
+    error = values.std(ddof=1) / math.sqrt(size) if size > 1 else math.inf
+    return _estimate(values, values.mean(), error, size)
+
+
+def mean_of_replicates(
+    values: np.ndarray, weights: np.ndarray, replicates: np.ndarray, count: int
+) -> Estimate:
+    """`replicates` says which of `count` each value is from. The weights sum to 1."""
+    others = ~np.equal.outer(np.arange(count), np.arange(count))
+    totals, sums = (
+        others @ np.bincount(replicates, own, count) for own in (weights, weights * values)
+    )
+    with np.errstate(all="ignore"):
+        error = _jackknife(sums / totals)
+    return _estimate(values, weights @ values, error, 1 / (weights**2).sum())
+
+
+def log_total_error(shares: np.ndarray, sizes: np.ndarray) -> float:
+    """That of log Z, given each replicate's share of the weight, and its number of particles."""
+    with np.errstate(all="ignore"):
+        return _jackknife(np.log((1 - shares) / (1 - sizes / sizes.sum())))
+
+
+def _jackknife(left_out: np.ndarray) -> float:
+    """From the estimate without each replicate in turn. It is widened as Student's t is."""
+    if (count := len(left_out)) < 2 or not np.isfinite(left_out).all():
+        return math.inf
+    return float(math.sqrt((count - 1) * left_out.var()) * stdtrit(count - 1, 0.95) / _Z_90)
+
+
+def _estimate(values: np.ndarray, mean: float, error: float, size: float) -> Estimate:
+    """An event that no draw had, or that all had, is still uncertain by about one draw."""
+    floor = 1 / (size + 1) if np.isin(values, (0, 1)).all() else 0
+    return Estimate(float(mean), float(max(error, floor)))
