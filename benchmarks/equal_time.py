@@ -3,9 +3,9 @@
     python benchmarks/equal_time.py RIVAL_PYTHON
 
 RIVAL_PYTHON is the interpreter of the environment that genlm_rival.py describes. Each sampler
-repeats runs until its time is up, and they are pooled by their estimates of the normaliser. Our
-time includes the tables and the adaptation. The reference for log Z is a longer run of ours, with
-another seed. All samplers stop a text at 40 tokens.
+repeats independent runs of 16 particles until its time is up, and the spread between those gives
+every error and effective size. Our time includes the tables and the adaptation. All samplers stop
+a text at 40 tokens.
 """
 
 import argparse
@@ -19,83 +19,79 @@ from unittest import mock
 
 import numpy as np
 from experiment import print_table
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 from trial_constraints import CONSTRAINTS, intersected
 
 import cgmh
 from cgmh.automata.tables import Table
-from cgmh.factors.target import bind
+from cgmh.diagnostics.estimates import log_total_error, replicate_ess
+from cgmh.lm.subword.token_units import TokenUnits
 from cgmh.lookahead import estimate
-from cgmh.sampling.draws import adapt, weighted_draws
+from cgmh.sampling import weighted
 
-PARTICLES, PILOT, ROOM = 64, 64, 40
-RIVAL_PARTICLES = 16
-
-
-class Pooled(NamedTuple):
-    log_z: float
-    ess_per_second: float
+PARTICLES, ROOM = 16, 40
 
 
-def effective_size(texts: list[str], weights: np.ndarray) -> float:
-    """Resampling makes copies, so for every sampler, texts that open alike count as one."""
+class Measured(NamedTuple):
+    log_z: cgmh.Estimate = cgmh.Estimate(-np.inf, np.inf)
+    ess_per_second: float = 0.0
+
+
+def measured(
+    texts: list[str], log_weights: np.ndarray, origins: np.ndarray, runs: int, seconds: float
+) -> Measured:
+    """The same ruler for all. Resampling makes copies, so texts that open alike count as one."""
+    if not texts:
+        return Measured()
+    weights = softmax(log_weights)
     _, families = np.unique([" ".join(text.split()[:3]) for text in texts], return_inverse=True)
-    return 1 / (np.bincount(families, weights) ** 2).sum()
+    statistics = np.array([(len(text), len(text.split()), text.count(" the ")) for text in texts])
+    ess = replicate_ess(statistics.T, weights, families, origins, runs)
+    error = log_total_error(np.bincount(origins, weights, runs), np.ones(runs))
+    log_z = logsumexp(log_weights) - np.log(runs)
+    return Measured(cgmh.Estimate(log_z, error), ess / seconds)
 
 
-def pooled(runs: list[tuple[float, float]], seconds: float) -> Pooled:
-    """Each run is its log Z and its effective size."""
-    log_zs, sizes = np.array(runs).T
-    if (log_zs == -np.inf).all():
-        return Pooled(-np.inf, 0.0)
-    ess = 1 / (softmax(log_zs) ** 2 / sizes).sum()
-    return Pooled(logsumexp(log_zs) - np.log(len(runs)), ess / seconds)
-
-
-def ours(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int, pilot: int) -> Pooled:
-    began, rng, runs = time.perf_counter(), np.random.default_rng(seed), []
+def ours(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int) -> Measured:
+    began = time.perf_counter()
     target = cgmh.Target(lm.with_prompt(CONSTRAINTS[name][0]), *map(cgmh.Regex, intersected(name)))
-    bound = bind(target, lm.words)
-    bound.max_length = ROOM
-    bound.lookahead.units.max_units = lambda words: ROOM - 1
-    adapt(bound, rng, pilot)
-    while not runs or time.perf_counter() - began < seconds:
-        try:
-            draws = weighted_draws(bound, rng, PARTICLES, seed)
-            runs.append((draws.log_z, effective_size(draws.texts, draws.weights)))
-        except cgmh.InputError:
-            runs.append((-np.inf, 1.0))
-    return pooled(runs, time.perf_counter() - began)
+    try:
+        with mock.patch.object(TokenUnits, "max_units", return_value=ROOM - 1):
+            draws = cgmh.smc(target, max_length=ROOM, time_limit=seconds, seed=seed)
+    except cgmh.InputError:
+        return Measured()
+    with np.errstate(divide="ignore"):
+        log_weights = np.log(draws.weights * draws.replicates) + draws.log_z
+    seconds = time.perf_counter() - began
+    return measured(draws.texts, log_weights, draws._origins, draws.replicates, seconds)
 
 
-def masking(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int) -> Pooled:
+def masking(lm: cgmh.LanguageModel, name: str, seconds: float, seed: int) -> Measured:
     """The same code, with h = 1 wherever a text can still end well."""
 
     def live(table: Table, bigram: np.ndarray, *_: object) -> np.ndarray:
         return np.outer(table.live, np.ones(len(bigram)))
 
-    with mock.patch.object(estimate, "backward", live):
-        return ours(lm, name, seconds, seed, pilot=0)
+    with mock.patch.object(estimate, "backward", live), mock.patch.object(weighted, "adapt"):
+        return ours(lm, name, seconds, seed)
 
 
 def rival(
     python: str, model: str, name: str, seconds: float, seed: int, threshold: float
-) -> Pooled:
+) -> Measured:
     prompt, regex = CONSTRAINTS[name]
     request = {"model": model, "prompt": prompt, "regex": regex, "seconds": seconds, "seed": seed}
-    request |= {"particles": RIVAL_PARTICLES, "max_tokens": ROOM, "ess_threshold": threshold}
+    request |= {"particles": PARTICLES, "max_tokens": ROOM, "ess_threshold": threshold}
     command = [python, Path(__file__).with_name("genlm_rival.py")]
     done = subprocess.run(
         command, input=json.dumps(request), capture_output=True, text=True, check=True
     )
     found = json.loads(done.stdout.splitlines()[-1])
-    runs = [
-        (run["log_z"], effective_size(run["texts"], softmax(run["log_weights"])))
-        if run["texts"]
-        else (-np.inf, 1)
-        for run in found["runs"]
-    ]
-    return pooled(runs, found["seconds"])
+    runs = [run for run in found["runs"] if run["texts"]]
+    texts = [text for run in runs for text in run["texts"]]
+    log_weights = [w for run in runs for w in run["log_z"] + log_softmax(run["log_weights"])]
+    origins = np.repeat(np.arange(len(runs)), [len(run["texts"]) for run in runs])
+    return measured(texts, np.array(log_weights), origins, len(found["runs"]), found["seconds"])
 
 
 def main() -> None:
@@ -106,20 +102,19 @@ def main() -> None:
     options = parser.parse_args()
     lm, seconds, seed = cgmh.load_lm(), options.seconds, options.seed
     cgmh.smc(cgmh.Target(lm, cgmh.Length(1, 1)), 1, seed=0)  # fills the model's cache on disk
-    speeds, errors = {}, {}
+    speeds, log_zs = {}, {}
     for name in CONSTRAINTS:
-        reference = ours(lm, name, 2 * seconds, seed + 1, 3 * PILOT).log_z
         found = {
-            "lookahead": ours(lm, name, seconds, seed, PILOT),
+            "lookahead": ours(lm, name, seconds, seed),
             "masking": masking(lm, name, seconds, seed),
             "genlm": rival(options.rival_python, lm.name, name, seconds, seed, 0.5),
             "genlm, no resampling": rival(options.rival_python, lm.name, name, seconds, seed, 0),
         }
-        print(name, reference, found, file=sys.stderr)
+        print(name, found, file=sys.stderr)
         speeds[name] = {sampler: each.ess_per_second for sampler, each in found.items()}
-        errors[name] = {"log Z": reference} | {s: f.log_z - reference for s, f in found.items()}
+        log_zs[name] = {sampler: str(each.log_z) for sampler, each in found.items()}
     print_table("ESS/s", speeds)
-    print_table("error", errors)
+    print_table("log Z", log_zs)
 
 
 if __name__ == "__main__":

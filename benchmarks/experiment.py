@@ -47,10 +47,13 @@ def run_all(jobs: Sequence[Row], work: Callable[..., Any], record: Path | None) 
     return [done[json.dumps(job)] for job in jobs]
 
 
-def print_table(corner: str, rows: dict[str, dict[str, float]]) -> None:
+def print_table(corner: str, rows: dict[str, Row]) -> None:
     """In Markdown."""
     headings = [corner, *next(iter(rows.values()))]
     print("\n|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
     for name, row in rows.items():
-        cells = (f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}" for x in row.values())
+        cells = (
+            x if isinstance(x, str) else f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.4g}"
+            for x in row.values()
+        )
         print(f"| {name} |", " | ".join(cells), "|", flush=True)

@@ -48,7 +48,15 @@ def test_draws_estimate_the_model_given_the_constraints(method, kenlm, allowed):
         )
         assert [s.log_prob for s in drawn] == pytest.approx([exact[s.tokens] for s in drawn], 1e-4)
         assert method == "sample" or len({s.tokens for s in drawn}) == 20
-        estimates.append(drawn.estimate(lambda s: (len(s.text), s.tokens in rare)))
+        weights = np.full(20, 1 / 20)
+        if method == "stochastic":
+            weights = cgmh.importance_weights(
+                np.array([s.log_share for s in drawn]), drawn.threshold
+            )
+        estimates.append(np.dot(weights, [(len(s.text), s.tokens in rare) for s in drawn]))
+    for estimator in (drawn.weights, drawn.entropy, lambda: drawn.estimate(lambda s: 1)):
+        with pytest.raises(cgmh.InputError, match=r"smc\(target\).estimate"):
+            estimator()
     errors = np.std(estimates, 0) / np.sqrt(len(estimates))
     assert truth[1] > 5 * errors[1]
     assert (abs(np.mean(estimates, 0) - truth) < 3.5 * errors).all()

@@ -92,6 +92,18 @@ def check_reinforce(lines):
     assert "; face " in lines[-1]
 
 
+def check_sentiment(lines):
+    (plain, _), (steered, error) = numbers(lines[0]), numbers(lines[2])
+    assert plain < 0.6 < 0.85 < steered
+    assert error < 0.2
+
+
+def check_power(lines):
+    (_, plain, _), (_, sharp, _) = numbers(lines[0]), numbers(lines[2])
+    assert sharp > plain + 3
+    assert "honey" in lines[3].lower()
+
+
 def check_tutorial(lines):
     """Where a line gives a true value and an estimate, the two agree."""
     for line in (lines[0], lines[1], lines[5]):

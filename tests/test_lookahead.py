@@ -151,7 +151,7 @@ def test_weak_particles_that_never_end_do_not_hold_up_a_sweep():
     class Rambler:
         end, turns = 0, 0
 
-        def start(self, units, lengths, conditional):
+        def start(self, units, lengths, strata):
             return np.arange(len(units)) >= 2
 
         def look(self, rambles, units, lengths, active):
@@ -200,9 +200,7 @@ TWINS = {
     "without the cut's chance": lambda: broken(
         redraw, "    log_weights += _log_cut(cuts[:, None], particles.lengths)\n", ""
     ),
-    "without the kept particle": lambda: with_sweep(
-        "lengths, conditional)", "lengths, True)", False
-    ),
+    "without the kept particle": lambda: with_sweep("1 if conditional else count", "1", False),
     "that always accepts": lambda: broken(redraw, " - logsumexp(outside(other))", " + 1e9"),
     "without q": lambda: with_sweep("log_p - log_q", "log_p"),
     "that forgets the twist": lambda: with_sweep("mean - twists", "mean"),

@@ -15,7 +15,8 @@ from distributed import Client, LocalCluster
 from markdown_it import MarkdownIt
 
 import cgmh
-from cgmh.batch import cluster, remote
+from cgmh import cluster
+from cgmh.batch import remote
 from cgmh.cli.main import parsed
 from cgmh.lm import load
 

@@ -55,7 +55,7 @@ def assert_same(run, other):
 
 def interrupt_chunk(monkeypatch, number):
     """Ctrl-C as the loop's chunk of that number ends, before its draws are entered."""
-    take, seen = loop._Stepper.take, []
+    take, seen = loop.Stepper.take, []
 
     def interrupted(*arguments):
         seen.append(take(*arguments))
@@ -63,7 +63,7 @@ def interrupt_chunk(monkeypatch, number):
             raise KeyboardInterrupt
         return seen[-1]
 
-    monkeypatch.setattr(loop._Stepper, "take", interrupted)
+    monkeypatch.setattr(loop.Stepper, "take", interrupted)
 
 
 def test_format_1_opens_whole_and_goes_on(target):

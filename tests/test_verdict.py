@@ -96,9 +96,11 @@ def test_redraws_that_are_seldom_accepted_call_for_more_particles(kernel, partic
 def test_chains_with_one_start_are_told_to_leave_it_out(paths):
     paths = paths.copy()
     paths[:, 0] = [*"abcd"]
-    assert "`init`" not in summary_of(paths).verdict
+    given = {"default_init": False}
+    assert "`init`" not in summary_of(paths, settings=given).verdict
     paths[:, 0] = "a"
-    assert "Leave `init` out" in summary_of(paths).verdict
+    assert "Leave `init` out" in summary_of(paths, settings=given).verdict
+    assert "`init`" not in summary_of(paths, settings={"default_init": True}).verdict
 
 
 def test_chains_that_agree_late_call_for_a_longer_warm_up():
@@ -129,7 +131,7 @@ def test_a_job_is_advised_only_on_what_it_can_change(paths, mode):
 @pytest.fixture
 def slow_steps(monkeypatch):
     """By the loop's clock, each chunk of steps takes 100 s."""
-    take, chunks = loop._Stepper.take, []
+    take, chunks = loop.Stepper.take, []
 
     def slow(*arguments):
         chunks.append(None)
@@ -138,7 +140,7 @@ def slow_steps(monkeypatch):
     clock = SimpleNamespace(
         monotonic=lambda: time.monotonic() + 100 * len(chunks), perf_counter=time.perf_counter
     )
-    monkeypatch.setattr(loop._Stepper, "take", slow)
+    monkeypatch.setattr(loop.Stepper, "take", slow)
     monkeypatch.setattr(loop, "time", clock)
 
 

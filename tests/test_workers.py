@@ -9,7 +9,7 @@ import sys
 import time
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
-from threading import Timer
+from threading import Lock, Timer, current_thread
 from types import SimpleNamespace
 
 import dask.config
@@ -17,9 +17,11 @@ import psutil
 import pytest
 from conftest import TINY
 from distributed import Client, KilledWorker, LocalCluster
+from test_lookahead import enumerated, p_value, texts_of
 
 import cgmh
-from cgmh.batch import cluster, where
+from cgmh import cluster, parallel
+from cgmh.sampling.run import drawn
 from cgmh.tasks import jobs
 
 NOUNS = ["dog", "cat", "town", "storm", "man", "house", "river", "road"]
@@ -191,6 +193,44 @@ def test_no_scheduler_at_the_address(monkeypatch):
 def test_workers_need_the_extra_and_a_model_that_they_can_load(tiny, monkeypatch):
     with pytest.raises(cgmh.InputError, match="a name or a path"):
         cgmh.run_batch("correct", TEXTS, lm=tiny, workers=2)
-    monkeypatch.setattr(where, "find_spec", lambda name: None)
+    monkeypatch.setattr(parallel, "find_spec", lambda name: None)
     with pytest.raises(cgmh.InputError, match=r"cgmh\[dask\]"):
         cgmh.run_batch("correct", TEXTS, workers=2)
+
+
+def test_chains_on_two_processes_are_one_run_of_the_target(speller_folder):
+    """Each worker numbers the spellings that it meets in its own order."""
+    lm, weight = cgmh.load_lm(speller_folder, prompt="b"), 1.0
+    target = cgmh.Target(lm, cgmh.Characters(1, 3), cgmh.Score(lambda text: weight * len(text)))
+    kernel = cgmh.ReplicaExchange(cgmh.Redraw(4), (1, 2))
+    run = cgmh.sample(target, kernel=kernel, chains=201, steps=12, thin=6, workers=2, seed=0)
+    sentences, values = enumerated(target, texts_of(target))
+    scores = dict(zip(sentences, values, strict=True))
+    draws = [words for chain in drawn(run) for words in chain]
+    assert run.log_density.ravel() == pytest.approx([scores[words] for words in draws], abs=1e-3)
+    assert p_value(sentences, values, draws) > 1e-4
+    assert run.summary().model_calls > 0
+    assert run.resume(steps=6).log_density.shape == (201, 3)
+
+
+@pytest.mark.parametrize("model", ["toy_arpa", "speller_folder"])
+def test_a_scheduler_s_workers_run_until_mixed_with_draws_of_their_own(model, threaded, request):
+    threaded.scale(2)
+    threaded.wait_for_workers(2)
+    target = cgmh.Target(cgmh.load_lm(request.getfixturevalue(model)), cgmh.Characters(3, 5))
+    run, again = (cgmh.sample(target, scheduler=threaded.scheduler_address, seed=0) for _ in "12")
+    assert (run.summary().converged, run.exact) == (True, model != "toy_arpa")
+    assert run.texts() == again.texts()
+    assert len({tuple(chain[5:]) for chain in run.texts()}) == 4
+
+
+def test_a_target_that_cannot_be_sent_or_that_fails_on_a_worker(threaded, toy):
+    def sample(function):
+        target = cgmh.Target(toy, cgmh.Score(function))
+        cgmh.sample(target, "a b", steps=50, scheduler=threaded.scheduler_address, seed=0)
+
+    lock = Lock()
+    with pytest.raises(cgmh.InputError, match="cannot be sent to workers"):
+        sample(lambda text: lock.locked())
+    with pytest.raises(ZeroDivisionError):
+        sample(lambda text: 1 / (current_thread().name == "MainThread"))

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from cgmh.diagnostics.arviz_versions import arviz
 
 _Z_90 = 1.645
+_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -46,26 +47,46 @@ def mean_of_replicates(
     values: np.ndarray, weights: np.ndarray, replicates: np.ndarray, count: int
 ) -> Estimate:
     """`replicates` says which of `count` each value is from. The weights sum to 1."""
-    others = ~np.equal.outer(np.arange(count), np.arange(count))
-    totals, sums = (
-        others @ np.bincount(replicates, own, count) for own in (weights, weights * values)
-    )
+    shares, sums = (np.bincount(replicates, own, count) for own in (weights, weights * values))
     with np.errstate(all="ignore"):
-        error = _jackknife(sums / totals)
+        error = _jackknife((sums.sum() - sums) / (shares.sum() - shares), shares)
     return _estimate(values, weights @ values, error, 1 / (weights**2).sum())
+
+
+def replicate_ess(
+    statistics: np.ndarray,
+    weights: np.ndarray,
+    families: np.ndarray,
+    replicates: np.ndarray,
+    count: int,
+) -> float:
+    """How many exact draws would give the least precise of these means.
+
+    Copies, which are of one family, add nothing, whatever a few replicates happen to show.
+    """
+    ess = 1 / (np.bincount(families, weights) ** 2).sum()
+    for values in statistics[np.ptp(statistics, axis=1) > _ROUNDING]:
+        mean = mean_of_replicates(values, weights, replicates, count)
+        ess = min(ess, weights @ (values - mean.value) ** 2 / max(mean.error, 1e-9) ** 2)
+    return float(max(ess, 1))
 
 
 def log_total_error(shares: np.ndarray, sizes: np.ndarray) -> float:
     """That of log Z, given each replicate's share of the weight, and its number of particles."""
     with np.errstate(all="ignore"):
-        return _jackknife(np.log((1 - shares) / (1 - sizes / sizes.sum())))
+        return _jackknife(np.log((shares.sum() - shares) / (1 - sizes / sizes.sum())), shares)
 
 
-def _jackknife(left_out: np.ndarray) -> float:
-    """From the estimate without each replicate in turn. It is widened as Student's t is."""
+def _jackknife(left_out: np.ndarray, shares: np.ndarray) -> float:
+    """From the estimate without each replicate in turn. It is widened as Student's t is.
+
+    Uneven replicates mean a heavy tail, whose largest weights most runs miss. So it is widened
+    again, by up to a half. `benchmarks/coverage.py` shows the result.
+    """
     if (count := len(left_out)) < 2 or not np.isfinite(left_out).all():
         return math.inf
-    return float(math.sqrt((count - 1) * left_out.var()) * stdtrit(count - 1, 0.95) / _Z_90)
+    widening = stdtrit(count - 1, 0.95) / _Z_90 * (1 + min(shares.std() * count, 1) / 2)
+    return float(math.sqrt((count - 1) * left_out.var()) * widening)
 
 
 def _estimate(values: np.ndarray, mean: float, error: float, size: float) -> Estimate:

@@ -32,6 +32,7 @@ class Banned(Automaton):
     name = "banned"
     reads = "characters"
     start = Search()
+    max_score = 0.0
 
     def __init__(self, words: Sequence[Keyword], *, inflect: bool = False) -> None:
         options = [

@@ -18,8 +18,12 @@ from cgmh.mcmc.kernel import Kernel
 def default_kernel(lm: LanguageModel) -> Kernel:
     if lm.compiled:
         return Mixture(Redraw(8), MultipleTry(), weights=[1, 1])
+    return _redrawing_kernel(8 if lm.slow else 16)
+
+
+def _redrawing_kernel(particles: int) -> Kernel:
     proposal = NextOrNamed()
-    return Mixture(Redraw(), Replace(proposal), InsertDelete(proposal), weights=[4, 1, 1])
+    return Mixture(Redraw(particles), Replace(proposal), InsertDelete(proposal), weights=[4, 1, 1])
 
 
 def word_kernel(lm: LanguageModel) -> Kernel:
@@ -41,4 +45,4 @@ def ranking_kernel(weights: Sequence[int] = (24, 1, 8, 8)) -> Kernel:
 def defaults(lm: LanguageModel) -> list[Kernel]:
     """What a saved run may have had for a default, today's first."""
     rankings = ranking_kernel(), ranking_kernel((6, 2, 1, 1))
-    return [default_kernel(lm), Rejection(), word_kernel(lm), *rankings]
+    return [default_kernel(lm), Rejection(), _redrawing_kernel(16), word_kernel(lm), *rankings]

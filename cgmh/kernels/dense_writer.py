@@ -14,7 +14,7 @@ from cgmh.search.guide import Guide
 from cgmh.search.smc import FREE
 from cgmh.text.lexicon import row_length
 
-_MASKED = 0.05  # a proposal's share for plain masking, in case h is far out
+_MASKED = 0.2  # a proposal's share for plain masking, in case h is far out
 _UNMASKED = 0.002  # and for the model alone, since a table over tokens may be a guess
 _MAX_LONG_WORD_COST = 3.0
 _POWERS = 0.5, 8.0  # of the model in the proposal, where it is also its own factor
@@ -67,8 +67,8 @@ class DenseWriter:
         fitting = [words if row_length(words) <= width else () for words in texts]
         return self._bound.lexicon.encode(fitting, width)[index]
 
-    def start(self, units: np.ndarray, lengths: np.ndarray, conditional: bool) -> np.ndarray:
-        self._interests, self._independent = self.lookahead.no_interest[None], conditional
+    def start(self, units: np.ndarray, lengths: np.ndarray, strata: int) -> np.ndarray:
+        self._interests, self._strata = self.lookahead.no_interest[None], strata
         return np.zeros(len(units), int)
 
     def look(
@@ -154,8 +154,8 @@ class DenseWriter:
             return carry, forced, np.zeros(len(carry)), np.zeros(len(carry))
         free = np.flatnonzero(forced == FREE)
         rows, points = carry[free], key.random((2, len(free)))
-        if not self._independent:
-            points[0] = _stratified(key, rows)
+        if self._strata > 1:
+            points[0] = _stratified(key, free // self._strata * len(self._masses) + rows)
         sums = (self._masses * self._tilts).cumsum(1)[rows]
         cells = (sums[:, :-1] <= points[0, :, None] * sums[:, -1:]).sum(1)
         ranks, ends = self._bounds[cells], self._bounds[cells + 1]
@@ -188,6 +188,7 @@ class DenseWriter:
 
 def _stratified(rng: np.random.Generator, rows: np.ndarray) -> np.ndarray:
     """A uniform point for each. The n that share a row get one from each n-th of the range."""
-    order, counts = np.lexsort((rng.random(len(rows)), rows)), np.bincount(rows)
+    _, rows, counts = np.unique(rows, return_inverse=True, return_counts=True)
+    order = np.lexsort((rng.random(len(rows)), rows))
     places = np.argsort(order) - (counts.cumsum() - counts)[rows]
     return (places + rng.random(len(counts))[rows]) / counts[rows]

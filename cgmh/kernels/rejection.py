@@ -10,6 +10,7 @@ import numpy as np
 
 from cgmh.automata.tables import TooLarge
 from cgmh.clock import OutOfTime, interrupting
+from cgmh.errors import InputError
 from cgmh.factors.target import BoundTarget
 from cgmh.mcmc.arrays import in_numpy
 from cgmh.mcmc.host import PythonStep
@@ -17,8 +18,8 @@ from cgmh.mcmc.kernel import Info, Kernel, State, Step, init_state, step_info
 from cgmh.search.rejection import Trie
 from cgmh.text.words import Words
 
-_PILOT_DRAWS = 4
-_CHAINS_COST = 40_000  # tokens: about what chains take to mix where rejection is in question
+_PILOT_DRAWS = 6
+_CHAINS_COST = 60_000  # tokens: about what chains take to mix where rejection is in question
 _LONGEST_PILOT = 6000  # tokens
 
 
@@ -28,6 +29,8 @@ class Rejection(Kernel):
     moves = ("rejection",)
 
     def bind_step(self, problem: BoundTarget) -> Step:
+        if not may_reject(problem):
+            raise InputError("this run's draws are exact, so give each soft factor its max_score")
         return PythonStep(eqx.Partial(_step, problem))
 
 
@@ -60,8 +63,10 @@ def rejection_pilot(
     count = min(wanted, _PILOT_DRAWS)
     allowance = min(count * _CHAINS_COST / min(wanted, 100), _LONGEST_PILOT)
     with suppress(OutOfTime, TooLarge), interrupting(deadline), in_numpy():
-        if may_reject(bound) and len(drawn := _trie_of(bound).take(rng, count, allowance)) == count:
-            bound.trie.restart(wanted)
-            return drawn
+        if may_reject(bound) and (drawn := _trie_of(bound).take(rng, 1, allowance / 2)):
+            drawn += bound.trie.take(rng, count - 1, allowance)
+            if len(drawn) == count:
+                bound.trie.restart(wanted)
+                return drawn
     bound.trie = None
     return []

@@ -55,7 +55,7 @@ class SparseWriter(Module):
     def to_ids(self, units: Array, width: int) -> Array:
         return units[:, :width]
 
-    def start(self, units: Array, lengths: Array, conditional: bool) -> Array:
+    def start(self, units: Array, lengths: Array, strata: int) -> Array:
         """The carry is the state in each part."""
 
         def read(at: Array, states: Array) -> Array:

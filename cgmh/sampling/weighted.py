@@ -12,7 +12,7 @@ from scipy.special import logsumexp, softmax
 
 from cgmh.clock import OutOfTime, interrupting
 from cgmh.diagnostics.advice import cut_off
-from cgmh.diagnostics.estimates import Estimate, log_total_error, mean_of_replicates
+from cgmh.diagnostics.estimates import Estimate, log_total_error, mean_of_replicates, replicate_ess
 from cgmh.diagnostics.record import Statistic, measure
 from cgmh.errors import InputError, check_count
 from cgmh.factors.target import BoundTarget, Target, bind
@@ -173,19 +173,15 @@ def _pooled(bound: BoundTarget, parts: Sequence[Drawn], seed: int) -> WeightedDr
     weights, sentences = softmax(log_weights[allowed]), bound.lexicon.decode(ids[allowed])
     origins, count = np.repeat(np.arange(len(sizes)), sizes)[allowed], len(sizes)
     texts = [*map(render, sentences)]
-    # Copies that resampling made add nothing, whatever a few replicates happen to show.
-    ess = 1 / (np.bincount(origins * sizes.max() + founders[allowed], weights) ** 2).sum()
-    for values in np.array(
+    statistics = np.array(
         [[*map(len, texts)], [*map(count_words, sentences)], log_density[allowed]]
-    ):
-        if np.ptp(values) > 1e-3:
-            mean = mean_of_replicates(values, weights, origins, count)
-            ess = min(ess, weights @ (values - mean.value) ** 2 / max(mean.error, 1e-9) ** 2)
+    )
+    families = origins * sizes.max() + founders[allowed]
     return WeightedDraws(
         texts,
         weights,
         log_z=float(logsumexp(log_weights) - np.log(sizes.sum())),
-        ess=float(max(ess, 1)),
+        ess=replicate_ess(statistics, weights, families, origins, count),
         seed=seed,
         log_z_error=log_total_error(np.bincount(origins, weights, count), sizes),
         replicates=count,

@@ -25,8 +25,8 @@ class Writer(Protocol):
     @property
     def end(self) -> int: ...
 
-    def start(self, units: Array, lengths: Array, conditional: bool) -> Any:
-        """Unless the sweep is `conditional`, particles' draws need not be independent."""
+    def start(self, units: Array, lengths: Array, strata: int) -> Any:
+        """The draws of each `strata` particles in a row need not be independent."""
 
     def look(self, carry: Any, units: Array, lengths: Array, active: Array) -> tuple[Any, Array]:
         """The carry, and log ψ."""
@@ -129,7 +129,7 @@ def sweep(
         now = turn.particles
         return writer.look(turn.carry, now.units, now.lengths, ~now.done)
 
-    start = _Turn(xp.int32(0), writer.start(units, lengths, conditional), first)
+    start = _Turn(xp.int32(0), writer.start(units, lengths, 1 if conditional else count), first)
     last = run_search(_Resampling(writer, key, texts, count, conditional), start, look).particles
     return Particles(*(a.reshape(groups, count, *a.shape[1:]) for a in last))
 
