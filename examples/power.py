@@ -10,5 +10,5 @@ lm = cgmh.load_lm(prompt="Q: What do bees make?\nA:")
 for power in (1, 4):
     sharper = cgmh.Fluency(lm, weight=power - 1)  # the target has p once already
     draws = cgmh.smc(cgmh.Target(lm, cgmh.Length(1, 6), sharper), seed=0)
-    print(f"power {power}: mean log p {draws.estimate(lm.score)}")
-    print("  ", draws.texts[draws.weights.argmax()])
+    share = draws.estimate(lambda text: "honey" in text.lower())
+    print(f"power {power}: the share of answers with honey is {share}")

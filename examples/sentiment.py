@@ -23,6 +23,7 @@ lm = cgmh.load_lm(prompt="The film was long and dull.")
 # With partial=True the classifier also reads unfinished texts, so gloomy ones are dropped early.
 cheerful = cgmh.Score(log_positive, weight=2, partial=True, name="cheerful")
 for factors in ([], [cheerful]):
-    draws = cgmh.smc(cgmh.Target(lm, cgmh.Length(4, 8), *factors), seed=0)
+    target = cgmh.Target(lm, cgmh.Length(4, 8), *factors)
+    draws = cgmh.smc(target, seed=0)
     print("positive:", draws.estimate(lambda text: log_positive(text) > -0.69))
-    print("  ", draws.texts[draws.weights.argmax()])
+    print("  ", max(draws.texts, key=target.log_density))

@@ -99,9 +99,8 @@ def check_sentiment(lines):
 
 
 def check_power(lines):
-    (_, plain, _), (_, sharp, _) = numbers(lines[0]), numbers(lines[2])
-    assert sharp > plain + 3
-    assert "honey" in lines[3].lower()
+    (_, plain, error), (_, sharp, _) = map(numbers, lines)
+    assert sharp > max(0.9, plain + 2 * error)
 
 
 def check_tutorial(lines):

@@ -142,10 +142,17 @@ def test_chains_that_were_put_on_one_text_and_stay_are_stuck(kenlm):
     assert "Leave `init` out" in summary.verdict
 
 
+def test_chains_that_share_the_only_start_that_was_found_are_stuck(kenlm, monkeypatch):
+    monkeypatch.setattr("cgmh.sampling.sample.find_starts", lambda *_: [("a", "b")])
+    target = cgmh.Target(kenlm, cgmh.Require(lambda text: text in ("a b", "c d")))
+    summary = cgmh.sample(target, kernel=REPLACE, steps=100, seed=0).summary()
+    assert (summary.problems, "init" in summary.verdict) == (("stuck",), False)
+
+
 def test_one_chain_that_stays_off_the_peak_is_stuck():
     paths = np.full((32, 201), "a")
     paths[5] = "b"
-    assert "chain 5 never left" in summary_of(paths, settings={"default_init": True}).verdict
+    assert "chain 5 never left" in summary_of(paths, settings={"independent_starts": True}).verdict
 
 
 def test_the_default_kernel_is_not_advised_to_a_run_that_has_it():

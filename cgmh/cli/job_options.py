@@ -21,7 +21,7 @@ def add_shared_options(
         "--mode",
         choices=["best", "sample"],
         default="best",
-        help="the best sentences visited (default), or draws",
+        help="the best sentences visited (default), or draws, which may repeat",
     )
     add("--seed", type=int, help=f"repeats a run (default: {usual_seed})")
     add("--steps", type=int, help="steps for each chain")

@@ -30,7 +30,7 @@ class Estimate:
         return self.value - _Z_90 * self.error, self.value + _Z_90 * self.error
 
     def __str__(self) -> str:
-        decimals = max(1 - math.floor(math.log10(self.error)), 0) if 0 < self.error < 1e9 else 2
+        decimals = max(1 - math.floor(math.log10(self.error)), 0) if 1e-9 < self.error < 1e9 else 2
         return f"{self.value:.{decimals}f} ± {self.error:.{decimals}f}"
 
 

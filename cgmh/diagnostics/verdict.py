@@ -89,9 +89,10 @@ def _wanted(record: Record) -> int:
 def _peak(record: Record) -> int | None:
     """The sentence that is nearly the whole target, if one is.
 
-    Chains that the user put on one sentence may only be unable to leave it, so they show nothing.
+    Chains that were put on one sentence may only be unable to leave it, so they show nothing.
     """
-    if not record.draws.size or not (record.settings.get("default_init") or np.ptp(record.starts)):
+    independent = record.settings.get("independent_starts") or np.ptp(record.starts)
+    if not (record.draws.size and independent):
         return None
     peak = int(np.bincount(record.draws.ravel()).argmax())
     return peak if (record.draws == peak).mean() >= _ONE_TEXT else None

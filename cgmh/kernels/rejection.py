@@ -20,7 +20,7 @@ from cgmh.text.words import Words
 
 _PILOT_DRAWS = 6
 _CHAINS_COST = 60_000  # tokens: about what chains take to mix where rejection is in question
-_LONGEST_PILOT = 6000  # tokens
+_LONGEST_PILOT = 12_000  # tokens
 
 
 class Rejection(Kernel):

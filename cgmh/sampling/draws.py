@@ -68,7 +68,7 @@ def _pilot(bound: BoundTarget, rng: np.random.Generator, particles: int, deadlin
 
 
 def find_starts(bound: BoundTarget, rng: np.random.Generator, chains: int) -> list[Words]:
-    """Each from a run of SMC of its own, unless too few of those succeed."""
+    """Each from a run of SMC of its own. There are fewer if too few of those succeed."""
     starts: list[Words] = []
     groups, left = chains, _START_BUDGETS[bound.lm.slow]
     while len(starts) < chains and left > 0:
@@ -80,7 +80,7 @@ def find_starts(bound: BoundTarget, rng: np.random.Generator, chains: int) -> li
         groups = min(2 * groups, max(left // _START_GROUP, 1))
     if not starts:
         raise none_drawn(bound, drawn.ids.reshape(-1, bound.max_length), "give a start as init")
-    return [starts[chain % len(starts)] for chain in range(chains)]
+    return starts[:chains]
 
 
 class Drawn(NamedTuple):

@@ -199,9 +199,10 @@ def _chains(
     if not (starts or redraws):  # moves on words need their start's words in the lexicon
         first = [*map(respelled, first)]
         bound, transition = bind(target, chain(target.lm.words, *first)), None
+    options = options | {"independent_starts": not starts and len(first) == chains}
     first = [*islice(cycle(first), chains)]
     if options["default_max_length"] and limit < MAX_LENGTH:
-        options = options | {"watch": _watcher(bound.lexicon, limit, chains * schedule.warmup)}
+        options["watch"] = _watcher(bound.lexicon, limit, chains * schedule.warmup)
     return sample_from(
         bound, kernel, first, schedule, max_length=limit, transition=transition, **options
     )

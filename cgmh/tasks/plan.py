@@ -43,6 +43,8 @@ class Plan(NamedTuple):
     """What the job needs besides its settings to make this plan again, as JSON's values."""
     hurried: bool = False
     """Whether a time limit narrowed the search for the starts."""
+    conclusive: bool = False
+    """Whether starts that are all alike show that the target is nearly that one text."""
 
 
 def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Result:
@@ -57,7 +59,7 @@ def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Resu
         if chains == 1 and not exact:
             raise InputError("one chain cannot show that it mixed; give 4 or more in sample mode")
         starts, ess = plan.starts, settings.n if exact else max(wanted_ess(lm), settings.n)
-        about = {"ess": ess, "default_init": True}
+        about = {"ess": ess, "independent_starts": plan.conclusive}
         about |= {} if settings.steps else until_mixed(lm, ess, settings.time_limit)
         steps = settings.steps or min(FIRST_STEPS, math.ceil(ess / chains))
         warmup = 0 if exact else None if settings.steps else usual_warmup(lm)

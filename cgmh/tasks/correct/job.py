@@ -63,10 +63,10 @@ def correct(
         quality: "fast", or "best" for a model that is twelve times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
-        mode: "best" anneals and returns the best sentences visited. "sample" keeps the target fixed
-            and returns the chains' last draws.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
+            target, which may repeat, or fails if its chains do not mix.
         chains: how many chains for each sentence, up to 1,024. By default 4.
-        steps: steps for each chain. By default 3, or 20 in "sample" mode.
+        steps: steps for each chain. By default 3, or in "sample" mode until they mix.
         time_limit: seconds for the whole text, from when the models are loaded. An answer that
             it cuts short has a warning.
         seed: fixed by default, so that a text always gets the same correction. None draws one.
@@ -154,6 +154,7 @@ class Correction(KeepingJob):
             pick=first_unique,
             known=tuple(filter(None, search.scored)),
             decide=decide,
+            conclusive=True,  # every rewrite was screened
         )
         return Draft(plan, lambda words: labelled(source, script(words), search, kinds))
 

@@ -83,12 +83,12 @@ def paraphrase(
         quality: "fast", or "best" for a model that is five times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
-        mode: "best" anneals and returns the best sentences visited. "sample" keeps the target fixed
-            and returns the chains' last draws.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
+            target, which may repeat, or fails if its chains do not mix.
         chains: how many chains for each sentence, up to 1,024. By default 4, or up to `n` if that
             is more.
-        steps: steps for each chain. For "guided" the default is 2, or 10 in "sample" mode. For the
-            variants it is 10 under a transformer, and 40 under an n-gram model.
+        steps: steps for each chain. For "guided" the default is 2. For the variants it is 10 under
+            a transformer, and 40 under an n-gram model. "sample" mode runs until they mix.
         time_limit: seconds for the whole text, from when the models are loaded. An answer that
             it cuts short has a warning.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.
@@ -155,10 +155,7 @@ class Paraphrase(KeepingJob):
         else:
             phrases += [(word,) for word in key_words(words) if self.method != "none"]
             plan = self._as_published(words, lm, Form(source, phrases))
-        is_copy, choose = (
-            Reworded(words).is_copy,
-            diverse if guided and self.mode == "best" else distinct,
-        )
+        is_copy, choose = Reworded(words).is_copy, diverse if guided else distinct
 
         def pick(sentences: Iterable[Words], n: int) -> list[Words]:
             return choose((s for s in sentences if not is_copy(s)), n) or [words]

@@ -64,11 +64,11 @@ def summarize(
         quality: "fast", or "best" for a model that is twelve times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
-        mode: "best" anneals and returns the best sentences visited. "sample" keeps the target fixed
-            and returns the chains' last draws.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
+            target, which may repeat, or fails if its chains do not mix.
         chains: how many chains for each sentence, up to 1,024. By default 4, or up to `n` if that
             is more.
-        steps: steps for each chain. By default 2, or 12 in "sample" mode.
+        steps: steps for each chain. By default 2, or in "sample" mode until they mix.
         time_limit: seconds for the whole text, from when the models are loaded. An answer that
             it cuts short has a warning.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.

@@ -58,6 +58,7 @@ def draft(
         if starts := _starts(bound, Target(writer, *quick), beam, rng, deadline):
             kernel = Edit(salience.propose, "prune")
             plan = Plan(bound, kernel, starts, 4, 2, (1.0, 0.5), distinct, tuple(starts))
+            plan = plan._replace(conclusive=len(starts) == 1)  # the search found no other
             warnings = partial(_warnings, shortening, pruning, budget, writer.prompt != lm.prompt)
             return Draft(plan, partial(_edits, source, pruning), warnings)
     text = render(source.words)

@@ -71,10 +71,11 @@ def write(
         quality: "fast", or "best" for a model that writes better and takes several times as long.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
-        mode: "best" returns the best texts found. "sample" returns draws from the target.
+        mode: "best" returns the best texts found. "sample" returns n draws from the target, which
+            may repeat, or fails if its chains do not mix.
         chains: how many chains, up to 1,024. The default depends on the model and the mode.
         steps: steps for each chain. The default depends on the same.
-        time_limit: seconds, from when the model is loaded. A text is returned even so.
+        time_limit: seconds, from when the model is loaded. In "best" mode a text comes even so.
         seed: repeats a result, unless a time limit cut it short. By default a new one is drawn, and
             `result.run.seed` gives it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
@@ -158,14 +159,14 @@ def keywords_to_sentence(
             are all names and numbers; 1 for the method "paper".
         max_words: the most words, up to 200. By default 24, or more if the keywords or `min_words`
             need it.
-        mode: "best" anneals and returns the best sentences visited. "sample" keeps the target fixed
-            and returns the chains' last draws.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
+            target, which may repeat, or fails if its chains do not mix.
         method: "guided" starts from a beam search, under a prompt if the model takes one. "paper"
             is CGMH as published: the bare keywords as the start, no prompt, and only replace,
             insert and delete.
         chains: how many chains, up to 1,024. The default depends on the model, mode and method.
         steps: steps for each chain. The default depends on the same.
-        time_limit: seconds, from when the model is loaded. A sentence is returned even so.
+        time_limit: seconds, from when the model is loaded. In "best" mode a text comes even so.
         seed: repeats a result, unless a time limit cut it short. By default a new one is drawn, and
             `result.run.seed` gives it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.

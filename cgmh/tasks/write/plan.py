@@ -74,6 +74,7 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     if not best and not is_past(deadline):
         with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
             starts = find_starts(bound, rng, settings.chains or chains)
+    conclusive = len(starts) == (settings.chains or chains)
     beam = _beam(settings.n, lm, several)._replace(model_deadline=last)
     if getattr(settings, "sentences", None) == "any":
         # A long text's likeliest form is next to empty, so it is written nearly greedily, and
@@ -85,14 +86,15 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
         if settings.n == 1 and best and lm.parameters < LARGE and not request.prompt:
             beam = beam._replace(finished_margin=_KEYWORD_MARGIN)
     starts = starts or find_modes(bound, beam, rng, deadline, settings.n)
-    return _from_starts(bound, starts, chains, best, several)._replace(hurried=is_past(deadline))
+    plan = _from_starts(bound, starts, chains, best, several)
+    return plan._replace(hurried=is_past(deadline), conclusive=conclusive)
 
 
 def _from_starts(
     bound: BoundTarget, starts: list[Words], chains: int, best: bool, several: bool
 ) -> Plan:
     if not best:
-        return Plan(bound, Redraw(4) if bound.lm.slow else default_kernel(bound.lm), starts, chains)
+        return Plan(bound, default_kernel(bound.lm), starts, chains)
     if not bound.lm.slow:  # the steps are few, so each should be a good one
         return Plan(bound, ranking_kernel(), starts, chains, 200, (1.0, 0.3), known=tuple(starts))
     found = dict(zip(map(tuple, starts), bound.log_densities(starts).tolist(), strict=True))

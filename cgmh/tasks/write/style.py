@@ -32,6 +32,7 @@ class Pace(Preference):
 
     def __init__(self, bonus: float, least: int) -> None:
         self._bonus, self._least = bonus, least
+        self.max_score = math.inf if bonus > 0 else 0.0
 
     def symbol(self, item: str) -> str:
         return "stop" if item in SENTENCE_ENDS else "mark" if is_punctuation(item) else "word"
@@ -52,6 +53,7 @@ class Placement(Preference):
     """
 
     name = "placement"
+    max_score = 0.0
     start = (0, "")  # the words so far, up to two, and what was last read
 
     def __init__(self, keywords: Iterable[str], late: Iterable[str]) -> None:
@@ -74,6 +76,7 @@ class Originality(Preference):
     """A cost on each run of four words that a worked example has."""
 
     name = "originality"
+    max_score = 0.0
     start = ()  # the last three words
 
     def __init__(self, examples: Iterable[str]) -> None:
@@ -93,6 +96,8 @@ class Originality(Preference):
 
 class Plainness(Constraint):
     """Against markup, addresses, heaps of marks and odd spaces, which would fill any length."""
+
+    max_score = 0.0
 
     def __init__(self, asked: set[str]) -> None:
         self._asked = asked

@@ -39,8 +39,8 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
     settings, keywords = request.settings, request.keywords()
     guided, best = settings.method == "guided", settings.mode == "best"
     factors = [keywords, *_shared(request, lm, guided)]
-    # A bonus for each word suits a search, or a product of two models. Sampling one model with it
-    # would give mostly sentences of the greatest length, since there are so many of them.
+    # A bonus for each word suits a search. Sampling with it would give mostly sentences of the
+    # greatest length, since there are so many of them.
     bonus = 0.0
     if not guided:
         factors.append(_soft_min_length(request.needed + _PAPER_ADDED_WORDS))
@@ -50,7 +50,8 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
         weight, bonus = _LARGE_WEIGHTS if lm.parameters >= LARGE else _SMALL_WEIGHTS
         if request.prompt:
             weight, bonus = _WRITE_FLUENCY_WEIGHT, _PACE_BONUS
-        factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=weight))
+        if best:  # draws are from one model, since chains hardly mix on a product of two
+            factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=weight))
         factors.append(Repetition())
     elif guided and best:
         factors.append(style.variety(settings.seed))
@@ -60,7 +61,7 @@ def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
         ends = tuple(end for end in SENTENCE_ENDS if request.banned.allows((end,)))
     if ends:
         factors.append(OneSentence(sum(max(map(_stops, own)) for own in keywords.forms(lm))))
-    factors.append(Length(request.min_words, request.max_words, bonus=bonus))
+    factors.append(Length(request.min_words, request.max_words, bonus=bonus * best))
     lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
     bound = _bound(Target(lm, *factors), 2 * request.max_words + 8, ends)
     if guided:  # the paper's moves need none
@@ -92,7 +93,8 @@ def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
     bonus = _TEMPLATE_BONUS if len(outline.parts) > 1 else _PACE_BONUS
     factors.append(style.Pace(bonus * best, 4 if outline.count == 1 else 8))
     if prompt and not (lm.prompt or lines):
-        factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_WRITE_FLUENCY_WEIGHT))
+        if best:
+            factors.append(Fluency(lm.with_prompt(PLAIN_PROMPT), weight=_WRITE_FLUENCY_WEIGHT))
         factors.append(style.Originality(shown[-1] for shown in (*EXAMPLES, *FILLED_TEMPLATES)))
     elif best:
         factors.append(style.variety(settings.seed))
