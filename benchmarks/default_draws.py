@@ -42,7 +42,7 @@ def cost(target: cgmh.Target, keywords: list[str], **options: Any) -> dict[str, 
     tokens, seconds = network.tokens_forwarded - before, time.perf_counter() - began
     rows = [mixing(each, seconds) for each in statistics(run, keywords).values()]
     print(target.lm.prompt, [chain[-1] for chain in run.texts()], file=sys.stderr)
-    return {
+    found = {
         "exact": run.exact,
         "mixed": run.summary().converged,
         "tokens": tokens,
@@ -51,6 +51,8 @@ def cost(target: cgmh.Target, keywords: list[str], **options: Any) -> dict[str, 
         "R-hat": np.nan if run.exact else max(row.r_hat for row in rows),
         "ESS": run.log_density.size if run.exact else min(row.ess for row in rows),
     }
+    print(found, file=sys.stderr)
+    return found
 
 
 def prompted(lm: cgmh.LanguageModel, options: argparse.Namespace) -> None:
@@ -65,12 +67,16 @@ def prompted(lm: cgmh.LanguageModel, options: argparse.Namespace) -> None:
 
 def steered(lm: cgmh.LanguageModel, options: argparse.Namespace) -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(CLASSIFIER)
-    model = transformers.AutoModelForSequenceClassification.from_pretrained(CLASSIFIER)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        CLASSIFIER, dtype=torch.bfloat16
+    )
 
     @cache
     @torch.inference_mode()
     def log_probs(text: str) -> list[float]:
-        return model(**tokenizer(text, return_tensors="pt")).logits[0].log_softmax(0).tolist()
+        return (
+            model(**tokenizer(text, return_tensors="pt")).logits[0].float().log_softmax(0).tolist()
+        )
 
     table = {}
     for prompt, label in dict(own.split("=") for own in options.cases).items() or REVIEWS.items():
@@ -91,11 +97,11 @@ def main() -> None:
     parser.add_argument("--lm")
     parser.add_argument("--dtype")
     parser.add_argument("--request", default=REQUEST)
-    parser.add_argument("--steps", type=int, default=50, help="for each steered chain")
+    parser.add_argument("--steps", type=int, default=40, help="for each steered chain")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_intermixed_args()
     lm = cgmh.load_lm(options.lm, dtype=options.dtype)
-    cgmh.smc(cgmh.Target(lm, cgmh.Length(1, 1)), 1, seed=0)  # fills the model's cache on disk
+    lm.subwords().bigram(())  # which is made once for a model, and so counts as loading it
     {"prompted": prompted, "steered": steered}[options.table](lm, options)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from numbers import Integral
+from typing import Any
 
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -15,6 +16,14 @@ class CgmhError(Exception):
 
 class InputError(CgmhError, ValueError):
     """An argument, a request or an input file cannot be used."""
+
+
+class Unmixed(InputError):
+    """A job's chains did not mix. Their `run` can be saved and resumed."""
+
+    def __init__(self, message: str, run: Any = None) -> None:
+        super().__init__(message)
+        self.run = run
 
 
 class ModelError(CgmhError):

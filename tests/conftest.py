@@ -50,6 +50,13 @@ def broken(module, right, wrong):
     return twin
 
 
+def unmixed_run(job, *arguments, **options):
+    """The chains of a job in sample mode that fails for being too short."""
+    with pytest.raises(cgmh.InputError, match="sample mode has no draws to give") as caught:
+        job(*arguments, **options, mode="sample")
+    return caught.value.run
+
+
 def table_rows(page, heading):
     """The cells of each table of a page whose first line starts with `heading`."""
     tables = (part.splitlines() for part in page.read_text("utf-8").split("\n\n"))

@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import re
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -219,7 +220,7 @@ def test_t5_says_what_it_cannot_write():
 @pytest.mark.parametrize(
     "options",
     [
-        {"keywords": ["ab", "cd", "ef", "gh"], "max_words": 20, "mode": "sample"},
+        {"keywords": ["ab", "cd", "ef", "gh"], "max_words": 20, "mode": "sample", "chains": 2},
         {"regex": "[ab]{3}", "sentences": 1},
     ],
 )
@@ -229,7 +230,8 @@ def test_a_request_is_freed_without_the_garbage_collector(options, bytewise):
     gc.disable()
     try:
         before = sum(type(found) is BoundTarget for found in gc.get_objects())
-        cgmh.write(**options, max_chars=30, lm=bytewise, **QUICK)
+        with pytest.raises(cgmh.InputError) if "chains" in options else nullcontext():
+            cgmh.write(**QUICK | options, max_chars=30, lm=bytewise)
         assert sum(type(found) is BoundTarget for found in gc.get_objects()) == before
     finally:
         gc.enable()

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from conftest import TINY
+from conftest import TINY, unmixed_run
 
 import cgmh
 from cgmh.factors.target import bind
@@ -38,22 +38,16 @@ def test_random_requests_meet_every_constraint(tiny):
     for seed in range(12):
         keywords = rng.sample([*words, "Okonkwo", "ice cream"], rng.randint(1, 4))
         least, mode = rng.randint(1, 9), rng.choice(["best", "sample"])
-        result = write(
-            keywords,
-            tiny,
-            n=3,
-            ban=["the", "a small"],
-            ordered=True,
-            min_words=least,
-            max_words=12,
-            mode=mode,
-            steps=30,
-            seed=seed,
-        )
-        assert len(set(texts(result))) == 3
-        values = [sentence.log_density for sentence in result.sentences]
-        assert values == sorted(values, reverse=True)
-        for text in texts(result):
+        options = {"n": 3, "ban": ["the", "a small"], "ordered": True, "steps": 30, "seed": seed}
+        options |= {"min_words": least, "max_words": 12}
+        if mode == "best":
+            found = texts(result := write(keywords, tiny, **options))
+            assert len(set(found)) == 3
+            values = [sentence.log_density for sentence in result.sentences]
+            assert values == sorted(values, reverse=True)
+        else:
+            found = [chain[-1] for chain in unmixed_run(write, keywords, tiny, **options).texts()]
+        for text in found:
             assert re.search(
                 ".*".join(rf"\b{keyword}\b" for keyword in keywords), text, re.IGNORECASE
             )
@@ -73,7 +67,7 @@ def test_the_result_is_the_best_sentence_visited(tiny):
 def test_sample_mode_returns_draws_from_a_target_that_no_seed_changes(tiny):
     first, second = (write(["storm"], tiny, mode="sample", seed=seed) for seed in (1, 2))
     assert not first.run.annealed
-    assert first.text == first.run.texts()[0][-1]
+    assert first.text == first.run.texts()[-1][-1]
     assert np.median([len(words) for chain in first.run.words() for words in chain]) < 14
     assert first.target.explain("A storm.") == second.target.explain("A storm.")
 
@@ -105,9 +99,9 @@ def test_the_paper_s_method(tiny):
     assert len(write(["storm"], tiny, method="paper", min_words=6, steps=5).text.split()) >= 6
 
 
-@pytest.mark.parametrize("mode", ["best", "sample"])
-def test_a_time_limit_still_gives_a_sentence(mode, tiny):
-    result = write(["storm", "dog"], tiny, time_limit=1e-6, steps=10**8, mode=mode)
+def test_a_time_limit_still_gives_a_sentence_but_no_draw(tiny):
+    assert unmixed_run(write, ["storm", "dog"], tiny, time_limit=1e-6, steps=10**8).timed_out
+    result = write(["storm", "dog"], tiny, time_limit=1e-6, steps=10**8)
     assert result.run.timed_out
     assert has(result.text, "storm")
     assert has(result.text, "dog")

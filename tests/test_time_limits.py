@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import TINY
+from conftest import TINY, unmixed_run
 from test_write import check
 
 import cgmh
@@ -45,10 +45,15 @@ def test_an_edit_ends_in_time_and_says_so(job, limit, slow, offline):
     assert (len(lengths), max(lengths) <= 5) == (6, bool(budget))
 
 
-@pytest.mark.parametrize("mode", ["best", "sample"])
-def test_a_text_is_finished_in_time_and_meets_its_rules(mode, slow):
+def test_sample_mode_fails_in_time(slow):
     rules = {"keywords": ["cab", "bad"], "min_words": 8, "max_words": 10}
-    result = cgmh.write(**rules, lm=slow, mode=mode, time_limit=3.5, seed=0)
+    assert unmixed_run(cgmh.write, **rules, lm=slow, time_limit=3.5, seed=0).timed_out
+    assert time.monotonic() <= 3.5 + 2
+
+
+def test_a_text_is_finished_in_time_and_meets_its_rules(slow):
+    rules = {"keywords": ["cab", "bad"], "min_words": 8, "max_words": 10}
+    result = cgmh.write(**rules, lm=slow, time_limit=3.5, seed=0)
     assert time.monotonic() <= 3.5 + 2  # its answer is scored under two prompts
     words = split(result.text.lower())
     assert ({"cab", "bad"} <= {*words}, 8 <= count_words(words) <= 10) == (True, True)

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import TINY
+from conftest import TINY, unmixed_run
 
 import cgmh
 from cgmh.factors import target as targets
@@ -69,10 +69,17 @@ def test_random_requests_meet_every_rule(kenlm):
     rng = random.Random(0)
     words = [word for word in kenlm.words if word.islower() and 3 < len(word) < 6]
     for seed in range(24):
-        rules, mode = random_rules(rng, words), "best" if seed % 3 else "sample"
-        result = cgmh.write(**rules, n=2, lm=kenlm, mode=mode, steps=2, chains=2, seed=seed)
-        for sentence in result.sentences:
-            check(sentence.text, **rules)
+        rules = random_rules(rng, words)
+        options = {"n": 2, "lm": kenlm, "steps": 2, "chains": 2, "seed": seed}
+        if seed % 3:
+            texts = [sentence.text for sentence in cgmh.write(**rules, **options).sentences]
+        else:
+            texts = [
+                t for chain in unmixed_run(cgmh.write, **rules, **options).texts() for t in chain
+            ]
+        assert texts
+        for text in texts:
+            check(text, **rules)
 
 
 @pytest.mark.parametrize(

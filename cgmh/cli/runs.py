@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cgmh.cli.messages import say
 from cgmh.cli.reading import inputs
-from cgmh.errors import InputError
+from cgmh.errors import InputError, Unmixed
 from cgmh.outputs import check_output
 
 if TYPE_CHECKING:
@@ -89,10 +89,9 @@ class Keeper:
             elif self._options.save_run is not None:
                 say("no chains had begun, so no run was saved")
             raise
-        except InputError as error:
-            if hasattr(error, "run"):  # which had not mixed, and can be resumed
-                self.add(error.run)
-                self._finish(announce=True)
+        except Unmixed as error:
+            self.add(error.run)
+            self._finish(announce=True)
             raise
         self._finish(announce=self._several)
 

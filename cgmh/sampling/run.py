@@ -22,7 +22,7 @@ from cgmh.mcmc.loop import advance
 from cgmh.mcmc.schedule import Checkpoint, check_size, resolve_deadline
 from cgmh.sampling.history import History, extend_history
 from cgmh.sampling.resume import bind_to_run, rescheduled, restarted, resumed_kernel
-from cgmh.sampling.stopping import FIRST_STEPS, extend_until_mixed, is_curable, until_mixed
+from cgmh.sampling.stopping import FIRST_STEPS, extend_until_mixed, is_curable, usual_budget
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
 
@@ -145,8 +145,8 @@ class Run(Views):
         if self.exact:
             about["exact"] = isinstance(kernel, Rejection)
         if open_ended := steps is None and self._unfinished:
-            about |= until_mixed(bound.lm, about["ess"], time_limit, about["token_budget"])
-            steps = FIRST_STEPS
+            usual = usual_budget(bound.lm, transition.step, about["ess"], deadline)
+            about["token_budget"], steps = about["token_budget"] or usual, FIRST_STEPS
         history = replace(
             history,
             lexicon=bound.lexicon,

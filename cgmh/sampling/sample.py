@@ -26,7 +26,7 @@ from cgmh.sampling.history import History
 from cgmh.sampling.max_length import max_length_for
 from cgmh.sampling.resume import model_settings
 from cgmh.sampling.run import Run, continue_run, warn_if_no_draws
-from cgmh.sampling.stopping import FIRST_STEPS, until_mixed, usual_warmup, wanted_ess
+from cgmh.sampling.stopping import FIRST_STEPS, usual_budget, usual_warmup, wanted_ess
 from cgmh.text.lexicon import MAX_LENGTH, NEAR_LIMIT, Lexicon, near_limit
 from cgmh.text.rendering import render, respelled
 from cgmh.text.words import Words
@@ -127,7 +127,10 @@ def sample(
     }
     may_be_exact = steps is warmup is kernel is anneal is None and thin == 1 != chains
     if steps is None and anneal is None and chains != 1:
-        about |= until_mixed(lm, about["ess"], time_limit, token_budget)
+        about["until_mixed"] = True
+        if token_budget is not None:
+            check_count("token_budget", token_budget)
+            about["token_budget"] = int(token_budget)
         check_count("thin", thin, 1, MAX_STEPS)
         steps, warmup = max(FIRST_STEPS, thin), usual_warmup(lm) if warmup is None else warmup
     elif token_budget is not None:
@@ -266,6 +269,8 @@ def sample_from(
         "kernel": repr(kernel),
         "exact": isinstance(kernel, Rejection),
     }
+    if open_ended := "until_mixed" in about:
+        usual["token_budget"] = usual_budget(bound.lm, transition.step, about["ess"], deadline)
     history = History(bound.lexicon, starts, start, empty_draws(start), usual | about, source)
     history = replace(history, adapted=bound.adapted)
     stepper = None
@@ -273,7 +278,7 @@ def sample_from(
         from cgmh.sampling.workers import remote_stepper
 
         stepper = remote_stepper(cluster, bound, kernel)
-    options = "until_mixed" in about, deadline, progress, watch, stepper
+    options = open_ended, deadline, progress, watch, stepper
     return continue_run(history, bound, kernel, transition.step, *options)
 
 

@@ -6,7 +6,6 @@ the first lucky estimate.
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,15 @@ from cgmh.diagnostics.verdict import MIN_DRAWS, MIN_ESS, least_ess
 from cgmh.errors import check_count
 from cgmh.factors.target import BoundTarget
 from cgmh.lm.base import LanguageModel
+from cgmh.mcmc.host import needs_numpy
+from cgmh.mcmc.kernel import Step
 from cgmh.mcmc.schedule import MAX_DRAWS
 from cgmh.sampling.history import Advance, History, extend_history
 
 FIRST_STEPS = 4
 """They show what a step costs, before the budget is shared out."""
 _SLOW_ESS = 100
-_TOKENS_A_DRAW = {"slow": 2000, "compiled": 100_000, "other": 10_000}  # for each effective one
+_TOKENS_A_DRAW = {"slow": 2000, "python": 5000, "compiled": 100_000}  # for each effective one
 _WARMUP, _SLOW_WARMUP = 250, 10
 _GROWTH, _BLIND_GROWTH = (1.2, 4.0), 1.5  # with an ESS to go by, and without
 _MARGIN = 1.1
@@ -39,20 +40,10 @@ def usual_warmup(lm: LanguageModel) -> int:
     return _SLOW_WARMUP if lm.slow else _WARMUP
 
 
-def until_mixed(
-    lm: LanguageModel, ess: int, time_limit: float | None, token_budget: int | None = None
-) -> dict[str, Any]:
-    """The settings of such a run. A time limit takes the place of the default budget."""
-    if token_budget is not None:
-        check_count("token_budget", token_budget)
-    elif time_limit is None:
-        token_budget = _usual_budget(lm, ess)
-    return {"until_mixed": True, "token_budget": token_budget and int(token_budget)}
-
-
-def _usual_budget(lm: LanguageModel, ess: int) -> int:
-    kind = "slow" if lm.slow else "compiled" if lm.compiled else "other"
-    return _TOKENS_A_DRAW[kind] * max(ess, _SLOW_ESS)
+def usual_budget(lm: LanguageModel, step: Step, ess: int, deadline: float) -> int | None:
+    """In tokens. A time limit takes its place."""
+    kind = "slow" if lm.slow else "python" if needs_numpy(step) else "compiled"
+    return _TOKENS_A_DRAW[kind] * max(ess, _SLOW_ESS) if deadline == math.inf else None
 
 
 def extend_until_mixed(

@@ -52,9 +52,9 @@ class WeightedDraws:
     log_z: float
     ess: float
     seed: int
-    log_z_error: float
-    replicates: int
-    _origins: np.ndarray = field(repr=False)
+    log_z_error: float = math.inf
+    replicates: int = 1
+    _origins: np.ndarray | int = field(default=0, repr=False)
 
     def estimate(self, function: Statistic) -> Estimate:
         """Estimate a mean under the target.
@@ -69,7 +69,8 @@ class WeightedDraws:
             InputError: the function gives no finite number.
         """
         values = measure(function, "the function", self.texts)
-        return mean_of_replicates(values, self.weights, self._origins, self.replicates)
+        origins = np.broadcast_to(self._origins, len(values))
+        return mean_of_replicates(values, self.weights, origins, self.replicates)
 
 
 def smc(

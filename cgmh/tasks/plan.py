@@ -13,7 +13,7 @@ from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import check_size, checked_schedule
 from cgmh.sampling.run import Run
 from cgmh.sampling.sample import sample_from
-from cgmh.sampling.stopping import FIRST_STEPS, until_mixed, usual_warmup, wanted_ess
+from cgmh.sampling.stopping import FIRST_STEPS, usual_warmup, wanted_ess
 from cgmh.tasks.result import Pick, Result, best_visited, diverse, spaced_draws
 from cgmh.tasks.settings import Settings
 from cgmh.text.words import Words
@@ -60,7 +60,7 @@ def run_plan(plan: Plan, settings: Settings, deadline: float = math.inf) -> Resu
             raise InputError("one chain cannot show that it mixed; give 4 or more in sample mode")
         starts, ess = plan.starts, settings.n if exact else max(wanted_ess(lm), settings.n)
         about = {"ess": ess, "independent_starts": plan.conclusive}
-        about |= {} if settings.steps else until_mixed(lm, ess, settings.time_limit)
+        about |= {} if settings.steps else {"until_mixed": True}
         steps = settings.steps or min(FIRST_STEPS, math.ceil(ess / chains))
         warmup = 0 if exact else None if settings.steps else usual_warmup(lm)
         schedule = checked_schedule(steps, warmup, seed=settings.seed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import chain
 
-from cgmh.errors import InputError
+from cgmh.errors import Unmixed
 from cgmh.factors.target import BoundTarget, Target
 from cgmh.sampling.run import Run, drawn, with_answers
 from cgmh.text.rendering import render
@@ -94,9 +94,7 @@ def best_visited(
 def spaced_draws(run: Run, bound: BoundTarget, n: int) -> Result:
     """n draws that lie evenly apart in the chains, and so are as good as independent."""
     if not (summary := run.summary()).converged:
-        error = InputError(f"sample mode has no draws to give. {' '.join(summary.verdict.split())}")
-        error.run = run  # type: ignore[attr-defined]
-        raise error
+        raise Unmixed(f"sample mode has no draws to give. {' '.join(summary.verdict.split())}", run)
     draws = [*chain(*drawn(run))]
     chosen = [draws[(at + 1) * len(draws) // n - 1] for at in range(n)]
     return _result([*zip(chosen, bound.explain(chosen), strict=True)], run, bound)

@@ -63,8 +63,8 @@ def correct(
         quality: "fast", or "best" for a model that is twelve times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
-        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
-            target, which may repeat, or fails if its chains do not mix.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from
+            the target, which may repeat, or fails if its chains do not mix.
         chains: how many chains for each sentence, up to 1,024. By default 4.
         steps: steps for each chain. By default 3, or in "sample" mode until they mix.
         time_limit: seconds for the whole text, from when the models are loaded. An answer that

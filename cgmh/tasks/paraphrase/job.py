@@ -83,8 +83,8 @@ def paraphrase(
         quality: "fast", or "best" for a model that is five times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
-        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
-            target, which may repeat, or fails if its chains do not mix.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from
+            the target, which may repeat, or fails if its chains do not mix.
         chains: how many chains for each sentence, up to 1,024. By default 4, or up to `n` if that
             is more.
         steps: steps for each chain. For "guided" the default is 2. For the variants it is 10 under

@@ -159,8 +159,8 @@ def keywords_to_sentence(
             are all names and numbers; 1 for the method "paper".
         max_words: the most words, up to 200. By default 24, or more if the keywords or `min_words`
             need it.
-        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from the
-            target, which may repeat, or fails if its chains do not mix.
+        mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from
+            the target, which may repeat, or fails if its chains do not mix.
         method: "guided" starts from a beam search, under a prompt if the model takes one. "paper"
             is CGMH as published: the bare keywords as the start, no prompt, and only replace,
             insert and delete.
