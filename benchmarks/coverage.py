@@ -96,7 +96,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--model", choices=["4-gram", "neural"], default="4-gram")
     parser.add_argument("--word", default="river")
-    parser.add_argument("--particles", type=int, default=256, help="under the neural model")
+    parser.add_argument("--particles", type=int, default=128, help="under the neural model")
     parser.add_argument("--seeds", type=int, default=50)
     options = parser.parse_args()
     warnings.simplefilter("error", UserWarning)

@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--lm")
     parser.add_argument("--dtype")
     parser.add_argument("--request", default=REQUEST)
-    parser.add_argument("--steps", type=int, default=40, help="for each steered chain")
+    parser.add_argument("--steps", type=int, default=32, help="for each steered chain")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_intermixed_args()
     lm = cgmh.load_lm(options.lm, dtype=options.dtype)

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from cgmh.diagnostics.arviz_versions import arviz
 
 _Z_90 = 1.645
+_MOST_WIDENING = 0.9
 _ROUNDING = 1e-3
 
 
@@ -81,11 +82,13 @@ def _jackknife(left_out: np.ndarray, shares: np.ndarray) -> float:
     """From the estimate without each replicate in turn. It is widened as Student's t is.
 
     Uneven replicates mean a heavy tail, whose largest weights most runs miss. So it is widened
-    again, by up to a half. `benchmarks/coverage.py` shows the result.
+    again, by twice their relative spread. `benchmarks/coverage.py` shows the result.
     """
     if (count := len(left_out)) < 2 or not np.isfinite(left_out).all():
         return math.inf
-    widening = stdtrit(count - 1, 0.95) / _Z_90 * (1 + min(shares.std() * count, 1) / 2)
+    widening = (
+        stdtrit(count - 1, 0.95) / _Z_90 * (1 + min(2 * shares.std() * count, _MOST_WIDENING))
+    )
     return float(math.sqrt((count - 1) * left_out.var()) * widening)
 
 
