@@ -17,6 +17,7 @@ from scipy.special import logsumexp, softmax
 import cgmh
 
 LONG_RUNS, LONG_PARTICLES = 4, 50_000
+BUDGET = 500_000  # tokens
 Found = tuple[dict[str, cgmh.Estimate], float]
 """The estimates, and the effective draws that were claimed."""
 
@@ -27,9 +28,12 @@ def weighted(target: cgmh.Target, particles: int, seed: int) -> Found:
     return {"log Z": log_z, "mean": draws.estimate(len)}, draws.ess
 
 
-def until_mixed(target: cgmh.Target, kernel: cgmh.Kernel | None, seed: int) -> Found:
-    run = cgmh.sample(target, kernel=kernel, ess=100, seed=seed, progress=False)
-    statistics = run.summary().statistics.values()
+def until_mixed(target: cgmh.Target, seed: int) -> Found | None:
+    """None if it stops at its budget, and says so."""
+    run = cgmh.sample(target, ess=100, token_budget=BUDGET, seed=seed, progress=False)
+    if not (summary := run.summary()).converged:
+        return None
+    statistics = summary.statistics.values()
     return {"mean": run.estimate(len)}, np.nanmin([row.ess for row in statistics])
 
 
@@ -52,6 +56,7 @@ def rows(name: str, found: list[Found], truth: dict[str, float]) -> dict[str, di
         spread = np.sqrt(np.mean([(own.value - truth[quantity]) ** 2 for own in estimates]))
         intervals = [own.interval for own in estimates]
         table[f"{name}, {quantity}"] = {
+            "runs": len(found),
             "covered %": 100 * np.mean([low <= truth[quantity] <= high for low, high in intervals]),
             "width": np.median([own.error for own in estimates]) / spread,
             "true spread": spread,
@@ -71,13 +76,13 @@ def ngram_table(lm: cgmh.LanguageModel, word: str, seeds: range) -> dict[str, di
         ("4-gram, heavy tail", cgmh.Target(lm, *rules, long_words)),
     ]:
         long = [cgmh.smc(target, LONG_PARTICLES, seed=10_000 + run) for run in range(LONG_RUNS)]
-        samplers: dict[str, Callable[[int], Found]] = {
+        samplers: dict[str, Callable[[int], Found | None]] = {
             "smc, 64": partial(weighted, target, 64),
             "smc, 1,024": partial(weighted, target, 1024),
-            "sample": partial(until_mixed, target, None),
+            "sample": partial(until_mixed, target),
         }
         for sampler, run in samplers.items():
-            table |= rows(f"{name}: {sampler}", [*map(run, seeds)], truth_of(long))
+            table |= rows(f"{name}: {sampler}", [*filter(None, map(run, seeds))], truth_of(long))
     return table
 
 

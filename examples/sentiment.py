@@ -24,6 +24,6 @@ lm = cgmh.load_lm(prompt="The film was long and dull.")
 cheerful = cgmh.Score(log_positive, weight=2, partial=True, name="cheerful")
 for factors in ([], [cheerful]):
     target = cgmh.Target(lm, cgmh.Length(4, 8), *factors)
-    draws = cgmh.smc(target, seed=0)
+    draws = cgmh.smc(target, 32, seed=0)
     print("positive:", draws.estimate(lambda text: log_positive(text) > -0.69))
     print("  ", max(draws.texts, key=target.log_density))

@@ -27,7 +27,7 @@ class Begins(cgmh.Factor):
 
 
 def best_of_smc(lm, factor):
-    draws = cgmh.smc(cgmh.Target(lm, factor), 1024, seed=0)
+    draws = cgmh.smc(cgmh.Target(lm, factor), 4096, seed=0)  # in replicates of 256
     return draws.texts[draws.weights.argmax()]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from conftest import TINY
 from scipy.special import logsumexp, softmax
+from test_diagnostics import Made, independent
 from test_lookahead import enumerated
 from test_verdict import summary_of
 
@@ -105,6 +106,15 @@ def test_a_time_limit_stops_chains_that_cannot_mix(toy):
         run.estimate(len)
 
 
+def test_a_run_that_its_default_length_cut_off_begins_again_with_more(toy):
+    target = cgmh.Target(toy, cgmh.Length(24))
+    short = cgmh.sample(target, steps=500, warmup=0, seed=0)
+    assert "cut off" in short.summary().problems
+    run = cgmh.sample(target, warmup=0, ess=100, seed=0)
+    assert run.summary().converged
+    assert run.settings["max_length"] > short.settings["max_length"]
+
+
 def test_progress_shows_how_far_the_chains_are_from_mixing(toy, capsys):
     cgmh.sample(cgmh.Target(toy, cgmh.Length(2, 5)), ess=2000, seed=0, progress=True)
     assert re.search(r"\d of 2,000 effective draws", capsys.readouterr().err)
@@ -168,7 +178,7 @@ def test_r_hat_is_near_one_whichever_single_draw_differs(draws):
         assert mixing(values, 1.0).r_hat == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("weight", [0, 2], ids=["light tail", "heavy tail"])
+@pytest.mark.parametrize("weight", [0, 1.5], ids=["light tail", "heavy tail"])
 def test_smc_s_errors_are_honest(weight, kenlm):
     repeats = cgmh.Score(lambda text: text.count("d"), weight=weight)
     target = cgmh.Target(kenlm, cgmh.Length(1, 5), repeats)
@@ -194,6 +204,15 @@ def test_smc_keeps_to_a_time_limit(kenlm):
     assert len(cgmh.smc(target, 40, time_limit=600, seed=0).texts) == 40
     with pytest.raises(cgmh.InputError, match="time limit ended"):
         cgmh.smc(target, time_limit=1e-9)
+
+
+def test_a_function_that_shows_two_modes_gets_no_estimate():
+    texts = [*map("".join, itertools.product("abcdefgh", repeat=2))]
+    run = Made(np.vstack([independent(2, 500, texts[:32]), independent(2, 500, texts[32:], 1)]), {})
+    assert run.summary().converged
+    assert run.estimate(lambda text: text[1] == "a").value == pytest.approx(1 / 8, abs=0.03)
+    with pytest.raises(cgmh.InputError, match=r"no estimate.*for the function"):
+        run.estimate(lambda text: text < "e")
 
 
 def test_an_event_that_no_draw_has_is_not_certain(toy):

@@ -9,7 +9,7 @@ import numpy as np
 from cgmh.diagnostics.mixing import Mixing, most_variable_phrase
 from cgmh.diagnostics.plurals import counted
 from cgmh.diagnostics.record import Record, Statistics
-from cgmh.diagnostics.verdict import Finding, judge_draws, judge_search
+from cgmh.diagnostics.verdict import Finding, is_curable, judge_draws, judge_search
 from cgmh.mcmc.driver import acceptance_rates
 
 
@@ -112,9 +112,7 @@ def diagnose(record: Record, statistics: Statistics | None = None) -> Diagnosis:
     if record.cut_short:
         note = f"The run was cut short by {record.cut_short}. Its `resume` goes on from there."
         findings = [Finding("", note), *findings]
-    elif {own.problem for own in findings} - {"", "cut off", "one chain"} and (
-        budget := record.settings.get("token_budget")
-    ):
+    elif (budget := record.settings.get("token_budget")) and is_curable(p for p, _ in findings):
         note = f"The run has scored {record.tokens:,} tokens, and its budget was {budget:,}."
         findings = [Finding("", note), *findings]
     chains, draws = record.draws.shape

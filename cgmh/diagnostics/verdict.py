@@ -1,7 +1,7 @@
 """What is wrong with a run, in plain words, and what to try."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,11 @@ class Finding(NamedTuple):
     problem: str
     """Empty if it is no problem."""
     text: str
+
+
+def is_curable(problems: Iterable[str]) -> bool:
+    """Whether more steps could mend any."""
+    return bool({*problems} - {"", "cut off", "one chain"})
 
 
 class Judgement(NamedTuple):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cgmh.diagnostics.arviz_versions import inference_data
 from cgmh.diagnostics.diagnosis import Diagnosis, diagnose
 from cgmh.diagnostics.estimates import Estimate, mean_of_chains
+from cgmh.diagnostics.mixing import mixing
 from cgmh.diagnostics.record import Record, Statistic, Statistics
 from cgmh.diagnostics.verdict import least_ess
 from cgmh.errors import InputError
@@ -13,6 +14,11 @@ from cgmh.files import FilePath
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_APART = 1.2
+"""The R-hat at which a function shows modes that the verdict missed. A run stops as soon as its own
+statistics pass, so another's R-hat is often a little over the limit, and its error allows for that.
+"""
 
 
 class Views(ABC):
@@ -49,10 +55,12 @@ class Views(ABC):
                 disagree. Or the function gives no finite number.
         """
         record = self._record
-        summary = diagnose(record, {"the function": function})
+        values, summary = record.of(function, "the function"), diagnose(record)
+        if not record.exact and mixing(values, 1.0).r_hat > _APART:
+            summary = diagnose(record, {"the function": function})
         if not (summary.converged or least_ess(summary.statistics)[1]) or record.searching:
             raise InputError(f"this run gives no estimate. {' '.join(summary.verdict.split())}")
-        return mean_of_chains(record.of(function, "the function"), record.exact)
+        return mean_of_chains(values, record.exact)
 
     def to_arviz(self, statistics: Statistics | None = None) -> Any:
         """Export the draws' statistics and scores for ArviZ.

@@ -12,6 +12,7 @@ import numpy as np
 from cgmh.diagnostics.advice import duration
 from cgmh.diagnostics.plurals import counted
 from cgmh.diagnostics.record import Record
+from cgmh.diagnostics.verdict import is_curable
 from cgmh.diagnostics.views import Views
 from cgmh.factors.target import BoundTarget, Target
 from cgmh.files import FilePath
@@ -22,7 +23,7 @@ from cgmh.mcmc.loop import advance
 from cgmh.mcmc.schedule import Checkpoint, check_size, resolve_deadline
 from cgmh.sampling.history import History, extend_history
 from cgmh.sampling.resume import bind_to_run, rescheduled, restarted, resumed_kernel
-from cgmh.sampling.stopping import FIRST_STEPS, extend_until_mixed, is_curable, usual_budget
+from cgmh.sampling.stopping import FIRST_STEPS, extend_until_mixed, usual_budget
 from cgmh.text.rendering import render
 from cgmh.text.words import Words
 
@@ -80,7 +81,7 @@ class Run(Views):
     @cached_property
     def _unfinished(self) -> bool:
         """Whether it was to go on until it mixed, and stopped short of that."""
-        return bool(self.settings.get("until_mixed")) and is_curable(self.summary())
+        return bool(self.settings.get("until_mixed")) and is_curable(self.summary().problems)
 
     def _warn_if_unmixed(self) -> None:
         if self._unfinished:

@@ -125,7 +125,8 @@ def sample(
         "default_init": not starts,
         "default_kernel": kernel is None,
     }
-    may_be_exact = steps is warmup is kernel is anneal is None and thin == 1 != chains
+    chosen = init, kernel, steps, warmup, anneal
+    may_be_exact = all(own is None for own in chosen) and thin == 1 and chains != 1
     if steps is None and anneal is None and chains != 1:
         about["until_mixed"] = True
         if token_budget is not None:
@@ -150,7 +151,7 @@ def sample(
         chains = chains or _USUAL_CHAINS
         check_size(chains, schedule.steps, time_limit, thin)
         run = None
-        if may_be_exact and not starts:
+        if may_be_exact:
             run = _exact_draws(target, chains, schedule, max_length or MAX_LENGTH, rng, options)
         while run is None:
             try:
@@ -204,15 +205,17 @@ def _chains(
         bound, transition = bind(target, chain(target.lm.words, *first)), None
     options = options | {"independent_starts": not starts and len(first) == chains}
     first = [*islice(cycle(first), chains)]
-    if options["default_max_length"] and limit < MAX_LENGTH:
+    if may_grow := options["default_max_length"] and limit < MAX_LENGTH:
         options["watch"] = _watcher(bound.lexicon, limit, chains * schedule.warmup)
-    return sample_from(
-        bound, kernel, first, schedule, max_length=limit, transition=transition, **options
-    )
+    options |= {"max_length": limit, "transition": transition}
+    run = sample_from(bound, kernel, first, schedule, **options)
+    if may_grow and "until_mixed" in options and run.summary().problems == ("cut off",):
+        raise _Outgrown
+    return run
 
 
 class _Outgrown(Exception):
-    """Warm-up has come near `max_length`, and must begin again with more."""
+    """The chains have come near `max_length`, and must begin again with more."""
 
 
 def _watcher(lexicon: Lexicon, limit: int, draws: float) -> Callable[[np.ndarray], None]:

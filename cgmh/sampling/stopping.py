@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from cgmh.diagnostics.diagnosis import Diagnosis, diagnose
-from cgmh.diagnostics.verdict import MIN_DRAWS, MIN_ESS, least_ess
+from cgmh.diagnostics.verdict import MIN_DRAWS, MIN_ESS, is_curable, least_ess
 from cgmh.errors import check_count
 from cgmh.factors.target import BoundTarget
 from cgmh.lm.base import LanguageModel
@@ -26,7 +26,6 @@ _TOKENS_A_DRAW = {"slow": 2000, "python": 5000, "compiled": 100_000}  # for each
 _WARMUP, _SLOW_WARMUP = 250, 10
 _GROWTH, _BLIND_GROWTH = (1.2, 4.0), 1.5  # with an ESS to go by, and without
 _MARGIN = 1.1
-_INCURABLE = {"cut off", "one chain"}
 
 
 def wanted_ess(lm: LanguageModel, ess: int | None = None) -> int:
@@ -43,7 +42,7 @@ def usual_warmup(lm: LanguageModel) -> int:
 def usual_budget(lm: LanguageModel, step: Step, ess: int, deadline: float) -> int | None:
     """In tokens. A time limit takes its place."""
     kind = "slow" if lm.slow else "python" if needs_numpy(step) else "compiled"
-    return _TOKENS_A_DRAW[kind] * max(ess, _SLOW_ESS) if deadline == math.inf else None
+    return _TOKENS_A_DRAW[kind] * max(ess, wanted_ess(lm)) if deadline == math.inf else None
 
 
 def extend_until_mixed(
@@ -63,7 +62,7 @@ def extend_until_mixed(
         try:
             if at.sampled >= goal:
                 diagnosis = diagnose(history.record(bound.explain))
-                if not is_curable(diagnosis):
+                if not is_curable(diagnosis.problems):
                     return history, None
                 growth, label = _outlook(diagnosis, about["ess"])
                 goal = min(math.ceil(growth * at.sampled), thin * MAX_DRAWS // chains)
@@ -74,11 +73,6 @@ def extend_until_mixed(
             return history, None
         longer = replace(at, schedule=at.schedule._replace(steps=at.sampled + steps))
         history = replace(history, checkpoint=longer)
-
-
-def is_curable(diagnosis: Diagnosis) -> bool:
-    """Whether it has a problem that more steps could mend."""
-    return bool({*diagnosis.problems} - _INCURABLE)
 
 
 def _outlook(diagnosis: Diagnosis, wanted: int) -> tuple[float, str]:

@@ -151,12 +151,13 @@ def _replicates(
         count = max(int(np.clip(particles // _USUAL_SIZE, *_REPLICATES)), -(-particles // most))
         sizes = [len(own) for own in np.array_split(range(particles), min(count, particles))]
     parts: list[Drawn] = []
-    began, done, count = time.monotonic(), 0, 2 if deadline < math.inf else len(sizes)
+    began, done = time.monotonic(), 0
     with suppress(OutOfTime), interrupting(deadline):
         while done < len(sizes) and (now := time.monotonic()) < deadline:
-            if done:
-                count = int(np.clip((deadline - now) * done / (now - began + 1e-9) / 2, 1, 1e6))
-                count = min(count, done) if deadline < math.inf else count
+            count = len(sizes)
+            if deadline < math.inf:
+                affordable = done * (deadline - now) / (now - began + 1e-9) / 2
+                count = int(np.clip(affordable, 1, done)) if done else 2
             count = sizes[done : done + count].count(sizes[done])
             parts.append(draw(bound, rng, count, sizes[done]))
             done += count
