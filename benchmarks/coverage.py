@@ -16,7 +16,7 @@ from scipy.special import logsumexp, softmax
 
 import cgmh
 
-LONG_RUNS, LONG_PARTICLES = 4, 50_000
+LONG_SEEDS, LONG_PARTICLES = range(10_000, 10_004), 50_000
 BUDGET = 500_000  # tokens
 Found = tuple[dict[str, cgmh.Estimate], float]
 """The estimates, and the effective draws that were claimed."""
@@ -66,7 +66,9 @@ def rows(name: str, found: list[Found], truth: dict[str, float]) -> dict[str, di
     return table
 
 
-def ngram_table(lm: cgmh.LanguageModel, word: str, seeds: range) -> dict[str, dict[str, float]]:
+def ngram_table(
+    lm: cgmh.LanguageModel, word: str, seeds: range, only: str
+) -> dict[str, dict[str, float]]:
     rules = cgmh.Keywords([word]), cgmh.Length(4, 10)
     # Nothing steers toward long words, so the weights have a heavy tail.
     long_words = cgmh.Score(lambda text: min(max(map(len, text.split())), 12))
@@ -75,14 +77,16 @@ def ngram_table(lm: cgmh.LanguageModel, word: str, seeds: range) -> dict[str, di
         ("4-gram", cgmh.Target(lm, *rules)),
         ("4-gram, heavy tail", cgmh.Target(lm, *rules, long_words)),
     ]:
-        long = [cgmh.smc(target, LONG_PARTICLES, seed=10_000 + run) for run in range(LONG_RUNS)]
+        long: list[cgmh.WeightedDraws] = []
         samplers: dict[str, Callable[[int], Found | None]] = {
             "smc, 64": partial(weighted, target, 64),
             "smc, 1,024": partial(weighted, target, 1024),
             "sample": partial(until_mixed, target),
         }
         for sampler, run in samplers.items():
-            table |= rows(f"{name}: {sampler}", [*filter(None, map(run, seeds))], truth_of(long))
+            if only in (row := f"{name}: {sampler}"):
+                long = long or [cgmh.smc(target, LONG_PARTICLES, seed=own) for own in LONG_SEEDS]
+                table |= rows(row, [*filter(None, map(run, seeds))], truth_of(long))
     return table
 
 
@@ -103,13 +107,14 @@ def main() -> None:
     parser.add_argument("--word", default="river")
     parser.add_argument("--particles", type=int, default=128, help="under the neural model")
     parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--only", default="", help="the 4-gram's rows that have this in their name")
     options = parser.parse_args()
     warnings.simplefilter("error", UserWarning)
     if options.model == "neural":
         table = transformer_table(options.word, options.particles, range(options.seeds))
     else:
         lm = trained(options.data / "corpus-tatoeba-en.txt", 4)
-        table = ngram_table(lm, options.word, range(options.seeds))
+        table = ngram_table(lm, options.word, range(options.seeds), options.only)
     print_table(options.word, table)
 
 

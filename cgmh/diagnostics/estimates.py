@@ -35,9 +35,11 @@ class Estimate:
         return f"{self.value:.{decimals}f} ± {self.error:.{decimals}f}"
 
 
-def mean_of_chains(values: np.ndarray, independent: bool) -> Estimate:
-    """`values` has the axes (chain, draw)."""
-    size = values.size
+def mean_of_chains(values: np.ndarray, size: float, independent: bool) -> Estimate:
+    """`values` has the axes (chain, draw), and `size` is the run's least effective size.
+
+    A function's own may be larger only because the chains have not yet seen what slows it.
+    """
     if not independent and np.ptp(values):
         size = np.fmin(arviz().ess(values, method="mean"), size)
     error = values.std(ddof=1) / math.sqrt(size) if size > 1 else math.inf

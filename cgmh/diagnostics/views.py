@@ -58,9 +58,10 @@ class Views(ABC):
         values, summary = record.of(function, "the function"), diagnose(record)
         if not record.exact and mixing(values, 1.0).r_hat > _APART:
             summary = diagnose(record, {"the function": function})
-        if not (summary.converged or least_ess(summary.statistics)[1]) or record.searching:
+        size = least_ess(summary.statistics)[1]
+        if not (summary.converged or size) or record.searching:
             raise InputError(f"this run gives no estimate. {' '.join(summary.verdict.split())}")
-        return mean_of_chains(values, record.exact)
+        return mean_of_chains(values, size or values.size, record.exact)
 
     def to_arviz(self, statistics: Statistics | None = None) -> Any:
         """Export the draws' statistics and scores for ArviZ.
