@@ -183,7 +183,7 @@ def test_smc_s_errors_are_honest(weight, kenlm):
     repeats = cgmh.Score(lambda text: text.count("d"), weight=weight)
     target = cgmh.Target(kenlm, cgmh.Length(1, 5), repeats)
     log_z, mean, variance = truth(target)
-    runs = [cgmh.smc(target, 256, seed=seed) for seed in range(50)]
+    runs = [cgmh.smc(target, 256, seed=seed) for seed in range(150)]
     log_zs = [cgmh.Estimate(run.log_z, run.log_z_error) for run in runs]
     for estimates, value in ((log_zs, log_z), ([run.estimate(len) for run in runs], mean)):
         spread = np.sqrt(np.mean([(own.value - value) ** 2 for own in estimates]))

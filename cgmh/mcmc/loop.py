@@ -118,8 +118,6 @@ def advance(
 
 
 class Stepper:
-    chunk_seconds = _CHUNK_SECONDS
-
     def __init__(self, step: Step, start: Checkpoint, deadline: float) -> None:
         self._step = step
         self._in_numpy = needs_numpy(step)
@@ -138,9 +136,7 @@ class Stepper:
             state, (states, infos) = self.run(at, min(self._chunk, at_most))
         seconds = max(time.perf_counter() - began, 1e-6)
         count = len(states.beta)
-        affordable = (
-            count * min(self.chunk_seconds, (self._deadline - time.monotonic()) / 2) / seconds
-        )
+        affordable = count * self.chunk_seconds() / seconds
         self._chunk = int(np.clip(affordable, 1, min(2 * self._chunk, self._capacity)))
         after = replace(
             at,
@@ -150,6 +146,9 @@ class Stepper:
             scored=at.scored + int(infos.scored.sum()),
         )
         return after, states, infos
+
+    def chunk_seconds(self) -> float:
+        return _CHUNK_SECONDS
 
     def prepare(self, at: Checkpoint) -> None:
         """It compiles, which the run's seconds leave out."""

@@ -26,6 +26,7 @@ from cgmh.mcmc.schedule import Checkpoint
 from cgmh.parallel import ONE_AT_A_TIME
 from cgmh.text.lexicon import Entry, Lexicon
 
+_CHUNK_SECONDS = 5.0  # long enough that the workers' costs even out
 _bound: dict[str, tuple[BoundTarget, Step]] = {}  # on a worker, the latest run's parts
 
 
@@ -46,13 +47,15 @@ def remote_stepper(cluster: Cluster, bound: BoundTarget, kernel: Kernel) -> Call
 class _RemoteStepper(Stepper):
     """Each worker has some chains, with their replicas, and a seed of its own."""
 
-    chunk_seconds = 5.0  # long enough that the workers' costs even out
-
     def __init__(
         self, cluster: Cluster, bound: BoundTarget, sent: Any, name: str, *usual: Any
     ) -> None:
         super().__init__(*usual)
         self._cluster, self._bound, self._sent, self._name = cluster, bound, sent, name
+
+    def chunk_seconds(self) -> float:
+        """A chunk that the deadline cuts short is lost, so the last ones are small."""
+        return min(_CHUNK_SECONDS, (self._deadline - time.monotonic()) / 2)
 
     def prepare(self, at: Checkpoint) -> None:
         """Each worker compiles for itself."""
