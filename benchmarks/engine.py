@@ -18,7 +18,7 @@ from speed import Stopwatch
 import cgmh
 from cgmh.factors.target import bind
 from cgmh.lm.options import LARGE_MODEL
-from cgmh.sampling.modes import find_modes
+from cgmh.sampling.modes import Modes
 from cgmh.search.steered import Beam
 from cgmh.text.rendering import render
 
@@ -41,7 +41,7 @@ def written(
     bound = bind(cgmh.Target(lm.with_prompt([{"role": "user", "content": asked}]), *rules), ())
     bound.max_length = 2 * words
     bound.look_ahead_roughly()
-    (text,) = find_modes(bound, Beam(1, lookahead_weights=[1]), np.random.default_rng(0))[:1]
+    (text,) = Modes(bound, np.random.default_rng(0)).find(Beam(1, lookahead_weights=[1]))[:1]
     print(repr(render(text)), file=sys.stderr)
     return time.perf_counter() - began, watch.seconds
 

@@ -112,7 +112,7 @@ def terms(job: str, lm: cgmh.LanguageModel, source: Words) -> cgmh.Target:
 
 def fit_soundness(job: str, data: Path) -> None:
     """Answers that the target rules out anyway are left out."""
-    lm, rows = cgmh.load_lm(job_settings(job, {}).fast_model), []
+    lm, rows = cgmh.load_lm(job_settings(job, {}).default_model("fast")), []
     for number, (source, answers, labels) in enumerate(tqdm([*labelled(job, data)], disable=None)):
         scores = bind(terms(job, lm, source), sum(answers, ())).explain(answers)
         pairs = zip(scores, labels, strict=True)

@@ -1,159 +1,140 @@
-"""Keywords on CommonGen at equal time: beside llamppl, and an instruction-tuned model.
+"""Keyword sentences beside what a user would do instead, with the same model, bits and prompt.
 
-pip install llamppl
-python benchmarks/rivals.py DATA_FOLDER [--rows 50] [--output FILE]
+    scripts/to-gguf HuggingFaceTB/SmolLM2-1.7B-Instruct build/model.gguf
+    PYTHONPATH=build/gguf/packages python benchmarks/rivals.py DATA_FOLDER build/model.gguf
+
+The rivals run on llama.cpp, which keeps the prompt's examples between requests as cgmh does.
 """
 
 import argparse
-import asyncio
+import gc
 import json
+import re
 import time
-from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
+from typing import Any
 
-import llamppl
+import llguidance
+import llguidance.hf
+import llguidance.numpy
+import measures
 import numpy as np
 import torch
 from experiment import json_rows, print_table
-from measures import coverage, keywords
-from scipy.special import log_softmax
+from llama_cpp import Llama
 from tqdm import tqdm
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoTokenizer
 
 import cgmh
-from cgmh.tasks.write.prompt import keyword_prompt
+from cgmh.lm.options import LARGE_MODEL
 from cgmh.text.english.inflection import inflections
 
-INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MAX_TOKENS = 32
-TEMPERATURE = 0.6
-KEYWORD_BOOST = 3.0  # nats, in the proposal and in the twist
+_MAX_TOKENS, _TRIES, _TEMPERATURE = 40, 5, 0.8
 
 
-class Covering(llamppl.Model):
-    """A sentence after the prompt, given that it has the keywords. The proposal favours those
-    that are missing, and does not stop before they are in.
-    """
-
-    def __init__(self, lm: llamppl.CachedCausalLM, prompt: list[int], wanted: list[str]) -> None:
-        super().__init__()
-        self.lm, self.prompt, self.wanted = lm, prompt, wanted
-        self.stops = [t for t, piece in enumerate(lm.str_vocab) if set(piece) & set(".!?\n<")]
-        self.firsts = {
-            word: [lm.tokenizer.encode(f" {form}")[0] for form in inflections(word)]
-            for word in wanted
-        }
-        self.tokens: list[int] = []
-        self.text, self.log_prob = "", 0.0
-
-    def immutable_properties(self) -> set[str]:
-        return {"prompt", "wanted", "stops", "firsts"}
-
-    def missing(self) -> list[str]:
-        return [word for word in self.wanted if not coverage([word], self.text)]
-
-    async def step(self) -> None:
-        log_probs = await self.lm.next_token_logprobs(self.prompt + self.tokens)
-        target = log_softmax(log_probs.astype(float) / TEMPERATURE)
-        logits = target.copy()
-        for word in self.missing():
-            logits[self.firsts[word]] += KEYWORD_BOOST
-            logits[self.stops] = -np.inf
-        proposal = log_softmax(logits)
-        token = int(np.random.choice(len(proposal), p=np.exp(proposal)))
-        self.score(target[token] - proposal[token])
-        self.tokens.append(token)
-        self.text = self.lm.tokenizer.decode(self.tokens, skip_special_tokens=True).strip()
-        self.log_prob += log_probs[token]
-        self.twist(-KEYWORD_BOOST * len(self.missing()))
-        if token in self.stops or len(self.tokens) == MAX_TOKENS:
-            self.finish()
-
-
-class Smc:
-    """With cgmh's model and prompt. Reading the prompt is left out of its time."""
-
-    def __init__(self, lm: cgmh.LanguageModel, particles: int) -> None:
-        self.ours, self.particles = lm, particles
-        self.lm = llamppl.CachedCausalLM.from_pretrained(
-            lm.name, backend="hf", hf_opts={"torch_dtype": torch.float32}, timeout=0.002
+class Rivals:
+    def __init__(self, file: Path) -> None:
+        threads = torch.get_num_threads()
+        self._llama = Llama(
+            str(file), n_ctx=1024, n_threads=threads, n_threads_batch=threads, seed=0, verbose=False
         )
+        self._tokenizer = AutoTokenizer.from_pretrained(LARGE_MODEL)
+        self._grammar_tokens = llguidance.hf.from_tokenizer(self._tokenizer)
 
-    def answer(self, wanted: list[str], seconds: float) -> tuple[str, float]:
-        prompt = self.lm.tokenizer.encode(keyword_prompt(wanted, self.ours, 100, seed=0))
-        self.lm.clear_cache()
-        self.lm.cache_kv(prompt)
-        model, found, began = Covering(self.lm, prompt, wanted), [], time.perf_counter()
-        while not found or time.perf_counter() - began < seconds * 0.7:
-            found += asyncio.run(llamppl.smc_standard(model, self.particles))
-        best = max(found, key=lambda p: (-len(p.missing()), p.log_prob / len(p.tokens)))
-        return best.text, time.perf_counter() - began
-
-
-class Asked:
-    def __init__(self) -> None:
-        self.model = AutoModelForCausalLM.from_pretrained(INSTRUCT, dtype=torch.float32)
-        self.tokenizer = AutoTokenizer.from_pretrained(INSTRUCT)
-
-    def ask(self, wanted: list[str], **options: object) -> list[str]:
-        request = f"Write one short sentence that uses all of these words: {', '.join(wanted)}."
-        inputs = self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": request}], add_generation_prompt=True, return_tensors="pt"
+    def plain(
+        self, prompt: Any, keywords: list[str], temperature: float = 0, **options: Any
+    ) -> str:
+        asked = self._tokenizer.apply_chat_template(
+            prompt, add_generation_prompt=True, tokenize=False
         )
-        tokens = self.model.generate(**inputs, max_new_tokens=MAX_TOKENS, **options)
-        texts = self.tokenizer.batch_decode(
-            tokens[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True
-        )
-        return ["".join(text.strip(' "\n').partition(".")[:2]) for text in texts]
+        tokens, written = self._tokenizer.encode(asked), list[int]()
+        for token in self._llama.generate(tokens, temp=temperature, **options):
+            if token == self._tokenizer.eos_token_id or len(written) == _MAX_TOKENS:
+                break
+            written.append(token)
+        return self._tokenizer.decode(written).strip()
 
-    def answers(self, wanted: list[str], seconds: float) -> list[tuple[str, float]]:
-        """Its greedy answer, and the one with most keywords of all that it has time to sample."""
+    def asking_again(self, prompt: Any, keywords: list[str]) -> str:
+        """The greedy answer, and then samples."""
+        for attempt in range(_TRIES):
+            text = self.plain(prompt, keywords, _TEMPERATURE * bool(attempt))
+            if passes(keywords, text):
+                break
+        return text
+
+    def masking(self, prompt: Any, keywords: list[str]) -> str:
+        """Greedy, under the intersection of a pattern for a sentence and one for each keyword."""
+        forms = ("|".join(map(re.escape, inflections(keyword))) for keyword in keywords)
+        patterns = [r"[A-Z][^.!?\n]*[.!?]", *(f"(.* )?(?i:{own})[ ,.!?].*" for own in forms)]
+        grammar = "start: TEXT\nTEXT: " + " & ".join(f"/{pattern}/" for pattern in patterns)
+        matcher = llguidance.LLMatcher(self._grammar_tokens, grammar)
+        mask = llguidance.numpy.allocate_token_bitmask(1, self._grammar_tokens.vocab_size)
+
+        def greedy(tokens: np.ndarray, logits: np.ndarray) -> np.ndarray:
+            llguidance.numpy.fill_next_token_bitmask(matcher, mask)
+            llguidance.numpy.apply_token_bitmask_inplace(logits := logits.copy(), mask)
+            assert matcher.consume_token(int(logits.argmax())), matcher.get_error()
+            return logits
+
+        return self.plain(prompt, keywords, logits_processor=[greedy])
+
+
+def passes(keywords: list[str], text: str) -> bool:
+    return measures.coverage(keywords, text) == 1 and text.endswith((".", "!", "?"))
+
+
+def timed(write: Callable[..., str], requests: list[tuple]) -> list[tuple[str, float]]:
+    """One request is made first, so that the prompt's examples have been read."""
+    answers = []
+    for request in tqdm([requests[-1], *requests], disable=None):
         began = time.perf_counter()
-        found = self.ask(wanted, do_sample=False)
-        once = found[0], time.perf_counter() - began
-        while coverage(wanted, found[0]) < 1 and time.perf_counter() - began < seconds:
-            found += self.ask(wanted, do_sample=True, temperature=0.7, num_return_sequences=4)
-            found.sort(key=lambda text: -coverage(wanted, text))
-        return [once, (found[0], time.perf_counter() - began)]
+        answers.append((write(*request), time.perf_counter() - began))
+    return answers[1:]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--rows", type=int, default=50)
-    parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
-    parser.add_argument("--particles", type=int, default=4)
-    parser.add_argument("--output", type=Path, help="a file for each system's sentences")
-    options = parser.parse_args()
-    rows = json_rows(options.data / "keywords-commongen-dev.jsonl")[options.skip :][: options.rows]
-
-    lm = cgmh.load_lm()
-    smc, asked = Smc(lm, options.particles), Asked()
-    np.random.seed(0)
-    torch.manual_seed(0)
-    cgmh.keywords_to_sentence(["warm", "up"], lm=lm, inflect=True, seed=0, progress=False)
-    systems = defaultdict(list)
-    for wanted in (row["keywords"] for row in tqdm(rows, disable=None)):
-        began = time.perf_counter()
-        ours = cgmh.keywords_to_sentence(wanted, lm=lm, inflect=True, seed=0, progress=False).text
-        seconds = time.perf_counter() - began
-        answers = (ours, seconds), smc.answer(wanted, seconds), *asked.answers(wanted, seconds)
-        names = "cgmh", "llamppl", "asked once", "asked until covered"
-        for name, answer in zip(names, answers, strict=True):
-            systems[name].append(answer)
-
-    times = {name: mean(seconds for _, seconds in found) for name, found in systems.items()}
-    print_table(
-        "system",
-        {
-            name: keywords(rows, [text for text, _ in found])
-            | {"mean s": times[name], "time ratio": times[name] / times["cgmh"]}
-            for name, found in systems.items()
-        },
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("gguf", type=Path)
+    parser.add_argument("--rows", type=int, default=100)
+    parser.add_argument("--output", type=Path, help="for each row's sentences, to read")
+    options = parser.parse_args()
+    rows = json_rows(options.data / "keywords-commongen-dev.jsonl")[: options.rows]
+    lm, prompts = cgmh.load_lm(LARGE_MODEL, dtype="int8"), []
+
+    def ours(lm: cgmh.LanguageModel, keywords: list[str]) -> str:
+        result = cgmh.keywords_to_sentence(keywords, inflect=True, lm=lm, seed=0, progress=False)
+        prompts.append((result.target.lm.prompt, keywords))
+        return result.text
+
+    systems = {"cgmh": timed(partial(ours, lm), [(row["keywords"],) for row in rows])}
+    print(f"cgmh's peak memory: {measures.peak_gigabytes():.2f} GB", flush=True)
+    del lm
+    gc.collect()
+    rivals = Rivals(options.gguf)
+    for write in (rivals.plain, rivals.asking_again, rivals.masking):
+        systems[write.__name__.replace("_", " ")] = timed(write, prompts[1:])
+
+    table, plain = {}, median(seconds for _, seconds in systems["plain"])
+    for name, answers in systems.items():
+        texts, seconds = map(list, zip(*answers, strict=True))
+        figures = measures.keywords(rows, texts)
+        table[name] = {
+            "passed": 100 * mean(map(passes, (row["keywords"] for row in rows), texts)),
+            **{name: figures[name] for name in ("BLEU-4", "CIDEr")},
+            "median s": median(seconds),
+            "beside plain": median(seconds) / plain,
+            "mean s": mean(seconds),
+        }
+    print_table("system", table)
     if options.output:
-        options.output.write_text(json.dumps(systems, indent=1), "utf-8")
+        each = ({name: own[at][0] for name, own in systems.items()} for at in range(len(rows)))
+        options.output.write_text("".join(json.dumps(row) + "\n" for row in each), "utf-8")
 
 
 if __name__ == "__main__":

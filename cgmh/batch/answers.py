@@ -62,7 +62,10 @@ class Answerer:
             if record.error:
                 raise InputError(record.error)
             settings = self.settings_for(record)
-            answer = answer._replace(request=self._request(record, settings), settings=settings)
+            request = self._request(record, settings)
+            if settings.lacks_subject(request) and "seed" not in self.options(record):
+                settings = replace(settings, seed=(settings.seed + record.line) % (1 << 32))
+            answer = answer._replace(request=request, settings=settings)
             prepared(settings, answer.request)  # so that only what is sound goes to a worker
         except Exception as error:
             failed = self._failed(answer, error)

@@ -31,7 +31,7 @@ def run_batch(
     encoding: str = "utf-8",
     row_options: bool = True,
     progress: bool | None = None,
-    quality: Quality = "fast",
+    quality: Quality = "standard",
     device: str | None = None,
     dtype: str | None = None,
     trust_remote_code: bool = False,
@@ -53,7 +53,7 @@ def run_batch(
         encoding: the file's text encoding.
         row_options: whether a field named after an option sets it for its row.
         progress: whether to show a progress bar; by default, on a terminal.
-        quality: "fast" or "best", which chooses the model if `lm` is not given.
+        quality: "fast", "standard" or "best", which chooses the model if `lm` is not given.
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.
@@ -129,7 +129,7 @@ def write_batch(
         encoding: the file's text encoding.
         row_options: whether a field named after an option sets it for its row.
         progress: whether to show a progress bar; by default, on a terminal.
-        quality: "fast" (the default) or "best", which chooses the model if `lm` is not given.
+        quality: "fast", "standard" (the default) or "best". It chooses the model, if `lm` does not.
         device: as in `load_lm`, where `lm` is a name or a path.
         dtype: likewise.
         trust_remote_code: likewise.

@@ -12,7 +12,7 @@ from cgmh.errors import InputError
 from cgmh.records.record import Record, Row, folded
 from cgmh.tasks.jobs import option_names
 from cgmh.tasks.settings import JobOptions
-from cgmh.text.phrases import listed, read_keywords
+from cgmh.text.phrases import listed, read_keywords, read_range
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LISTS = ("keywords", "ban", "keep")
@@ -24,6 +24,11 @@ def _whole(value: Any) -> Any:
     if re.fullmatch(r"\d(\.\d+)?[eE]\+\d\d?", str(value)):
         value = float(value)
     return int(found[1]) if (found := re.fullmatch(r"(\d{1,20})(\.00?)?", str(value))) else value
+
+
+def _whole_or_range(value: Any) -> Any:
+    ends = read_range(value) if isinstance(value, str) else value
+    return tuple(map(_whole, ends)) if isinstance(ends, list | tuple) else _whole(ends)
 
 
 def _number(value: Any) -> Any:
@@ -46,12 +51,14 @@ def _terms(name: str, value: Any) -> Any:
 _READERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("n", "chains", "steps", "seed", "min_words", "max_words"), _whole),
     **dict.fromkeys(("sentences", "min_chars", "max_chars", "max_word_chars"), _whole),
-    **dict.fromkeys(("max_tokens", "groups", "total_words"), _whole),
+    **dict.fromkeys(("max_tokens", "groups"), _whole),
+    "total_words": _whole_or_range,
     **dict.fromkeys(("time_limit", "caution", "distance", "ratio"), _number),
     **dict.fromkeys(("temperature", "diversity", "length_penalty"), _number),
     **dict.fromkeys(("prompt", "template", "regex", "stop"), lambda value: value),
     **dict.fromkeys(("mode", "method"), lambda value: str(value).lower()),
     **{name: partial(_truth, name) for name in ("inflect", "ordered", "chat", "multiline")},
+    "final_stop": partial(_truth, "final_stop"),
     **{name: partial(_terms, name) for name in _LISTS},
 }
 

@@ -6,14 +6,16 @@ from typing import Any
 
 from cgmh.lm.options import DTYPES, QUALITIES
 
+USUAL_MODELS = "fast and standard (default): a small SmolLM2; best: SmolLM2-1.7B-Instruct (3.4 GB)"
+WRITING_MODELS = (
+    "fast: SmolLM2-360M-Instruct, a download of 0.7 GB; standard (default): SmolLM2-1.7B-Instruct, "
+    "3.4 GB; best: SmolLM3-3B, 6.2 GB"
+)
 
-def add_model_options(parser: argparse.ArgumentParser, fast_model: str = "SmolLM2-135M") -> None:
+
+def add_model_options(parser: argparse.ArgumentParser, models: str = USUAL_MODELS) -> None:
     add = parser.add_argument_group("the model").add_argument
-    add(
-        "--quality",
-        choices=QUALITIES,
-        help=f"fast (default): {fast_model}; best: SmolLM2-1.7B-Instruct, a download of 3.4 GB",
-    )
+    add("--quality", choices=QUALITIES, help=models)
     add(
         "--lm",
         metavar="MODEL",

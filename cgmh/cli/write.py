@@ -5,8 +5,10 @@ from typing import Any
 
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
+from cgmh.cli.model_options import WRITING_MODELS
 from cgmh.cli.rules import add_text_rules, unlisted
 from cgmh.errors import InputError
+from cgmh.text.phrases import read_range
 
 
 def add_parser(commands: Any) -> None:
@@ -23,8 +25,20 @@ def add_parser(commands: Any) -> None:
         help='a number, or "any" for free text (default: 1, or as the template or pattern has it)',
     )
     add_text_rules(add, "each sentence")
+    add(
+        "--total-words",
+        type=read_range,
+        metavar="N|MIN-MAX",
+        help="the most words in the whole text, or a range; it may then have several sentences",
+    )
+    add(
+        "--no-final-stop",
+        action="store_false",
+        dest="final_stop",
+        help="end without a full stop, as a headline or a subject line does",
+    )
     add("--max-word-chars", type=int, metavar="N", help="in each word")
-    add_shared_options(parser, "prompt", fast_model="SmolLM2-360M-Instruct")
+    add_shared_options(parser, "prompt", models=WRITING_MODELS)
     parser.set_defaults(run=run)
 
 

@@ -143,6 +143,8 @@ class Factor:
 
     def log_bound(self, lm: LanguageModel) -> float:
         """The most that it adds to log π, or ∞ if that is not known."""
+        if self.weight == 0:
+            return 0.0
         return self.weight * self.max_score if self.weight > 0 else math.inf
 
     def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:

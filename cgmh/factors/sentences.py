@@ -34,7 +34,7 @@ class Sentences(Constraint):
     Chinese and Japanese forms.
 
     Args:
-        count: from 1 to 20.
+        count: from 1 to 20, or None for any number.
         min_words: the fewest words in each sentence, punctuation not counted.
         max_words: the most, up to 200. By default there is no limit.
         phrases: texts whose stops end no sentence, such as "Dr. Li". A stop at a phrase's end, as
@@ -56,7 +56,7 @@ class Sentences(Constraint):
 
     def __init__(
         self,
-        count: int = 1,
+        count: int | None = 1,
         *,
         min_words: int = 1,
         max_words: int | None = None,
@@ -64,7 +64,8 @@ class Sentences(Constraint):
         capitals: bool = True,
         final_stop: bool = True,
     ) -> None:
-        check_count("sentences", count, 1, MAX_SENTENCES)
+        if count is not None:
+            check_count("sentences", count, 1, MAX_SENTENCES)
         check_limits("words", min_words, max_words, MAX_WORDS)
         self.count, self.min_words, self.max_words = count, max(min_words, 1), max_words
         self.capitals, self.final_stop = capitals, final_stop
@@ -81,11 +82,11 @@ class Sentences(Constraint):
         return (*SENTENCE_ENDS[:1], *self.abbreviations)
 
     def longest(self) -> int | None:
-        return self.count * ((self.max_words or self.min_words) + 1)
+        return (self.count or 1) * ((self.max_words or self.min_words) + 1)
 
     def automata(self, lm: LanguageModel) -> Sequence[Automaton]:
         """One counts sentences and another words, so that their states add and do not multiply."""
-        if self.count == 1 or (self.min_words, self.max_words) == (1, None):
+        if self.count in (1, None) or (self.min_words, self.max_words) == (1, None):
             return [_Reader(self, sentences=True, words=True)]
         return [_Reader(self, True, False), _Reader(self, False, True)]
 
@@ -114,7 +115,7 @@ class _Reader(Automaton):
     def __init__(self, rule: Sentences, sentences: bool, words: bool) -> None:
         self._rule, self._count = rule, rule.count if sentences else None
         self._least, self._most = (rule.min_words, rule.max_words) if words else (1, None)
-        self.limits_length = self._most is not None
+        self.limits_length = self._most is not None and rule.count is not None
         self._openings = {word[: n + 1] for word in rule.abbreviations for n in range(len(word))}
         self._letters = {*"".join(rule.abbreviations)}
 

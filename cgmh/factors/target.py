@@ -147,6 +147,12 @@ class BoundTarget(Problem):
         products = self.products(MAX_JOINT_STATES if whole else _FEW_STATES, timed=False)
         self.lookahead = Lookahead(products, self.adapted, True, flat, self.word_score)
 
+    def estimate_lookahead(self) -> None:
+        """In the place of a flat one, on the same tables. A new model then writes its bigram."""
+        if self.lookahead.flat:
+            products = self.lookahead.products
+            self.lookahead = Lookahead(products, self.adapted, True, False, self.word_score)
+
     def word_score(self, word: str) -> float:
         """What its `WordScore`s give a word."""
         own = (factor for factor in self.target.factors if isinstance(factor, WordScore))

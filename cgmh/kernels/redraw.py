@@ -53,6 +53,7 @@ class Redraw(Kernel):
 def writer_of(bound: BoundTarget) -> Any:
     """Made when it is first needed: a kernel that is bound later may yet close the lexicon."""
     if bound.writer is None:
+        bound.estimate_lookahead()
         sparse = _compiles(bound) and SparseWriter(bound.lookahead, bound.lexicon, bound.lm)
         # A cycle would keep the model's cached tokens after the run.
         bound.writer = sparse or DenseWriter(weakref.proxy(bound))

@@ -118,7 +118,7 @@ class LanguageModel(ABC):
         """Without earlier requests' cached scores, whose rounding could change the next's draws."""
         return self.with_prompt(self.prompt) if self.takes_prompt else self
 
-    def room_after(self, prompt: str) -> int:
+    def room_after(self, prompt: Prompt) -> int:
         """How many tokens of sentence fit after `prompt`; none, if the model takes no prompt."""
         return 0
 

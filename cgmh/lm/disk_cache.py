@@ -21,16 +21,21 @@ from cgmh.outputs import drafted
 Arrays = dict[str, np.ndarray]
 
 SHIPPED = Path(__file__).with_name("shipped")
-"""Entries for the default models, which `scripts/ship-bigrams` makes."""
+"""It has what `scripts/ship-bigram` makes."""
 _SLOW_TO_READ = 100_000_000  # bytes
 _unwritable: set[Path] = set()
+
+
+def shipped(key: str) -> Arrays:
+    """The package's entry, or an empty one."""
+    return _read(SHIPPED / "bigram.npz", key)
 
 
 def kept_on_disk(key: str, make: Callable[[], Arrays]) -> Arrays:
     """A second process waits for the first one's. A file that cannot be read is made again."""
     path = _place(key).with_suffix(".npz")
     folder = path.parent
-    if arrays := _read(SHIPPED / path.name, key) or _read(path, key):
+    if arrays := _read(path, key):
         return arrays
     with ExitStack() as stack:
         try:

@@ -13,7 +13,7 @@ from cgmh.lm.backend import Backend
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.gguf.load import is_gguf, load_gguf
 from cgmh.lm.model import Model
-from cgmh.lm.options import LARGE_MODEL, SMALL_MODEL, LoadOptions, template_json
+from cgmh.lm.options import IN_8_BITS, SMALL_MODEL, LoadOptions, template_json
 from cgmh.lm.prompts import Prompt, checked_prompt
 from cgmh.lm.stepwise import TokenModel
 from cgmh.lm.subword.model import SubwordModel
@@ -158,14 +158,14 @@ def _device_type(name: str | None) -> str:
 
 
 def _default(options: LoadOptions) -> Model:
-    """Each is kept in one form, and the large one alone."""
+    """Each is kept in one form, and a large one alone."""
     options = replace(options, for_sentences=True, chat_template_kwargs=None)
     if options not in _kept:
         for old in [*_kept]:
-            if old.default == options.default or LARGE_MODEL in (old.default, options.default):
+            if old.default == options.default or {old.default, options.default} & {*IN_8_BITS}:
                 del _kept[old]
         dtype = options.dtype
-        if not dtype and options.default == LARGE_MODEL:  # whose weights take 7 GB in float32
+        if not dtype and options.default in IN_8_BITS:
             dtype = "int8" if _device_type(options.device) == "cpu" else "bfloat16"
         _kept[options] = cast(Model, _load_with(options.default, replace(options, dtype=dtype)))
     return _kept[options]

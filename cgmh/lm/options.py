@@ -12,11 +12,13 @@ from typing import Any, Literal, get_args
 from cgmh.errors import InputError, first_line
 
 DTYPES = ("float32", "bfloat16", "float16", "int8", "auto")
-Quality = Literal["fast", "best"]
+Quality = Literal["fast", "standard", "best"]
 QUALITIES = get_args(Quality)
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M"
 MEDIUM_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # the smallest that follows a request
 LARGE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+LARGEST_MODEL = "HuggingFaceTB/SmolLM3-3B"
+IN_8_BITS = LARGE_MODEL, LARGEST_MODEL  # as defaults on a CPU; in float32 they take 7 and 12 GB
 _NOT_FOR_TEMPLATES = {
     *("messages", "conversations", "chat_template", "return_assistant_tokens_mask"),
     *("add_generation_prompt", "continue_final_message"),

@@ -57,7 +57,7 @@ class Lookahead:
         bigram = flat_bigram(len(units.pieces), units.end) if flat else units.bigram(own)
         if few_classes and isinstance(units, Subwords):
             bigram = bigram.coarsened(_FEW_CLASSES, own)
-        self.classes, self._shares = bigram.classes, bigram.shares
+        self.classes, self.flat = bigram.classes, flat
         self._make_cells(bigram)
         self._discounts = np.ones(len(self.cell_classes))
         for unit in (unit for unit in own if (unit,) in self.named):
@@ -96,13 +96,6 @@ class Lookahead:
         self.usable, self.cell_classes = roles[first][: self.size] != 1, classes[first]
         self.groups = [group[first] for group in groups]
         self._prior = bigram.table[:, self.cell_classes] * np.bincount(cells, shares)
-
-    def rows(self, prefixes: Sequence[Sequence[int]]) -> np.ndarray:
-        """`Units.rows` under the bigram, which costs no pass."""
-        before = [self.classes[prefix[-1]] if prefix else 0 for prefix in prefixes]
-        within = self._shares / np.bincount(self.cells, self._shares)[self.cells]
-        with np.errstate(divide="ignore"):
-            return np.log((self.bigram[before][:, self.cells] * within).astype(np.float32))
 
     def log_h(
         self, states: States, begun: bytes, left: float = math.inf, reach: Reach | None = None

@@ -35,11 +35,11 @@ def adapt(
 
     An n-gram model has no prompt, and its bigrams are its own already.
     """
-    lookahead = bound.lookahead
+    _ = bound.lookahead  # which names a clash
     if not (bound.lm.slow and particles):
         return
     writer = writer_of(bound)
-    writer.learning, bound.adapted = True, lookahead.counts
+    writer.learning, bound.adapted = True, bound.lookahead.counts
     try:
         with interrupting(deadline):
             _pilot(bound, rng, particles, deadline)

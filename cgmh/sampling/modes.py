@@ -2,83 +2,131 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from cgmh.clock import is_past
+from cgmh.clock import OutOfTime, interrupting, is_past
+from cgmh.errors import InputError
 from cgmh.factors.target import BoundTarget
 from cgmh.mcmc.arrays import in_numpy
 from cgmh.search.guide import Guide, none_found
-from cgmh.search.steered import Beam, SteeredTree, steered_search
+from cgmh.search.loop import run_search
+from cgmh.search.openings import Openings
+from cgmh.search.steered import Beam, SteeredTree
 from cgmh.search.tree import Prefix
+from cgmh.search.widening import WideningBeam
 from cgmh.text.lexicon import row_length
-from cgmh.text.rendering import respelled
+from cgmh.text.rendering import render, respelled
 from cgmh.text.words import Words, bare
 
 _TOKENS_A_WORD = 2  # of `max_length`, which itself is generous
-_SPARE_TOKENS, _REPEAT_COST = 6, 2.0
-_URGENT_WEIGHTS = (1.0, 2.0, 4.0)  # under which a search meets its constraints as soon as it can
+_MAX_OPENINGS = 20
+_REUSE_COST, _SHORTEST_REUSED = 2.0, 4  # nats for a word of an earlier answer; its letters
 
 
-def find_modes(
-    bound: BoundTarget,
-    beam: Beam,
-    rng: np.random.Generator,
-    deadline: float = math.inf,
-    wanted: int = 1,
-) -> list[Words]:
-    """At least one text that the target allows, best first. The search widens until it has
-    `wanted`. Past the `deadline` it narrows, and stops at the first text.
+class Modes:
+    """Searches of one target. From `hurry` they narrow. At `deadline` a transformer stops."""
 
-    Raises:
-        InputError: the constraints clash, or no text that was tried met them.
-    """
-    found, rejections = list[Words](), Counter[str]()
-    for attempt, wider in enumerate(beam.widening()):
-        found = bound.ranked([*found, *search_modes(bound, wider, rng, deadline, rejections)])
-        if found and (attempt or is_past(deadline) or len({*map(bare, found)}) >= wanted):
+    def __init__(
+        self,
+        bound: BoundTarget,
+        rng: np.random.Generator,
+        hurry: float = math.inf,
+        deadline: float = math.inf,
+    ) -> None:
+        self._bound, self._rng, self._hurry, self._deadline = bound, rng, hurry, deadline
+        self._units = bound.lookahead.units
+        self._guides: dict[tuple[bool, bool], Guide] = {}
+        self._rejections = Counter[str]()
+
+    def find(self, beam: Beam, wanted: int = 1, asked: Collection[str] = ()) -> list[Words]:
+        """At least one text that the target allows, and `wanted` if it can.
+
+        Several have different openings, and avoid each other's words but for those `asked` for.
+
+        Raises:
+            InputError: no text that was tried met the constraints, or none was finished in time.
+        """
+        for attempt in (beam, *beam.retries()):
+            if found := self.search(attempt):
+                break
+            if self._bound.lm.slow and is_past(self._deadline):
+                raise InputError("the time limit ended before any text did; raise time_limit")
+        else:
+            raise none_found(self._bound, self._rejections.elements(), "allow a longer text")
+        if wanted == 1:
             return found
-        deadline = math.inf if attempt else deadline
-    raise none_found(bound, rejections.elements(), "allow a longer text")
+        pools = self._others(beam, found, min(wanted, _MAX_OPENINGS), asked)
+        texts = [pool[0] for pool in pools]
+        if len(texts) < wanted:
+            texts += [words for pool in pools for words in pool[1:]]
+        if len({*map(bare, texts)}) < wanted and not is_past(self._hurry):
+            texts += self.search(next(beam._replace(width=wanted, rescored=wanted).retries()))
+        return [*dict.fromkeys(texts)]
 
+    def search(
+        self,
+        beam: Beam,
+        root: Prefix = Prefix(),  # noqa: B008
+        avoided: Sequence[int] = (),
+    ) -> list[Words]:
+        """What one search finds that the target allows, best first. It may be nothing."""
+        bound, units = self._bound, self._units
 
-def search_modes(
-    bound: BoundTarget,
-    beam: Beam,
-    rng: np.random.Generator,
-    deadline: float,
-    rejections: Counter[str] | None = None,
-) -> list[Words]:
-    """What one search finds that the target allows, best first. It may be nothing."""
-    lookahead, units = bound.lookahead, bound.lookahead.units
-    guide = Guide(bound, [units.end], thorough=beam.thorough)
-    longest = _TOKENS_A_WORD * bound.max_length + guide.units_needed(())
-    limit = int(min(units.max_units(bound.max_length), longest))
-    tree = SteeredTree((units.end,), limit, guide=guide, beam=beam, rng=rng)
+        def rows(beams: Sequence[Prefix]) -> np.ndarray:
+            scores = self._rows(beams)
+            scores[:, avoided] -= _REUSE_COST
+            return scores
 
-    def rows(beams: Sequence[Prefix]) -> np.ndarray:
-        prefixes = [prefix.tokens for prefix in beams]
-        if not (bound.lm.slow and is_past(beam.model_deadline)):
-            return units.rows(prefixes)
-        # A bigram's likeliest text goes round in circles, so it has little room, and repeats cost.
-        needed = min(map(guide.units_needed, prefixes))
-        tree.max_tokens = int(min(tree.max_tokens, len(prefixes[0]) + needed + _SPARE_TOKENS))
-        tree.beam = beam._replace(lookahead_weights=_URGENT_WEIGHTS)
-        scores = lookahead.rows(prefixes)
-        for row, prefix in zip(scores, prefixes, strict=True):
-            np.subtract.at(row, np.array(prefix, int), _REPEAT_COST)
-        return scores
+        search = WideningBeam(self._tree, beam, root, self._hurry)
+        with suppress(OutOfTime), interrupting(self._deadline), in_numpy():
+            run_search(search, [root], rows)
+        written = units.decode(
+            [own.tokens[: -1 if own.ended else None] for own in search.finished()]
+        )
+        # The canonical spelling stands for a text, if the tokenizer can write it at all.
+        usual = [*map(respelled, written)]
+        each = zip(written, usual, units.decode(units.encode(usual)), strict=True)
+        texts = (canonical if back == canonical else own for own, canonical, back in each)
+        found = [own for own in dict.fromkeys(texts) if row_length(own) <= bound.max_length]
+        late = bound.lm.slow and is_past(self._deadline)
+        ranked = (late and bound.ranked(found[:1])) or bound.ranked(found[: beam.rescored])
+        if not ranked:
+            self._rejections.update(filter(None, map(bound.ruled_out_by, found[: beam.rescored])))
+        return ranked
 
-    with in_numpy():
-        search = steered_search(tree, rows, deadline)
-    written = units.decode([leaf.tokens[: -1 if leaf.ended else None] for leaf in search.in_turn()])
-    # The canonical spelling stands for a text, if the tokenizer can write it at all.
-    usual = [*map(respelled, written)]
-    each = zip(written, usual, units.decode(units.encode(usual)), strict=True)
-    texts = (canonical if back == canonical else own for own, canonical, back in each)
-    found = [w for w in dict.fromkeys(texts) if row_length(w) <= bound.max_length][: beam.rescored]
-    ranked = (is_past(beam.model_deadline) and bound.ranked(found[:1])) or bound.ranked(found)
-    if rejections is not None and not ranked:
-        rejections.update([*guide.rejections.elements(), *map(bound.ruled_out_by, found)])
-    return ranked
+    def _others(
+        self, beam: Beam, first: list[Words], count: int, asked: Collection[str]
+    ) -> list[list[Words]]:
+        """The finds of up to `count` searches, the `first` among them."""
+        pools, openings = [first], Openings(self._tree(beam), count, render(first[0]))
+        with suppress(OutOfTime), interrupting(self._deadline), in_numpy():
+            run_search(openings, [Prefix()], self._rows)
+        pieces = [piece.strip().casefold() for piece in self._units.pieces]
+        for opening in openings.found:
+            if len(pools) == count or is_past(self._deadline):
+                break
+            used = {word for pool in pools for word in bare(pool[0])}.difference(asked)
+            used = {word for word in used if len(word) >= _SHORTEST_REUSED}
+            avoided = [unit for unit, piece in enumerate(pieces) if piece in used]
+            found = self.search(beam, opening, avoided)
+            if found and all(bare(found[0]) != bare(pool[0]) for pool in pools):
+                pools.append(found)
+        return pools
+
+    def _rows(self, beams: Sequence[Prefix]) -> np.ndarray:
+        return self._units.rows([own.tokens for own in beams])
+
+    def _tree(self, beam: Beam) -> SteeredTree:
+        bound, units = self._bound, self._units
+        if beam.steered:
+            bound.estimate_lookahead()
+        if (kind := (bound.lookahead.flat, beam.thorough)) not in self._guides:
+            self._guides[kind] = Guide(bound, [units.end], thorough=beam.thorough)
+            self._guides[kind].rejections = self._rejections
+        guide = self._guides[kind]
+        longest = _TOKENS_A_WORD * bound.max_length + guide.units_needed(())
+        limit = int(min(units.max_units(bound.max_length), longest))
+        return SteeredTree((units.end,), limit, guide=guide, beam=beam, rng=self._rng)

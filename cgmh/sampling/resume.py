@@ -22,7 +22,7 @@ from cgmh.sampling.draws import find_starts
 from cgmh.sampling.history import History
 from cgmh.text.rendering import render
 
-SCORING = 4
+SCORING = 5
 """Raise it when a model or a factor comes to score a text differently. Runs of 0.1.0 have none."""
 _COMPARED = 32
 _ROUNDING, _ANY_SCORE = 1e-3, 1e9  # nats

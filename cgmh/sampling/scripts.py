@@ -26,7 +26,7 @@ class ScriptSearch:
 
     Its lookahead is the source: a beam is scored by the whole target, with all that it has not yet
     decided left as it is. So the steps may come in any order, and a word that no rewrite touches
-    takes no step. Over tokens, as in `find_modes`, every word would cost a pass of the model.
+    takes no step. Over tokens, as in `Modes`, every word would cost a pass of the model.
     """
 
     def __init__(self, bound: BoundTarget, channel: Channel) -> None:

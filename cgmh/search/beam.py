@@ -17,7 +17,7 @@ _HURRIED_WIDTH = 4
 @dataclass
 class _Group:
     width: int
-    beams: list[Prefix] = field(default_factory=lambda: [Prefix()])
+    beams: list[Prefix]
     finished: list[Prefix] = field(default_factory=list)
 
 
@@ -39,9 +39,10 @@ class GroupedBeam(Search[Sequence[Prefix], np.ndarray]):
         length_penalty: float = 0.0,
         margin: float = math.inf,
         deadline: float = math.inf,
+        beams: Sequence[Prefix] = (Prefix(),),
     ) -> None:
         self._tree, self._diversity, self._length_penalty = tree, diversity, length_penalty
-        self._groups = [_Group(len(part)) for part in np.array_split(range(k), groups)]
+        self._groups = [_Group(len(part), [*beams]) for part in np.array_split(range(k), groups)]
         self._margin, self._deadline = margin, deadline
         self.finished: list[Prefix] = []
 

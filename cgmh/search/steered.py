@@ -15,6 +15,12 @@ from cgmh.search.loop import run_search
 from cgmh.search.top_k import top_k
 from cgmh.search.tree import Prefix, Tree
 
+MASKING = (1e-3,)
+"""Weights under which the lookahead only rules tokens out."""
+COST_MEMORY = 24
+"""Tokens, over which a prefix's cost fades by a factor of e."""
+_WEIGHTS = (0.15, 0.3, 0.55, 1.0)
+_GROWTH, _WIDEST, _WIDE_PRUNE_MARGIN = 3, 24, 7.0
 _BRANCHES = 6  # of a beam, at the least, for the lowest weight and for the highest
 _MORE_FOR_PARTIAL = 4  # times as many children, since only a prefix score can tell the good ones
 
@@ -30,8 +36,6 @@ class Beam(NamedTuple):
     lookahead_weights: Sequence[float] = (0.12, 0.3, 0.55, 1.0, 2.0)
     prune_margin: float = math.inf
     """A child is dropped if it is so many nats behind the best under every weight."""
-    finished_margin: float = math.inf
-    """Or if, with half its log h, it is so many behind any finished text."""
     max_alike: float = math.inf
     """Of children with the same state and last two tokens, whose futures are much the same."""
     examined: float = 1.5
@@ -42,13 +46,28 @@ class Beam(NamedTuple):
     """As in `Guide`."""
     rescored: int = 20
     """How many of the texts that it finds the whole target scores."""
-    model_deadline: float = math.inf
-    """From then the lookahead's bigram stands in for the model, to finish a text at once."""
+    max_cost: float = math.inf
+    """The `Prefix.cost` past which a `WideningBeam` turns to `wider`."""
 
-    def widening(self) -> Iterator["Beam"]:
-        """Itself, and then two that are each twice as wide and as urgent, and prune nothing."""
-        yield (beam := self)
-        for model_deadline in (self.model_deadline, math.inf):
+    @property
+    def steered(self) -> bool:
+        """Whether it needs the lookahead's estimates, and not only what that rules out."""
+        return self.lookahead_weights != MASKING
+
+    def wider(self) -> "Beam":
+        """It may pay as much more as it is wider. The widest pays anything."""
+        width = _GROWTH * self.width
+        return self._replace(
+            width=width,
+            max_cost=_GROWTH * self.max_cost if width < _WIDEST else math.inf,
+            lookahead_weights=self.lookahead_weights if self.steered else _WEIGHTS,
+            prune_margin=max(self.prune_margin, _WIDE_PRUNE_MARGIN),
+        )
+
+    def retries(self) -> Iterator["Beam"]:
+        """After a search that found nothing: two that do not prune, each wider and more urgent."""
+        beam = self if self.steered else self.wider()
+        for _ in range(2):
             beam = Beam(
                 width=max(2 * beam.width, 8),
                 diversity=self.diversity,
@@ -57,10 +76,17 @@ class Beam(NamedTuple):
                 examined=self.examined,
                 noise=self.noise,
                 thorough=True,
-                rescored=2 * self.rescored,
-                model_deadline=model_deadline,
+                rescored=max(2 * self.rescored, 2 * beam.width),
             )
             yield beam
+
+
+class _Options(NamedTuple):
+    tokens: np.ndarray
+    """Those worth ranking."""
+    log_h: np.ndarray
+    cost: float
+    """−log of the probability of all that are allowed."""
 
 
 @dataclass(kw_only=True)
@@ -77,7 +103,6 @@ class SteeredTree(Tree):
     rng: np.random.Generator = field(default_factory=np.random.default_rng)
     stop_tokens: Sequence[int] = ()
     """Those that `stops` is known to end a sequence at."""
-    _best_leaf: float = field(default=-np.inf, init=False)
 
     def child(self, parent: Prefix, token: int, row: np.ndarray) -> Prefix:
         child = super().child(parent, token, row)
@@ -111,8 +136,9 @@ class SteeredTree(Tree):
             self._options(beam, row + rewards, count if own.examined < np.inf else len(row))
             for beam, row in zip(beams, scores, strict=True)
         ]
-        rows = np.repeat(np.arange(len(beams)), [len(tokens) for tokens, _ in options])
-        tokens, log_h = map(np.concatenate, zip(*options, strict=True))
+        rows = np.repeat(np.arange(len(beams)), [len(own.tokens) for own in options])
+        tokens = np.concatenate([own.tokens for own in options])
+        log_h = np.concatenate([own.log_h for own in options])
         values = np.array([beam.log_prob + beam.gain for beam in beams])[rows]
         values += scores[rows, tokens] - costs[tokens] + self.rng.gumbel(0, own.noise, len(rows))
 
@@ -129,24 +155,22 @@ class SteeredTree(Tree):
                 alike[kind := (node.parts, child.tokens[-2:])] += 1
                 if alike[kind] > own.max_alike:
                     continue
-            children[at] = child
+            faded = parent.cost * (1 - 1 / COST_MEMORY)
+            children[at] = child._replace(cost=faded + options[rows[at]].cost)
             values[at] += child.gain - parent.gain
         kept = np.array([*children], int)
         keys = values[kept] + np.multiply.outer(own.lookahead_weights, log_h[kept])
         kept = kept[(keys > keys.max(1, keepdims=True, initial=-np.inf) - own.prune_margin).any(0)]
-        leaves = np.array([children[at].leaf for at in kept.tolist()], bool)
-        self._best_leaf = values[kept[leaves]].max(initial=self._best_leaf)
-        hopes = values[kept] + log_h[kept] / 2
-        kept = kept[leaves | (hopes > self._best_leaf - own.finished_margin)]
         return [children[at] for at in kept[self._in_turn(values[kept], log_h[kept])].tolist()]
 
-    def _options(self, beam: Prefix, row: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The tokens worth ranking, and log h after each."""
+    def _options(self, beam: Prefix, row: np.ndarray, count: int) -> "_Options":
         log_h, weights = self.log_h(beam, len(row)), self.beam.lookahead_weights
         best = [top_k(row + weight * log_h, count) for weight in {weights[0], weights[-1]}]
         tokens = np.unique(np.concatenate(best))
         tokens = tokens[row[tokens] + log_h[tokens] > -np.inf]
-        return tokens, log_h[tokens]
+        chances = np.exp(row - row.max())
+        allowed = float(chances @ (log_h > -np.inf) / chances.sum())
+        return _Options(tokens, log_h[tokens], -math.log(allowed + 1e-30))
 
     def _in_turn(self, values: np.ndarray, log_h: np.ndarray) -> np.ndarray:
         keys = -(values + np.multiply.outer(self.beam.lookahead_weights, log_h))
@@ -155,9 +179,9 @@ class SteeredTree(Tree):
 
 
 def steered_search(
-    tree: SteeredTree, rows: Callable[[Sequence[Prefix]], np.ndarray], deadline: float = math.inf
+    tree: SteeredTree, rows: Callable[[Sequence[Prefix]], np.ndarray]
 ) -> GroupedBeam:
-    search = GroupedBeam(tree, *tree.beam[:5], deadline=deadline)
+    search = GroupedBeam(tree, *tree.beam[:5])
     run_search(search, [Prefix()], rows)
     return search
 

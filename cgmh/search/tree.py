@@ -18,6 +18,8 @@ class Prefix(NamedTuple):
     """Ended, or cut off at the longest length."""
     gain: float = 0.0
     """What the target adds to `log_prob`. It is −∞ if a constraint is broken."""
+    cost: float = 0.0
+    """−log of the probability that constraints have lately taken from the model's choices."""
 
 
 @dataclass

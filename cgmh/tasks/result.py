@@ -113,18 +113,23 @@ def distinct(sentences: Iterable[Words], n: int | None = None) -> list[Words]:
     return list(first.values())[:n]
 
 
-def diverse(ranked: Iterable[Words], n: int) -> list[Words]:
-    """The first n, passing over near copies of those taken for as long as there are others."""
+def diverse(ranked: Iterable[Words], n: int, opening: int | None = None) -> list[Words]:
+    """The first n, passing over near copies of those taken for as long as there are others. Those
+    that only share their `opening` words are passed over too, but come before the near copies.
+    """
     taken: list[Words] = []
+    alike: list[Words] = []
     passed: list[Words] = []
     for words in distinct(ranked):
         if len(taken) == n:
             break
-        near = any(
-            SequenceMatcher(None, bare(words), bare(other)).ratio() >= _NEAR_COPY for other in taken
-        )
-        (passed if near else taken).append(words)
-    return (taken + passed)[:n]
+        own, others = bare(words), [*map(bare, taken + alike[:n])]
+        if any(SequenceMatcher(None, own, other).ratio() >= _NEAR_COPY for other in others):
+            passed.append(words)
+        else:
+            same = any(own[:opening] == bare(other)[:opening] for other in taken)
+            (alike if same else taken).append(words)
+    return (taken + alike + passed)[:n]
 
 
 def _result(answers: list[tuple[Words, dict[str, float]]], run: Run, bound: BoundTarget) -> Result:

@@ -1,6 +1,8 @@
 """Going on with a job's saved run, whose settings say how to make its target and kernel again."""
 
 import math
+import warnings
+from dataclasses import replace
 from typing import Any
 
 from cgmh.errors import InputError, first_line
@@ -14,7 +16,7 @@ from cgmh.tasks.revision import Draft, Job, Passage
 from cgmh.tasks.settings import Settings
 from cgmh.tasks.write.plan import plan_for
 from cgmh.tasks.write.request import KeywordRequest, WriteRequest
-from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
+from cgmh.tasks.write.settings import KeywordSettings, WordSettings, WriteSettings
 from cgmh.text.lexicon import entries
 from cgmh.text.source import Source
 
@@ -45,7 +47,9 @@ def settings_of(run: Run) -> Settings:
 def resume_job(run: Run, lm: LanguageModel, steps: int | None, time_limit: float | None) -> Result:
     """The job's answers, from the old draws and the new."""
     settings = settings_of(run)
-    with sentence_models.beside(lm):
+    with sentence_models.beside(lm), warnings.catch_warnings():
+        if run.acceptance_rate.keys() == {"jump"}:  # only among a search's finds; now they write
+            warnings.filterwarnings("ignore", "the run's kernel was")
         plan = _plan(settings, run.settings["given"], lm)
         longer = run.resume(
             plan.bound.target, kernel=plan.kernel, steps=steps, time_limit=time_limit
@@ -57,6 +61,8 @@ def resume_job(run: Run, lm: LanguageModel, steps: int | None, time_limit: float
 
 
 def _plan(settings: Settings, given: Any, lm: LanguageModel) -> Plan:
+    if isinstance(settings, WordSettings) and settings.mode == "best":
+        settings = replace(settings, steps=1)
     if isinstance(settings, KeywordSettings):
         return plan_for(KeywordRequest(given, settings), lm)
     if isinstance(settings, WriteSettings):

@@ -27,6 +27,8 @@ class JobOptions:
     needs_request: ClassVar[bool] = True
     """Otherwise a row may have only options."""
     scores_sentences: ClassVar[bool] = True
+    models: ClassVar[tuple[str, str, str]] = SMALL_MODEL, SMALL_MODEL, LARGE_MODEL
+    """For each of the `QUALITIES`."""
     warns: ClassVar[bool] = False
     """Whether its answers may have warnings, whatever its settings."""
 
@@ -41,9 +43,12 @@ class JobOptions:
     def may_warn(self) -> bool:
         return self.warns or getattr(self, "time_limit", None) is not None
 
-    @property
-    def fast_model(self) -> str:
-        return SMALL_MODEL
+    def default_model(self, quality: str) -> str:
+        return self.models[QUALITIES.index(quality)]
+
+    def lacks_subject(self, request: object) -> bool:
+        """If so, the seed picks one."""
+        return False
 
     def loading(
         self,
@@ -56,7 +61,7 @@ class JobOptions:
         """How the job loads its model. The quality chooses one, if the user names none."""
         if quality is not None:
             check_choice("quality", quality, *QUALITIES)
-        default = LARGE_MODEL if quality == "best" else self.fast_model
+        default = self.default_model(quality or "standard")
         chosen = default, self.scores_sentences, quality, chat_template_kwargs
         return LoadOptions(device, dtype, trust_remote_code, *chosen)
 

@@ -71,3 +71,11 @@ def spellings(phrase: Words, inflect: bool) -> list[Words]:
             forms += [(*phrase[:at], form, *phrase[at + 1 :]) for form in inflections(phrase[at])]
     forms += [(capitalized(form[0]), *form[1:]) for form in forms]
     return list(dict.fromkeys(forms))
+
+
+def read_range(text: str) -> int | tuple[int, ...] | str:
+    """A number, or two as in "55-65" or "[55, 65]". Anything else is left for its check to name."""
+    if not re.fullmatch(r"[\[(]?\d{1,9}(\s*([-–]|to|, )\s*\d{1,9})?[\])]?", text.strip()):
+        return text
+    first, *rest = map(int, re.findall(r"\d+", text))
+    return (first, *rest) if rest else first

@@ -54,7 +54,13 @@ class Conditioning:
     def of_sentences(self) -> Opening:
         """Text is all plain, and follows the start token."""
         if self._messages or not self._causal:
-            return self._opening(self._tokens("", markers=False))
+            opening = self._opening(self._tokens("", markers=False))
+            if self._causal and len(turns := self._messages or ()) > 2:
+                # Chats that differ only in their last message share the work on the rest, and on
+                # as much of it as opens like the question before.
+                again = (*turns[:-1], {**turns[-1], "content": turns[-3]["content"]})
+                return opening._replace(common=tuple(self._chat.tokens(again)))
+            return opening
         start, tokenize = self._backend.start_token, self._backend.tokenize
         whole = self._before_text(self._text, lambda more: tokenize(self._text + more))
         # Prompts that differ only in their last paragraph share the work on the rest.

@@ -101,8 +101,8 @@ class SubwordModel(Model):
     def read(self, text: str) -> Words:
         return words_of(text)
 
-    def room_after(self, prompt: str) -> int:
-        opening = Conditioning(self.backend, prompt, {}).of_sentences
+    def room_after(self, prompt: Prompt) -> int:
+        opening = Conditioning(self.backend, prompt, self.chat_template_kwargs).of_sentences
         return int(min(opening.room, LONGEST_SENTENCE))
 
     @property

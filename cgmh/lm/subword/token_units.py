@@ -1,5 +1,6 @@
 """A model writing token by token, which lets it spell any word."""
 
+import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cgmh.lm.bigram import ClassBigram, Step, estimate_bigram
-from cgmh.lm.disk_cache import Arrays, kept_on_disk
+from cgmh.lm.disk_cache import Arrays, kept_on_disk, shipped
 from cgmh.lm.subword.vocabulary import Vocabulary, rendered_after
 from cgmh.lm.units import Prefix, Subwords
 from cgmh.text.rendering import render, words_of
@@ -107,7 +108,9 @@ class TokenUnits(Subwords):
         if "bigram" not in lm.shared:
             key = f"class bigram 1 {_CLASSES} {self._sample_size} {_STEPS}"
             key += f" {lm.identity} {len(self.pieces)} {lm.backend.start_token}"
-            arrays = kept_on_disk(key, self._estimate) if lm.revision else self._estimate()
+            arrays = shipped(self.tokenizer_key) or (
+                kept_on_disk(key, self._estimate) if lm.revision else self._estimate()
+            )
             shares, table = (arrays[name].astype(float) for name in ("shares", "table"))
             lm.shared["bigram"] = ClassBigram(arrays["classes"], shares, table)
         bigram = lm.shared["bigram"]
@@ -119,6 +122,12 @@ class TokenUnits(Subwords):
             lengths = {t: len(self.pieces[t]) for t in self._vocabulary.line_breaks}
             bigram = bigram.with_line_breaks({t: 1 / n**3 for t, n in lengths.items() if n})
         return bigram.with_own_classes(named)
+
+    @property
+    def tokenizer_key(self) -> str:
+        """The package's bigram serves every model with the same tokens. It need only be rough."""
+        tokens = repr([*self._lm.backend.token_bytes]).encode()
+        return f"class bigram 1 {self._lm.continues} {hashlib.sha256(tokens).hexdigest()}"
 
     @property
     def _sample_size(self) -> int:

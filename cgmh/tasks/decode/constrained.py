@@ -129,7 +129,7 @@ class Constrained:
             guide.observe([own.tokens for own in beams], scores := rows(beams))
             return scores
 
-        for wider in beam.widening():
+        for wider in (beam, *beam.retries()):
             tree, rows = self._steered(SteeredTree, wider), self._start()
             with in_numpy():
                 search = steered_search(

@@ -16,7 +16,7 @@ from cgmh.files import FilePath
 from cgmh.lm import embedding, nli
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
-from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL, Quality
+from cgmh.lm.options import MEDIUM_MODEL, Quality
 from cgmh.mcmc.schedule import resolve_seed
 from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.paraphrase.factors import Form
@@ -59,7 +59,7 @@ def paraphrase(
     method: Method = "guided",
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
-    quality: Quality = "fast",
+    quality: Quality = "standard",
     device: str | None = None,
     dtype: str | None = None,
     mode: Literal["best", "sample"] = "best",
@@ -80,7 +80,7 @@ def paraphrase(
             and the others add word vectors (average, minimum) or sentence vectors.
         n: the most distinct versions to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
-        quality: "fast", or "best" for a model that is five times as large.
+        quality: "fast" and "standard" have one model. That of "best" is five times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
         mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from
@@ -131,9 +131,9 @@ class Paraphrase(KeepingJob):
         check_share("distance", self.distance)
         check_choice("method", self.method, *get_args(Method))
 
-    @property
-    def fast_model(self) -> str:
-        return MEDIUM_MODEL if self.method == "guided" else SMALL_MODEL
+    def default_model(self, quality: str) -> str:
+        follows = self.method == "guided" and quality != "best"
+        return MEDIUM_MODEL if follows else super().default_model(quality)
 
     def load(self) -> None:
         if self.method == "guided":

@@ -19,9 +19,9 @@ from cgmh.kernels.neighbours import Neighbours
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
-from cgmh.sampling.modes import search_modes
+from cgmh.sampling.modes import Modes
 from cgmh.sampling.scripts import ScriptSearch
-from cgmh.search.steered import Beam
+from cgmh.search.steered import MASKING, Beam
 from cgmh.tasks.paraphrase.factors import Form, TidiedFluency
 from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
 from cgmh.tasks.paraphrase.wording import Content, Fullness, Novelty
@@ -107,11 +107,11 @@ class Rewording:
         searched.look_ahead_roughly(flat=True)
         groups = min(n, _MAX_GROUPS)
         width = max(_WIDTH, _GROUP_WIDTH * groups, 3 * n)
-        beam = Beam(width, groups, 1.5, margin=7, lookahead_weights=(0.01,), prune_margin=8)
+        beam = Beam(width, groups, 1.5, margin=7, lookahead_weights=MASKING, prune_margin=8)
         beam = beam._replace(
             max_alike=1 + -(-n // groups), noise=0.1, rescored=max(_RESCORED, 3 * n)
         )
-        found = search_modes(searched, beam, np.random.default_rng(settings.seed), deadline)
+        found = Modes(searched, np.random.default_rng(settings.seed), deadline).search(beam)
         return [*dict.fromkeys(map(tuple, found))]  # an edit keeps the source's own spacing
 
     def _edited(self, found: list[Words], n: int, deadline: float) -> list[Words]:

@@ -37,7 +37,7 @@ def summarize(
     keep: Sequence[str] = (),
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
-    quality: Quality = "fast",
+    quality: Quality = "standard",
     device: str | None = None,
     dtype: str | None = None,
     mode: Literal["best", "sample"] = "best",
@@ -61,7 +61,7 @@ def summarize(
         keep: words and phrases of the text that must stay.
         n: the most distinct versions to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
-        quality: "fast", or "best" for a model that is twelve times as large.
+        quality: "fast" and "standard" have one model. That of "best" is twelve times as large.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
         mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from

@@ -13,7 +13,7 @@ from cgmh.factors.pruning import Pruning
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.edit import Edit
 from cgmh.lm.base import LanguageModel
-from cgmh.sampling.modes import search_modes
+from cgmh.sampling.modes import Modes
 from cgmh.search.steered import Beam
 from cgmh.tasks.plan import CUT_SHORT, Plan
 from cgmh.tasks.prompting import prompted
@@ -97,7 +97,7 @@ def _starts(
     bound.lexicon.open = False
     searched = bound.with_target(quick)
     searched.look_ahead_roughly(whole=True, flat=True)
-    return bound.ranked(search_modes(searched, beam, rng, deadline))
+    return bound.ranked(Modes(searched, rng, deadline).search(beam))
 
 
 def _balanced(source: Words) -> Factor:

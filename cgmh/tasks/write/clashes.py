@@ -65,10 +65,21 @@ def _apart(keywords: Sequence[Forms]) -> list[Forms]:
 def _check_words(settings: WriteSettings, keywords: Sequence[Forms], outline: Outline) -> None:
     least, most = settings.min_words or 1, settings.max_words or math.inf
     needed = sum(min(map(count_words, forms)) for forms in keywords)
-    if least * outline.count > MAX_TEXT_WORDS:
+    fewest, total = settings.word_range
+    room = most * (outline.count or math.inf)
+    for what, words in (
+        ("the keywords take", needed),
+        ("the template takes", sum(map(_slots, outline.parts))),
+        ("min_words and sentences take", least * (outline.count or 1)),
+    ):
+        if words > (total or math.inf):
+            _refuse(f"{what} {words} words, and total_words allows {total}")
+    if fewest > room:
+        _refuse(f"total_words asks for {fewest} words, and max_words allows {room}")
+    if least * (outline.count or 1) > MAX_TEXT_WORDS:
         _refuse(f"a text has at most {MAX_TEXT_WORDS} words, which min_words and sentences exceed")
-    if needed > most * outline.count:
-        _refuse(f"the keywords take {needed} words, and max_words allows {most * outline.count}")
+    if needed > room:
+        _refuse(f"the keywords take {needed} words, and max_words allows {room}")
     for part in outline.parts:
         if (words := _slots(part)) > most:
             _refuse(f"the template has a sentence of {words} words, and max_words is {most}")
@@ -81,16 +92,17 @@ def _check_words(settings: WriteSettings, keywords: Sequence[Forms], outline: Ou
 
 def _check_characters(settings: WriteSettings, keywords: Sequence[Forms], outline: Outline) -> None:
     """A word takes a character or more, and a space."""
-    least = (settings.min_words or 1) * outline.count
+    least = (settings.min_words or 1) * (outline.count or 1)
     shortest = {
         "min_words and sentences": 2 * least - 1,
+        "total_words": 2 * settings.word_range[0] - 1,
         "the keywords": sum(min(len(" ".join(bare(f))) for f in own) + 1 for own in keywords) - 1,
         "the template's words": sum(len(word) + 1 for word in outline.fixed) - 1,
     }
     for what, needed in shortest.items():
         if needed > (settings.max_chars or math.inf):
             _refuse(f"{what} need {needed} characters, and max_chars is {settings.max_chars}")
-    words, limit = (settings.max_words or math.inf) * outline.count, "max_words"
+    words, limit = (settings.max_words or math.inf) * (outline.count or math.inf), "max_words"
     if outline.parts and not any(map(is_open, outline.parts)):
         words, limit = sum(map(len, outline.parts)), "the template"
     # Only a heap of punctuation could fill more.

@@ -27,6 +27,8 @@ def write(
     regex: str | Sequence[str] | None = None,
     sentences: int | Literal["any"] | None = None,
     multiline: bool = False,
+    final_stop: bool = True,
+    total_words: int | tuple[int, int] | None = None,
     min_words: int | None = None,
     max_words: int | None = None,
     min_chars: int | None = None,
@@ -35,7 +37,7 @@ def write(
     factors: Sequence[Factor] = (),
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
-    quality: Quality = "fast",
+    quality: Quality = "standard",
     device: str | None = None,
     dtype: str | None = None,
     mode: Literal["best", "sample"] = "best",
@@ -59,6 +61,9 @@ def write(
             the template has. "any" asks for free text, of any number of lines. With a pattern, or
             a template of several lines, the default asks nothing of sentences.
         multiline: allow line breaks, even if no rule asks for one.
+        final_stop: if False, the text does not end with a full stop, as suits a headline.
+        total_words: the most words in the whole text, or the fewest and the most; up to 200. With
+            it, the number of sentences is by default the model's choice.
         min_words: the fewest words in each sentence, or in a text that is not counted in
             sentences. Punctuation is not counted.
         max_words: the most words, likewise, up to 200.
@@ -68,14 +73,14 @@ def write(
         factors: your own. Automata and prefix scores steer the search; others judge its finds.
         n: the most texts to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
-        quality: "fast", or "best" for a model that writes better and takes several times as long.
+        quality: "fast", "standard" or "best". Each has a larger model than the one before.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
         mode: "best" returns the best texts found. "sample" returns n draws from the target, which
             may repeat, or fails if its chains do not mix.
         chains: how many chains, up to 1,024. The default depends on the model and the mode.
         steps: steps for each chain. The default depends on the same.
-        time_limit: seconds, from when the model is loaded. In "best" mode a text comes even so.
+        time_limit: seconds, from when the model is loaded. It fails if no text is finished by then.
         seed: repeats a result, unless a time limit cut it short. By default a new one is drawn, and
             `result.run.seed` gives it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.
@@ -102,6 +107,8 @@ def write(
         regex=regex,
         sentences=sentences,
         multiline=multiline,
+        final_stop=final_stop,
+        total_words=total_words,
         min_words=min_words,
         max_words=max_words,
         min_chars=min_chars,
@@ -125,7 +132,7 @@ def keywords_to_sentence(
     prompt: str | None = None,
     n: int = 1,
     lm: LanguageModel | FilePath | None = None,
-    quality: Quality = "fast",
+    quality: Quality = "standard",
     device: str | None = None,
     dtype: str | None = None,
     inflect: bool = False,
@@ -149,7 +156,7 @@ def keywords_to_sentence(
         prompt: the sentence's topic or tone, such as "a cheerful weather forecast".
         n: the most sentences to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
-        quality: "fast", or "best" for a model that writes better and takes several times as long.
+        quality: "fast", "standard" or "best". Each has a larger model than the one before.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
         inflect: accept any inflection of a keyword, and ban those of a banned word.
@@ -166,7 +173,7 @@ def keywords_to_sentence(
             insert and delete.
         chains: how many chains, up to 1,024. The default depends on the model, mode and method.
         steps: steps for each chain. The default depends on the same.
-        time_limit: seconds, from when the model is loaded. In "best" mode a text comes even so.
+        time_limit: seconds, from when the model is loaded. It fails if no text is finished by then.
         seed: repeats a result, unless a time limit cut it short. By default a new one is drawn, and
             `result.run.seed` gives it.
         progress: whether to show a progress bar. By default, if standard error is a terminal.

@@ -17,7 +17,7 @@ class Outline:
 
     Attributes:
         count: how many sentences the text has: as asked, or else as many as the template. A
-            `free` text counts as one.
+            `free` text counts as one. None stands for any number.
         parts: the template's sentences, if it has them all; otherwise none.
         fixed: the template's words that are not blanks.
         phrases: its abbreviations, as `Sentences` takes them.
@@ -41,8 +41,8 @@ class Outline:
             if count == len(stops) + 1 or is_blank(words[at - 1]) or _ends_sentence(filled, at)
         ]
         self.phrases = [f"{words[at - 1]}{words[at]} {_BLANK}" for at in stops if at not in breaks]
-        self.count = count or len(breaks) + 1
-        if self.count <= len(breaks):
+        self.count: int | None = count or len(breaks) + 1
+        if count and count <= len(breaks):
             raise InputError(
                 f"the template has {len(breaks) + 1} sentences, but sentences is {count}; "
                 "change one of them"

@@ -21,24 +21,21 @@ from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
 from cgmh.mcmc.schedule import resolve_deadline
 from cgmh.sampling.draws import adapt, find_starts
-from cgmh.sampling.modes import find_modes
-from cgmh.search.steered import Beam
+from cgmh.sampling.modes import Modes
+from cgmh.search.steered import MASKING, Beam
 from cgmh.tasks.plan import Plan, run_plan
-from cgmh.tasks.result import Result
+from cgmh.tasks.result import Result, diverse
+from cgmh.tasks.settings import Settings
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
-from cgmh.tasks.write.target import LARGE, keyword_target, write_target
-from cgmh.text.words import Words
+from cgmh.tasks.write.target import keyword_target, write_target
+from cgmh.text.words import Words, bare, split
 
-_WIDTHS = (2e8, 26), (LARGE, 21), (math.inf, 32)  # of the beam, under so many parameters
-_MAX_GROUPS, _GROUP_WIDTH = 10, 8
-_WEIGHTS = (0.2, 0.5, 0.9, 1.4)
-_KEYWORD_WEIGHTS = (0.15, 0.3, 0.5, 1.0)  # a prompt that is only their list makes them very likely
-_KEYWORD_MARGIN = (
-    2.0  # fluency, which the search leaves out, costs more than a longer text can gain
+_DRAFT = Beam(
+    4, margin=1e-3, lookahead_weights=MASKING, prune_margin=4, max_alike=1, noise=0.1, max_cost=2.0
 )
-_LONG_WEIGHTS = (0.5, 1.0)
 _FEW_STEPS, _PILOT = 4, 64
-_SEARCH_SHARE, _MODEL_SHARE = 0.5, 0.8  # of a time limit
+_SEARCH_SHARE = 0.5  # of a time limit, after which the search narrows
+_OPENING_WORDS = 2
 _PAPER_SHORTLIST = 100
 
 
@@ -55,61 +52,49 @@ def answer(request: Request, lm: LanguageModel) -> Result:
 def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) -> Plan:
     settings, rng = request.settings, np.random.default_rng(request.settings.seed)
     if isinstance(request, KeywordRequest):
-        bound, several = keyword_target(request, lm), False
         if request.settings.method == "paper":
-            return _paper_plan(request, bound, rng)
+            return _paper_plan(request, keyword_target(request, lm), rng)
+        request = request.as_write_request() if lm.open_vocabulary else request
+    if isinstance(request, WriteRequest):
+        bound, long = write_target(request, lm), request.outline.count != 1 or request.free
     else:
-        assert isinstance(request, WriteRequest)
-        bound, several = write_target(request, lm), request.outline.count > 1 or request.free
+        bound, long = keyword_target(request, lm), False  # type: ignore[arg-type]
+        bound.look_ahead_roughly(flat=True)
 
-    limit = settings.time_limit or 0
-    last, deadline = (deadline - (1 - own) * limit for own in (_MODEL_SHARE, _SEARCH_SHARE))
-    best, starts = settings.mode == "best", list[Words]()
-    chains = 8 if not lm.slow else 1 if best else 4
-    wanted = max(settings.n, (settings.steps or 0) * (settings.chains or 1))
-    if not best and (starts := rejection_pilot(bound, rng, wanted, deadline)):
-        return Plan(bound, Rejection(), starts, chains=1)
-    if not best or (settings.steps or 0) > _FEW_STEPS:
-        adapt(bound, rng, _PILOT, deadline)
-    if not best and not is_past(deadline):
-        with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
-            starts = find_starts(bound, rng, settings.chains or chains)
-    conclusive = len(starts) == (settings.chains or chains)
-    beam = _beam(settings.n, lm, several)._replace(model_deadline=last)
+    hurry = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
+    if settings.mode == "sample":
+        return _sampling_plan(bound, settings, rng, hurry)
+    beam = _DRAFT
     if getattr(settings, "sentences", None) == "any":
-        # A long text's likeliest form is next to empty, so it is written nearly greedily, and
-        # judged by its score for each token.
-        beam = beam._replace(width=2 * settings.n, rescored=settings.n, length_penalty=1.0)
-        beam = beam._replace(lookahead_weights=_LONG_WEIGHTS)
-    if isinstance(request, KeywordRequest) and bound.lm.prompt and not lm.prompt:
-        beam = beam._replace(lookahead_weights=_KEYWORD_WEIGHTS)
-        if settings.n == 1 and best and lm.parameters < LARGE and not request.prompt:
-            beam = beam._replace(finished_margin=_KEYWORD_MARGIN)
-    starts = starts or find_modes(bound, beam, rng, deadline, settings.n)
-    plan = _from_starts(bound, starts, chains, best, several)
-    return plan._replace(hurried=is_past(deadline), conclusive=conclusive)
+        # A long text's likeliest form is next to empty, so it is judged by its score a token.
+        beam = beam._replace(width=2, length_penalty=1.0, rescored=1)
+    asked = bare(split(str(request)))
+    starts = Modes(bound, rng, hurry, deadline).find(beam, settings.n, asked)
+    plan = Plan(bound, ranking_kernel(), starts, 8, 200, (1.0, 0.3), known=tuple(starts))
+    if lm.slow:
+        found = dict(zip(map(tuple, starts), bound.log_densities(starts).tolist(), strict=True))
+        # At equal time a wider beam finds more than chains do, so they write only if asked to.
+        kernel = writing_kernel(found, long) if settings.steps else _jump(found)
+        if (settings.steps or 0) > _FEW_STEPS:
+            adapt(bound, rng, _PILOT, hurry)
+        plan = plan._replace(kernel=kernel, chains=1, steps=1, anneal=(2.0, 0.5))
+    return plan._replace(pick=partial(diverse, opening=_OPENING_WORDS), hurried=is_past(hurry))
 
 
-def _from_starts(
-    bound: BoundTarget, starts: list[Words], chains: int, best: bool, several: bool
+def _sampling_plan(
+    bound: BoundTarget, settings: Settings, rng: np.random.Generator, deadline: float
 ) -> Plan:
-    if not best:
-        return Plan(bound, default_kernel(bound.lm), starts, chains)
-    if not bound.lm.slow:  # the steps are few, so each should be a good one
-        return Plan(bound, ranking_kernel(), starts, chains, 200, (1.0, 0.3), known=tuple(starts))
-    found = dict(zip(map(tuple, starts), bound.log_densities(starts).tolist(), strict=True))
-    kernel = writing_kernel(found, several)
-    return Plan(bound, kernel, starts, chains, _FEW_STEPS, (2.0, 0.5), known=tuple(starts))
-
-
-def _beam(n: int, lm: LanguageModel, several: bool) -> Beam:
-    """For several answers, groups that avoid each other's words."""
-    width = next(width for size, width in _WIDTHS if lm.parameters < size)
-    width, groups = (2 * width // 3 if several else width), min(n, _MAX_GROUPS)
-    width = max(width, 3 * n, _GROUP_WIDTH * groups)
-    max_alike = math.ceil(n / groups) + (not several)
-    beam = Beam(width, groups, margin=4, lookahead_weights=_WEIGHTS, prune_margin=7, noise=0.2)
-    return beam._replace(max_alike=max_alike, rescored=max(3 * width // 4, 2 * n))
+    wanted = max(settings.n, (settings.steps or 0) * (settings.chains or 1))
+    if starts := rejection_pilot(bound, rng, wanted, deadline):
+        return Plan(bound, Rejection(), starts, chains=1)
+    adapt(bound, rng, _PILOT, deadline)
+    chains = settings.chains or (4 if bound.lm.slow else 8)
+    if not is_past(deadline):
+        with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
+            starts = find_starts(bound, rng, chains)
+    conclusive = len(starts) == chains
+    starts = starts or Modes(bound, rng, deadline, deadline).find(_DRAFT)
+    return Plan(bound, default_kernel(bound.lm), starts, chains, conclusive=conclusive)
 
 
 def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:
@@ -119,7 +104,12 @@ def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:
     """
     proposal = NextOrNamed()
     explore = Mixture(Replace(proposal), InsertDelete(proposal)) if long else Redraw(4)
-    return Mixture(explore, Neighbours(partial(_others, found), "jump"), weights=[1, 3])
+    return Mixture(explore, _jump(found), weights=[1, 3])
+
+
+def _jump(found: Mapping[Words, float]) -> Kernel:
+    """It costs no pass of the model."""
+    return Neighbours(partial(_others, found), "jump")
 
 
 def _others(found: Mapping[Words, float], words: Words) -> dict[Words, float]:
@@ -129,11 +119,11 @@ def _others(found: Mapping[Words, float], words: Words) -> dict[Words, float]:
 
 def _paper_plan(request: KeywordRequest, bound: BoundTarget, rng: np.random.Generator) -> Plan:
     """It starts from the keywords in a row, if the target allows that."""
-    bare = tuple(word for forms in request.keywords().forms(bound.lm) for word in forms[0])
-    starts = [bare]
-    if bound.ruled_out_by(bare, lm=False):
+    typed = tuple(word for forms in request.keywords().forms(bound.lm) for word in forms[0])
+    starts = [typed]
+    if bound.ruled_out_by(typed, lm=False):
         bound.look_ahead_roughly()
-        starts = find_modes(bound, Beam(4), rng)[:1]
+        starts = Modes(bound, rng).find(Beam(4))[:1]
     steps = 100 if bound.lm.slow else 500
     return Plan(bound, paper_kernel(), starts, chains=1, steps=steps)
 

@@ -1,93 +1,82 @@
-"""The few-shot prompts that tell a model what to write."""
+"""What the model is told: a few worked examples, and then the request."""
 
 import warnings
 from collections.abc import Sequence
 
-import numpy as np
-
 from cgmh.errors import InputError
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.prompts import Prompt
-from cgmh.text.english import keyword_prompts, writing_prompts
-from cgmh.text.passage import sentences
-from cgmh.text.words import count_words, split
+from cgmh.tasks.write.request import WriteRequest
+from cgmh.text.english import writing_prompts as wording
 
-_SHOWN = 7, 4  # of each kind
-
-
-def keyword_prompt(keywords: Sequence[str], lm: LanguageModel, room: int, seed: int) -> str:
-    """The seed picks the examples and their order, so each seed has a best sentence of its own.
-
-    Examples are dropped until `room` tokens of sentence fit. If none is left, there is no prompt.
-    """
-    ask = keyword_prompts.QUESTION.format
-    rng, kinds = np.random.default_rng(seed), (keyword_prompts.SCENES, keyword_prompts.STATEMENTS)
-    chosen = [
-        kind[at]
-        for kind, count in zip(kinds, _SHOWN, strict=True)
-        for at in rng.permutation(len(kind))[:count]
-    ]
-    shots = [f"{ask(words)} {sentence}" for words, sentence in chosen]
-    return _fitted(shots, ask(", ".join(keywords)), lm, room, seed)
+_CHARACTERS_A_WORD = 5.5
+_USUAL_WORDS = 12  # of a sentence
 
 
-def request_prompt(
-    request: str,
-    words: Sequence[str],
-    template: str,
-    count: int | None,
-    length: int | None,
-    lm: LanguageModel,
-    room: int,
-    seed: int,
-) -> Prompt:
-    """For `count` sentences of about `length` words, or with no count for free text.
-
-    A model's own prompt replaces the examples.
-    """
+def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
+    """Or nothing, if the model takes none. A model's own prompt replaces the examples."""
+    settings, asked = request.settings, request.prompt
     if not lm.takes_prompt:
-        if request:
+        if asked:
             warnings.warn(f"{lm.name} is an n-gram model, and ignores the prompt", stacklevel=2)
         return ""
-    if lm.prompt and not request:
+    if lm.prompt and not asked:
         return lm.prompt
     if not isinstance(lm.prompt, str):
-        return [*lm.prompt, {"role": "user", "content": request}]
-    subject = writing_prompts.SUBJECTS[seed % len(writing_prompts.SUBJECTS)]
-    if count is None:
-        return _free_prompt(request, words, template, lm, subject)
-    request = " ".join(request.split())
-    asked = request or (
-        writing_prompts.ANY_TEXT if words or template else writing_prompts.about(subject)
-    )
-    question = writing_prompts.question(asked, ", ".join(words), template, count, length)
-    examples = [(asks, uses, "", text) for asks, uses, text in writing_prompts.EXAMPLES]
-    if template:
-        examples[-2:] = [(a, "", form, text) for a, form, text in writing_prompts.FILLED_TEMPLATES]
-    shots = [_shot(*example, length is not None) for example in examples]
-    prompt = _fitted([lm.prompt] if lm.prompt else shots, question, lm, room, seed)
-    if request and not prompt and lm.room_after(prompt := question) < room:
+        return [*lm.prompt, {"role": "user", "content": asked}]
+    # The seed picks a subject, and which alternative to suggest. A sampler's target has no seed.
+    seed = settings.seed if settings.mode == "best" else 0
+    words = ", ".join(options[seed % len(options)] for options in request.typed)
+    template, length = settings.template or "", _asked_length(request)
+    if settings.lacks_subject(asked):
+        asked = wording.about(wording.SUBJECTS[seed % len(wording.SUBJECTS)])
+    if request.free or settings.multiline:  # which examples of sentences would only mislead
+        total = length if settings.total_words else None
+        asked = asked if request.prompt or not asked else f"Write {asked}."
+        return _dialogue(lm, [], wording.instruction(asked, words, template, total))
+
+    examples: Sequence[tuple[str, str]]
+    shape = wording.shape(request.outline.count, length, settings.final_stop)
+    if words and not (asked or template) and shape == wording.shape(1):
+        ask = wording.KEYWORD_QUESTION.format
+        examples, question = (
+            [(ask(own), text) for own, text in wording.KEYWORD_EXAMPLES],
+            ask(words),
+        )
+    else:
+        examples = [*wording.EXAMPLES, *[wording.TEMPLATE_EXAMPLE] * bool(template)]
+        question = wording.question(
+            " ".join(asked.split()) or wording.ANY_TEXT, words, template, shape
+        )
+    room = 2 * (length[1] if length else _USUAL_WORDS * (request.outline.count or 1))
+    for first in range(len(examples) + bool(request.prompt)):
+        prompt = _dialogue(lm, [] if lm.prompt else examples[first:], question)
+        if lm.room_after(prompt) >= room + len(words.encode()):
+            return prompt
+    if request.prompt:
         raise InputError(f"{lm.name} has no room for the text after this prompt; shorten one")
-    return prompt
+    return ""
 
 
-def _free_prompt(
-    request: str, words: Sequence[str], template: str, lm: LanguageModel, subject: str
-) -> Prompt:
-    """For text of any shape, which worked examples of sentences would only mislead."""
-    asked = writing_prompts.instruction(request, ", ".join(words), template, subject)
+def _dialogue(lm: LanguageModel, examples: Sequence[tuple[str, str]], question: str) -> Prompt:
+    """As chat messages, if the model has a template for them."""
     if lm.has_chat_template and not lm.prompt:
-        return [{"role": "user", "content": asked}]
-    return f"{lm.prompt}\n\n{asked}\n\n".lstrip()
+        turns = [*(turn for example in examples for turn in example), question]
+        return [{"role": ("user", "assistant")[at % 2], "content": t} for at, t in enumerate(turns)]
+    shown = (f"{asked}\nAnswer: {text}" for asked, text in examples)
+    return "\n\n".join(filter(None, (str(lm.prompt), *shown, f"{question}\nAnswer:")))
 
 
-def _shot(request: str, words: str, template: str, text: str, with_length: bool) -> str:
-    count = len(sentences(text))
-    length = count_words(split(text)) // count if with_length else None
-    return f"{writing_prompts.question(request, words, template, count, length)} {text}"
-
-
-def _fitted(shots: Sequence[str], question: str, lm: LanguageModel, room: int, seed: int) -> str:
-    chosen = [shots[at] for at in np.random.default_rng(seed).permutation(len(shots))]
-    prompts = ("\n\n".join([*chosen[first:], question]) for first in range(len(chosen)))
-    return next((prompt for prompt in prompts if lm.room_after(prompt) >= room), "")
+def _asked_length(request: WriteRequest) -> tuple[int, int] | None:
+    """The fewest and the most words in the text, unless usual sentences meet the rules."""
+    settings, count = request.settings, request.outline.count or 1
+    least, most = settings.word_range
+    least = max(least, count * (settings.min_words or 0), len(request.outline.fixed))
+    least = max(least, round((settings.min_chars or 0) / _CHARACTERS_A_WORD))
+    limits = [most, settings.max_chars and max(round(settings.max_chars / _CHARACTERS_A_WORD), 1)]
+    limits += [settings.max_words and count * settings.max_words] * bool(request.outline.count)
+    most = min(filter(None, limits), default=None)
+    usual = count * _USUAL_WORDS
+    if least <= usual and (most or 2 * usual) >= 2 * usual and not settings.total_words:
+        return None
+    return (least if least > usual or most == least else 1), max(most or 0, least)

@@ -1,6 +1,7 @@
 """A request for a text, checked before any model is needed."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 from cgmh.errors import InputError
 from cgmh.factors.banned import Banned
@@ -96,6 +97,11 @@ class KeywordRequest(Request):
     def given(self) -> object:
         return self.typed
 
+    def as_write_request(self) -> "WriteRequest":
+        shared = {field.name: getattr(self.settings, field.name) for field in fields(WordSettings)}
+        own = {"keywords": self.typed, "min_words": self.min_words, "max_words": self.max_words}
+        return WriteRequest(self.prompt, WriteSettings(**shared | own))
+
 
 class WriteRequest(Request):
     """Its only hard rules are the user's own and, unless it is `free`, the number of sentences."""
@@ -111,4 +117,6 @@ class WriteRequest(Request):
         described = settings.regex is not None or "\n" in (settings.template or "").strip()
         self.free = settings.sentences == "any" or (described and settings.sentences is None)
         self.outline = Outline(settings.template, settings.sentences, self.free)
+        if settings.total_words and not (self.free or settings.sentences or settings.template):
+            self.outline.count = None
         check_clashes(settings, self.typed, self.outline, self.banned)

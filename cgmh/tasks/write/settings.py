@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from cgmh.errors import InputError
-from cgmh.factors.counting import Length
+from cgmh.errors import InputError, check_count
+from cgmh.factors.counting import MAX_WORDS, Length
 from cgmh.factors.regex import Characters, Regex, WordLength, checked_patterns, pattern_factors
 from cgmh.factors.sentences import Sentences
 from cgmh.factors.shape import Template
 from cgmh.files import is_text
-from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL
+from cgmh.lm.options import LARGE_MODEL, LARGEST_MODEL, MEDIUM_MODEL, QUALITIES
 from cgmh.tasks.settings import Settings, check_choice
 from cgmh.text.phrases import Keyword, alternatives, listed
 
@@ -20,6 +20,8 @@ _MAX_CHARACTERS = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class WordSettings(Settings):
+    models = MEDIUM_MODEL, LARGE_MODEL, LARGEST_MODEL
+
     inflect: bool = False
     ordered: bool = False
     ban: Sequence[Keyword] = ()
@@ -48,9 +50,11 @@ class KeywordSettings(WordSettings):
         check_choice("method", self.method, "guided", "paper")
         check_text("the prompt", self.prompt)
 
-    @property
-    def fast_model(self) -> str:
-        return MEDIUM_MODEL if self.prompt else SMALL_MODEL
+    def default_model(self, quality: str) -> str:
+        """The paper's method scores 100 sentences a step, and has no request to follow."""
+        if self.method == "paper" and not self.prompt:
+            return Settings.models[QUALITIES.index(quality)]
+        return super().default_model(quality)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,8 @@ class WriteSettings(WordSettings):
     regex: str | Sequence[str] | None = None
     sentences: int | Literal["any"] | None = None
     multiline: bool = False
+    final_stop: bool = True
+    total_words: int | Sequence[int] | None = None
     min_chars: int | None = None
     max_chars: int | None = None
     max_word_chars: int | None = None
@@ -74,6 +80,7 @@ class WriteSettings(WordSettings):
         object.__setattr__(self, "keywords", keywords)
         check_text("the template", self.template)
         object.__setattr__(self, "regex", checked_patterns(self.regex))
+        _check_total(self.total_words)
         Characters(1 if self.min_chars is None else self.min_chars, self.max_chars)
         for factor, value in (
             (Template, self.template),
@@ -84,12 +91,29 @@ class WriteSettings(WordSettings):
                 factor(value)  # type: ignore[arg-type]
 
     @property
-    def fast_model(self) -> str:
-        return MEDIUM_MODEL
+    def word_range(self) -> tuple[int, int | None]:
+        """The fewest and the most words that `total_words` allows."""
+        total = self.total_words
+        return (total[0], total[1]) if isinstance(total, Sequence) else (1, total)
+
+    def lacks_subject(self, request: object) -> bool:
+        return not (str(request or "").strip() or self.keywords or self.template)
 
     @property
     def patterns(self) -> list[Regex]:
         return pattern_factors(self.regex)
+
+
+def _check_total(total: object) -> None:
+    if total is None:
+        return
+    ends = total if isinstance(total, list | tuple) and len(total) == 2 else [total]
+    for end in ends:
+        check_count("total_words, or each end of its range,", end, 1, MAX_WORDS)
+    if ends[0] > ends[-1]:
+        raise InputError(
+            f"total_words runs from {ends[0]} down to {ends[-1]}; give the least first"
+        )
 
 
 def check_text(what: str, text: object) -> None:

@@ -2,96 +2,58 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 
 from cgmh.factors.automaton import Automaton, Constraint, Preference
 from cgmh.factors.counting import WordScore
 from cgmh.factors.factor import Factor
 from cgmh.lm.base import LanguageModel
-from cgmh.text.words import BROKEN_CHARACTER, SENTENCE_ENDS, Words, is_punctuation, split
+from cgmh.text.words import BROKEN_CHARACTER, SENTENCE_ENDS, is_punctuation
 
 _ODD_COST, _ODD_SPACE_COST = 8.0, 20.0
-_UNKNOWN_WORD_COST = 10.0
+_UNKNOWN_WORD_COST, _BONUS = 10.0, 0.3
 _ORDINARY = re.compile(r"[.,!?]|[$£€]?[^\W_]+(?:[-'’][^\W_]+|[.,:]\d+)*[%'’]?")
 _MARKS = {":": 2.0, ";": 2.0}
-USUAL_WORDS = 12
-_FRAGMENT_COST = 2.5
-_OPENING_WORDS, _OPENING_COST = 2, 2.5
-_COPIED_RUN, _COPY_COST = 4, 4.0
-_LIST_COST = 5.0
-_LONG_WORDS, _LONG_COST = 24, 1.0
+_USUAL_WORDS, _PACE_COST = (10, 24), 2.0
 
 
 class Pace(Preference):
-    """A `bonus` for each of a sentence's first 12 words, since a model's likeliest text is its
-    shortest. Each word that a sentence lacks of `least` costs, and so does each past 24.
+    """A cost on each word that a sentence lacks of 10, or has past 24.
+
+    With no request to answer, the likeliest sentence with a given word has little else.
     """
 
     name = "pace"
-
-    def __init__(self, bonus: float, least: int) -> None:
-        self._bonus, self._least = bonus, least
-        self.max_score = math.inf if bonus > 0 else 0.0
+    max_score = 0.0
 
     def symbol(self, item: str) -> str:
         return "stop" if item in SENTENCE_ENDS else "mark" if is_punctuation(item) else "word"
 
     def step(self, state: int, symbol: str) -> int:
-        return 0 if symbol == "stop" else state + (symbol == "word")
+        return 0 if symbol == "stop" else min(state + (symbol == "word"), _USUAL_WORDS[1])
 
     def gain(self, state: int, symbol: str) -> float:
-        if symbol == "word":
-            return self._bonus if state < USUAL_WORDS else -_LONG_COST * (state >= _LONG_WORDS)
-        return -_FRAGMENT_COST * max(self._least - state, 0) if symbol == "stop" else 0.0
+        if symbol == "stop":
+            return -_PACE_COST * max(_USUAL_WORDS[0] - state, 0)
+        return -_PACE_COST * (symbol == "word" and state == _USUAL_WORDS[1])
 
 
-class Placement(Preference):
-    """A model that has just read a list of keywords copies it out, or makes a subject of its first
-    word whether or not that can do anything. So a keyword costs where only a comma parts it from
-    another, and one of `late` costs among the first two words.
-    """
+class NoFinalStop(Automaton):
+    """A hard factor: the text does not end with a full stop, or with a mark that leads on."""
 
-    name = "placement"
-    max_score = 0.0
-    start = (0, "")  # the words so far, up to two, and what was last read
+    name = "final_stop"
+    reads = "characters"
+    start = False
 
-    def __init__(self, keywords: Iterable[str], late: Iterable[str]) -> None:
-        self._kinds = dict.fromkeys(keywords, "keyword") | dict.fromkeys(late, "late") | {",": ","}
+    def symbol(self, item: str) -> bool:
+        return item.isspace() or item in ".,;:-–—。"
 
-    def symbol(self, item: str) -> str:
-        return self._kinds.get(item, "")
+    def step(self, state: bool, symbol: bool) -> bool:
+        return symbol
 
-    def step(self, state: tuple[int, str], symbol: str) -> tuple[int, str]:
-        last = "" if symbol == "," and not state[1] else symbol
-        return min(state[0] + 1, _OPENING_WORDS), last
-
-    def gain(self, state: tuple[int, str], symbol: str) -> float:
-        early = symbol == "late" and state[0] < _OPENING_WORDS
-        listed = symbol in ("keyword", "late") and state[1] == ","
-        return -_OPENING_COST * early - _LIST_COST * listed
-
-
-class Originality(Preference):
-    """A cost on each run of four words that a worked example has."""
-
-    name = "originality"
-    max_score = 0.0
-    start = ()  # the last three words
-
-    def __init__(self, examples: Iterable[str]) -> None:
-        texts = [split(text.casefold()) for text in examples]
-        self._runs = {words[at : at + _COPIED_RUN] for words in texts for at in range(len(words))}
-
-    def symbol(self, item: str) -> str:
-        return item.casefold()
-
-    def step(self, state: Words, symbol: str) -> Words:
-        return (*state, symbol)[1 - _COPIED_RUN :]
-
-    def gain(self, state: Words, symbol: str) -> float:
-        run = (*state, symbol)
-        return -_COPY_COST * (len(run) == _COPIED_RUN and run in self._runs)
+    def accepts(self, state: bool) -> bool:
+        return not state
 
 
 class Plainness(Constraint):
@@ -136,9 +98,15 @@ def known_words(lm: LanguageModel) -> Factor:
 
 
 def variety(seed: int) -> Factor:
-    """A score of −1 to 1 nats for each word, so that each seed has a best sentence of its own."""
+    """For a model that takes no prompt: noise on each word, so that each seed has a best sentence
+    of its own, and a bonus, or that would be little but the keywords.
+    """
 
     def noise(word: str) -> float:
-        return blake2b(f"{seed} {word.lower()}".encode(), digest_size=1).digest()[0] / 127.5 - 1
+        return (
+            blake2b(f"{seed} {word.lower()}".encode(), digest_size=1).digest()[0] / 127.5
+            - 1
+            + _BONUS
+        )
 
     return WordScore(noise, name="variety")

@@ -1,104 +1,91 @@
-"""The wording and the examples of the prompts for writing to a request."""
+"""The wording and the examples of the prompts for writing. All were written for this project."""
 
-# Written for this project: a request, some words that the answer has, and the answer.
+KEYWORD_QUESTION = "Make a sentence with the words {}."
+KEYWORD_EXAMPLES = (
+    ("knife, slice, bread", "A woman slices the bread with a knife."),
+    ("cake, blow, candle", "The boy blows out the candles on his cake."),
+    (
+        "park, read, bench, newspaper, sit",
+        "An old man sits on a bench in the park reading a newspaper.",
+    ),
+    ("traffic, flight, missed", "We missed our flight because of the traffic."),
+    ("horse, fence, rider, jump", "The rider jumps over the fence on a horse."),
+    ("ceiling, ladder, paint, stand", "A man stands on a ladder and paints the ceiling."),
+    (
+        "front, violin, audience, play, stage",
+        "A girl plays the violin on stage in front of an audience.",
+    ),
+    ("well, carry, bucket", "A farmer carries a bucket from the well."),
+)
+"""The words are out of order and often bare, as users give them. With four examples or none, the
+model pads its sentences, and makes a subject of the first word.
+"""
+
+
+def question(request: str, words: str = "", template: str = "", shape: str = "") -> str:
+    lines = {"Request": request, "Words to use": words, "Fill in the blanks": template}
+    return "\n".join(f"{name}: {own}" for name, own in (lines | {"Form": shape}).items() if own)
+
+
+def shape(
+    sentences: int | None, words: tuple[int, int] | None = None, final_stop: bool = True
+) -> str:
+    """`words` are the fewest and the most in the whole text."""
+    asked = ["one sentence" if sentences == 1 else f"{sentences or 'a few'} sentences"]
+    if not final_stop:
+        asked = ["one line" if sentences == 1 else asked[0], "no full stop"]
+    if words:
+        least, most = words
+        asked.append(f"about {(least + most) // 2} words" if least > 1 else f"at most {most} words")
+    return ", ".join(asked)
+
+
 EXAMPLES = (
     (
-        "a tagline for a bicycle repair shop",
-        "",
-        "We get you back on the road before your coffee cools.",
+        question("a tagline for a bicycle repair shop", "Spokes", shape=shape(1, (1, 10))),
+        "Spokes gets you back on the road by lunchtime.",
     ),
     (
-        "Tell me about glaciers.",
-        "slowly, valleys",
+        question("Tell me about glaciers.", shape=shape(2, (30, 30))),
         "A glacier is a river of ice that moves slowly downhill under its own weight. "
         "Over thousands of years, it can carve deep valleys out of solid rock.",
     ),
     (
-        "a text message to a neighbour about a parcel",
-        "Friday",
-        "Hi, a parcel came for you on Friday, and you can pick it up any time this evening.",
-    ),
-    (
-        "a product description for a thermos flask",
-        "Nordika, 12 hours",
-        "The Nordika flask keeps your tea hot for 12 hours, wherever the day takes you.",
-    ),
-    (
-        "a very short story",
-        "",
-        "When the last ferry had gone, Ines sat down on the pier and counted her money. "
-        "An old fisherman noticed her and offered to row her across the bay. "
-        "By the time they reached the other side, they had become good friends.",
-    ),
-    (
-        "a headline about a new bridge",
-        "",
-        "New bridge opens after six years of work.",
-    ),
-    (
-        "a question for a job interview",
-        "mistake",
-        "What is the most useful thing that you have learned from a mistake?",
-    ),
-    (
-        "a sentence about an orchestra",
-        "",
-        "As the lights went down, the conductor raised her arms and the whole hall fell silent.",
+        question("a title for a talk on bees in winter", shape=shape(1, (1, 8), final_stop=False)),
+        "How bees keep warm all winter",
     ),
 )
-
-FILLED_TEMPLATES = (
-    (
-        "a history of a fishing port",
-        "___ harbour. ___ wrong. ___ 1854.",
-        "For most of its history, the town made a good living from its harbour. "
-        "Its merchants believed that the railway would never come, but they were wrong. "
-        "The first train pulled into the new station in the spring of 1854.",
-    ),
-    (
-        "a line for a cookery blog",
-        "When ___, _ _ kitchen ___.",
-        "When the bread is in the oven, the whole kitchen smells like a holiday.",
-    ),
+TEMPLATE_EXAMPLE = (
+    question("a history of a port", "", "___ harbour. ___ wrong. ___ 1854.", shape(3)),
+    "For most of its history, the town made a good living from its harbour. "
+    "Its merchants believed that the railway would never come, but they were wrong. "
+    "The first train pulled into the new station in the spring of 1854.",
 )
-"""Shown too, if the request has a template."""
-
-SUBJECTS = (
-    "a journey",
-    "a small town",
-    "the sea",
-    "an old friend",
-    "a family dinner",
-    "a discovery",
-    "the first day of school",
-    "a forest",
-    "a long winter",
-    "a museum",
-    "a farm",
-    "a city at night",
-)
-"""For a request that gives the model nothing to write about."""
 
 ANY_TEXT = "a passage from a book"
+SUBJECTS = """
+    airports ants archaeology astronauts bakeries ballet beaches birthdays bridges camels camping
+    castles caves chess childhood circuses clocks coffee comets cooking crocodiles deserts doctors
+    dolphins earthquakes elections elephants farming festivals films firefighters fishing football
+    forests fossils friendship gardening grandparents harvests holidays horses hospitals islands
+    jazz journalists kites languages letters libraries lighthouses maps markets money mountains
+    museums neighbours oceans orchestras owls painting penguins photography picnics pirates poetry
+    pottery pyramids radio rain recycling restaurants rivers robots running sailing schools
+    sculpture shopping sleep snow spiders submarines swimming tailors tea telescopes tennis
+    theatres thunderstorms tigers toys trains twins universities villages volcanoes weddings whales
+    windmills wolves yoga
+""".split()  # noqa: SIM905
+"""For a request that gives the model nothing to write about."""
 
 
 def about(subject: str) -> str:
     return f"a passage about {subject}"
 
 
-def question(request: str, words: str, template: str, sentences: int, length: int | None) -> str:
-    """`length` is the usual number of words in a sentence, if one is asked for."""
-    size = "one sentence" if sentences == 1 else f"{sentences} sentences"
-    if length is not None:
-        size += f", about {length * sentences} words"
-    uses = f"Words to use: {words}\n" if words else ""
-    uses += f"Fill in the blanks: {template}\n" if template else ""
-    return f"Request: {request}\n{uses}Length: {size}\nText:"
-
-
-def instruction(request: str, words: str, template: str, subject: str) -> str:
-    """For a model that is asked directly. The subject stands in for a request that says nothing."""
-    lines = [request or ("Write a text." if words or template else f"Write about {subject}.")]
+def instruction(request: str, words: str, template: str, length: tuple[int, int] | None) -> str:
+    """For free text, which the model is asked for directly."""
+    lines = [request or "Write a text."]
     lines += [f"Use these words: {words}"] * bool(words)
     lines += [f"Fill in the blanks, and give only the finished text:\n{template}"] * bool(template)
+    lines += [f"Length: {shape(None, length).partition(', ')[2]}"] * bool(length)
     return "\n\n".join(lines)
