@@ -15,11 +15,14 @@ import pytest
 import cgmh
 from cgmh.cli.main import main
 from cgmh.lm.load import resolve_lm
+from cgmh.lm.options import IN_8_BITS
+from cgmh.lm.transformers import load as hub_models
 from cgmh.text.words import split
 
 ROOT = Path(__file__).parent.parent
 TINY = ROOT / "models" / "tiny.arpa"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LARGE = "CGMH_TEST_LARGE" in os.environ
 
 
 def pytest_collection_finish():
@@ -96,9 +99,29 @@ def _compile_quickly(request, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", str(not long_run))  # for subprocesses
 
 
+@pytest.fixture(autouse=True)
+def _small_models_only(monkeypatch):
+    """Only a test marked `large` may load a large default, and only under scripts/test-large."""
+
+    def small(name, options):
+        assert name not in IN_8_BITS or LARGE, "mark the test `large`, or give it a small model"
+        return load_pretrained(name, options)
+
+    load_pretrained = hub_models.load_pretrained
+    monkeypatch.setattr(hub_models, "load_pretrained", small)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("large") and not LARGE:
+        pytest.skip("run scripts/test-large")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_disk_cache(tmp_path_factory):
     """One for all the workers, so that each model's classes are made once."""
+    if LARGE:  # whose converted weights are worth keeping
+        yield
+        return
     own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
         shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own

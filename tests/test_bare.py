@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import safetensors.torch
 import transformers
-from conftest import byte_tokenizer
+from conftest import CHAT_MODEL, byte_tokenizer
 from test_causal import by_transformers
 
 import cgmh
 from cgmh.lm.disk_cache import SHIPPED
-from cgmh.lm.options import MEDIUM_MODEL, SMALL_MODEL
+from cgmh.lm.options import SMALL_MODEL
 from cgmh.lm.subword.vocabulary import Vocabulary
 from cgmh.lm.transformers import bare, tokens
 from cgmh.lm.transformers.bare_tokenizer import BareTokenizer, agree, settings_of
@@ -148,14 +148,14 @@ def test_a_hook_on_your_own_model_is_still_called(transformer_folder):
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize("name", [SMALL_MODEL, MEDIUM_MODEL])
-def test_a_default_model_s_bigram_is_shipped(name):
-    """If this fails, run scripts/ship-bigrams."""
+@pytest.mark.parametrize("name", [SMALL_MODEL, CHAT_MODEL])
+def test_models_with_the_default_tokenizer_share_the_shipped_bigram(name):
+    """If this fails, run scripts/ship-bigram."""
     lm = cgmh.load_lm(name, device="cpu")
     units, before = lm.subwords(), lm.backend.network.tokens_forwarded
     classes, shares, table = units.bigram(())
     assert lm.backend.network.tokens_forwarded == before
-    assert any(lm.revision in str(np.load(path)["key"]) for path in SHIPPED.iterdir())
+    assert [np.load(path)["key"] for path in SHIPPED.iterdir()] == [units.tokenizer_key]
     np.testing.assert_allclose(table.sum(1), 1, atol=1e-5)
     the, of = (units.encode([("a", word)])[0][1] for word in ("the", "of"))
     assert table[classes[of], classes[the]] * shares[the] > 0.1

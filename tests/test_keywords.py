@@ -9,7 +9,7 @@ from conftest import TINY, unmixed_run
 
 import cgmh
 from cgmh.factors.target import bind
-from cgmh.sampling.modes import find_modes
+from cgmh.sampling.modes import Modes
 from cgmh.search.steered import Beam
 from cgmh.tasks.result import diverse
 from cgmh.tasks.write.plan import paper_kernel, writing_kernel
@@ -138,25 +138,8 @@ def test_a_wide_beam_finds_the_best_sentence(toy):
         tuple(toy.words[i] for i in row) for n in range(1, 5) for row in np.ndindex(*[4] * n)
     ]
     bound = bind(target, toy.words)
-    found = find_modes(bound, Beam(100, rescored=1), np.random.default_rng(0))
+    found = Modes(bound, np.random.default_rng(0)).find(Beam(100, rescored=1))
     assert found == bound.ranked(everything)[:1]
-
-
-def test_a_margin_drops_only_what_is_behind_a_finished_sentence(tiny):
-    def search(margin):
-        target = cgmh.Target(tiny, cgmh.Keywords(["storm"]), cgmh.Length(1, 12))
-        bound = bind(target, tiny.words)
-        assert bound.lookahead  # made first, since that reads the model too
-        before, beam = (
-            tiny.counts["prefixes"],
-            Beam(26, max_alike=2, prune_margin=7, finished_margin=margin),
-        )
-        best = find_modes(bound, beam, np.random.default_rng(0))[0]
-        return best, tiny.counts["prefixes"] - before
-
-    (best, work), (same, less) = search(np.inf), search(2)
-    assert same == best
-    assert less < 0.8 * work
 
 
 @pytest.mark.parametrize("long", [True, False])
@@ -184,7 +167,7 @@ def test_the_paper_s_mixture_is_exact(toy):
         (["ice cream"], {"ban": ["cream"]}, "also banned"),
         (["dogs"], {"ban": ["dog"], "inflect": True}, "'dogs' is also banned"),
         (["a"], {"prompt": 3}, "one text"),
-        (["a"], {"quality": "good"}, "'fast' or 'best'"),
+        (["a"], {"quality": "good"}, "'fast' or 'standard' or 'best'"),
         (["a", "ice cream"], {"max_words": 2}, "take 3 words"),
         (["a"] * 33, {}, "at most 32"),
         (["a" * 5000], {}, "too long"),

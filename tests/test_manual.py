@@ -46,13 +46,22 @@ def blocks(page, language):
     return [token for token in tokens if token.type == "fence" and token.info == language]
 
 
-def check_python(page, capsys):
+def is_large(code):
+    """Whether it has a writing job load its default model."""
+    writes = re.search(r"cgmh(\.write\(|\.keywords_to_sentence\(| write | keywords )", code)
+    return bool(writes) and not re.search(r"lm=|quality=|--lm|--quality", code)
+
+
+def check_python(page, capsys, large=False):
     """Each block prints the `text` block that follows it, or nothing if none does."""
     shown = {block.map[0]: block.content for block in blocks(page, "text")}
     names = {"__name__": "__main__"}
     flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
     for block in blocks(page, "python"):
         first, end = block.map
+        if is_large(block.content) != large:
+            shown.pop(end + 1, "")
+            continue
         exec(compile("\n" * (first + 1) + block.content, page, "exec"), names)
         printed, expected = capsys.readouterr().out, shown.pop(end + 1, "")
         same = doctest.OutputChecker().check_output(expected, printed, flags)
@@ -87,11 +96,27 @@ def test_a_page_s_python_prints_what_it_shows(page, tmp_path, monkeypatch, capsy
     check_python(page, capsys)
 
 
+@pytest.mark.large
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if any(is_large(own.content) for own in blocks(page, "python"))],
+    ids=lambda page: page.stem,
+)
+def test_a_page_s_python_under_the_default_writing_model(page, capsys):
+    check_python(page, capsys, large=True)
+
+
 ANSWERS = [row[:2] for page in PAGES for row in table_rows(page, "| command | prints |")]
 
 
 @pytest.mark.pretrained
-@pytest.mark.parametrize(("line", "shown"), ANSWERS, ids=[line[6:46] for line, _ in ANSWERS])
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        pytest.param(line, shown, id=line[6:46], marks=[pytest.mark.large] * is_large(line))
+        for line, shown in ANSWERS
+    ],
+)
 def test_a_command_in_a_table_prints_what_it_shows(line, shown, command):
     assert command(*shlex.split(line.strip("`"))[1:])[:2] == (0, f"{shown}\n")
 
@@ -179,7 +204,7 @@ def test_a_page_s_commands_run(page, command, tiny_models, own_cluster, monkeypa
         arguments = shlex.split(re.sub(r"\$\(cat \S+\)", f"{SOURCE} " * 5, line), comments=True)
         job, options = arguments[0], vars(parsed(arguments))
         if job in ("write", "keywords") and options["steps"] is None:
-            arguments += ["--steps", "4"]  # as under the default model; an n-gram model takes 200
+            arguments += ["--steps", "4"]  # an n-gram model takes 200
         if "seed" in options and options["seed"] is None:
             arguments += ["--seed", "0"]
         if "--input" in arguments:

@@ -14,7 +14,6 @@ from conftest import ROOT, TINY
 import cgmh
 from cgmh.lm import load
 from cgmh.lm.options import MEDIUM_MODEL, LoadOptions
-from cgmh.tasks import settings
 
 STORED = ROOT / "tests" / "data" / "79bf308"
 RUNS = json.loads((STORED / "runs.json").read_text("utf-8"))
@@ -60,16 +59,25 @@ def test_a_run_goes_on(name, model, prompt, request):
     assert longer.log_density[:, -1] == pytest.approx(scores, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "name", ["correct.nc", pytest.param("keywords.nc", marks=pytest.mark.pretrained)]
-)
-def test_a_job_s_run_goes_on(name, command):
+def test_a_job_s_run_goes_on(command):
     Path("models").symlink_to(TINY.parent)
+    name = "correct.nc"
     status, out, err = command("resume", STORED / name, "--steps", "1", "--save-run", "longer.nc")
     assert (status, err) == (0, "")
     assert {"storm", "town"} <= {*out.replace(".", " ").split()}
     assert_begins_with(longer := cgmh.load_run("longer.nc"), name)
     assert longer.log_density.shape[1] == RUNS[name]["settings"]["steps"] + 1
+
+
+@pytest.mark.pretrained
+def test_a_run_of_a_job_whose_target_has_changed_keeps_its_draws(command):
+    name = "keywords.nc"
+    status, out, err = command("resume", STORED / name, "--steps", "1", "--save-run", "longer.nc")
+    assert (status, err.count("\n"), "start again from their last texts" in err) == (0, 1, True)
+    assert {"storm", "town"} <= {*out.replace(".", " ").split()}
+    assert_begins_with((longer := cgmh.load_run("longer.nc")).earlier, name)
+    assert longer.starts == [chain[-1] for chain in longer.earlier.texts()]
+    assert longer.log_density.shape[1] == 1
 
 
 @pytest.mark.pretrained
@@ -139,8 +147,7 @@ def test_a_file_job_on_rows_that_repeat_a_name_goes_on(command):
 
 @pytest.mark.pretrained
 def test_a_file_job_goes_on_under_its_own_model(pretrained, command, monkeypatch):
-    """Even once the default is another. Its journal has only the commit, which the cache knows."""
-    monkeypatch.setattr(settings, "SMALL_MODEL", "./a-later-default")
+    """Though the default is now another. Its journal has only the commit, which the cache knows."""
     monkeypatch.setattr(load, "_kept", {})
     shutil.copytree(STORED / "file-job", ".", dirs_exist_ok=True)
     begun = Path("out.csv").read_bytes()

@@ -6,8 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import TINY, unmixed_run
-from test_write import check
+from conftest import TINY
 
 import cgmh
 from cgmh.lm.transformers import token_tree
@@ -47,16 +46,21 @@ def test_an_edit_ends_in_time_and_says_so(job, limit, slow, offline):
 
 def test_sample_mode_fails_in_time(slow):
     rules = {"keywords": ["cab", "bad"], "min_words": 8, "max_words": 10}
-    assert unmixed_run(cgmh.write, **rules, lm=slow, time_limit=3.5, seed=0).timed_out
+    with pytest.raises(cgmh.InputError, match="raise time_limit"):
+        cgmh.write(**rules, mode="sample", lm=slow, time_limit=3.5, seed=0)
     assert time.monotonic() <= 3.5 + 2
 
 
-def test_a_text_is_finished_in_time_and_meets_its_rules(slow):
-    rules = {"keywords": ["cab", "bad"], "min_words": 8, "max_words": 10}
-    result = cgmh.write(**rules, lm=slow, time_limit=3.5, seed=0)
-    assert time.monotonic() <= 3.5 + 2  # its answer is scored under two prompts
-    words = split(result.text.lower())
-    assert ({"cab", "bad"} <= {*words}, 8 <= count_words(words) <= 10) == (True, True)
+def test_a_text_that_was_hurried_meets_its_rules_and_says_so(slow):
+    rules = {"keywords": ["cab"], "max_chars": 12}
+    whole = cgmh.write(**rules, n=5, lm=slow.with_fresh_cache(), time_limit=1000, seed=0)
+    assert (len(whole.sentences), whole.warnings) == (5, ())
+    began = time.monotonic()
+    result = cgmh.write(**rules, n=5, lm=slow, time_limit=began / 2, seed=0)
+    assert time.monotonic() - began <= began / 2 + 2
+    assert len(result.sentences) < 5 or result.sentences != whole.sentences
+    for sentence in result.sentences:
+        assert ("cab" in split(sentence.text.lower()), len(sentence.text) <= 12) == (True, True)
     assert result.warnings == (CUT_SHORT,)
     assert CUT_SHORT in result._repr_html_()
 
@@ -64,14 +68,17 @@ def test_a_text_is_finished_in_time_and_meets_its_rules(slow):
 @pytest.mark.parametrize(
     "rules",
     [
+        {"keywords": ["cab", "bad"], "min_words": 8, "max_words": 10},
         {"sentences": 3, "regex": "[a-dA-D .]*"},
         {"min_chars": 40, "max_chars": 40},
         {"template": "A ___ be ___.", "min_chars": 30},
     ],
 )
-def test_any_rule_is_met_without_the_model_when_time_is_up(rules, slow):
-    check(cgmh.write(**rules, lm=slow, time_limit=0.5, seed=0).text, **rules)
-    assert time.monotonic() <= 4  # two prompts are read, and the answer scored under each
+@pytest.mark.parametrize("limit", [0.5, 7.5])
+def test_no_text_is_finished_without_the_model(rules, limit, slow):
+    with pytest.raises(cgmh.InputError, match="ended before any text did; raise time_limit"):
+        cgmh.write(**rules, lm=slow, time_limit=limit, seed=0)
+    assert time.monotonic() <= limit + 1
 
 
 def test_a_limit_that_is_not_reached_changes_nothing(tiny):

@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 
 import pytest
-from conftest import TINY, unmixed_run
+from conftest import ROOT, TINY, byte_tokenizer, unmixed_run
 
 import cgmh
 from cgmh.factors import target as targets
 from cgmh.lm import load
-from cgmh.lm.options import LARGE_MODEL, MEDIUM_MODEL, SMALL_MODEL
-from cgmh.text.english.writing_prompts import EXAMPLES
+from cgmh.lm.options import LARGE_MODEL, LARGEST_MODEL, MEDIUM_MODEL, SMALL_MODEL
+from cgmh.text.english.writing_prompts import EXAMPLES, KEYWORD_EXAMPLES
 from cgmh.text.words import split
 
 QUICK = {"steps": 1, "chains": 1, "seed": 0}
@@ -166,8 +166,15 @@ def test_with_inflect_a_ban_covers_the_forms(kenlm):
         ({"factors": [len]}, "not a factor"),
         ({"factors": cgmh.Length()}, "a list of factors"),
         ({"prompt": "a" * 20_000}, "at most 10,000"),
+        ({"total_words": (9, 3)}, "from 9 down to 3"),
+        ({"total_words": "many"}, "total_words, or each end of its range, must be"),
+        ({"total_words": (1, 201)}, "from 1 to 200"),
+        ({"total_words": 2, "keywords": [*"abc"]}, "take 3 words, and total_words allows 2"),
+        ({"total_words": 5, "sentences": 2, "min_words": 3}, "take 6 words, and total_words"),
+        ({"total_words": (9, 9), "sentences": 2, "max_words": 4}, "max_words allows 8"),
+        ({"total_words": (30, 40), "max_chars": 20}, "total_words need 59"),
     ],
-    ids=range(21),
+    ids=range(28),
 )
 def test_a_clash_is_named_before_a_model_is_read(rules, message):
     with pytest.raises(cgmh.InputError, match=message):
@@ -215,12 +222,83 @@ def test_an_n_gram_model_says_that_it_ignores_the_prompt(kenlm):
         cgmh.write("a slogan", lm=kenlm, **QUICK)
 
 
-def test_copying_a_worked_example_costs(transformer_folder):
-    target = cgmh.write("a tag", max_words=2, lm=transformer_folder, **QUICK).target
-    copied = EXAMPLES[0][-1]
-    assert copied in target.lm.prompt
-    assert target.explain(copied)["originality"] < -20
-    assert target.explain(" ".join(reversed(copied.split())))["originality"] == 0
+@pytest.fixture(scope="module")
+def chat(make_transformer):
+    template = "{% for m in messages %}<{{ m.role }}>{{ m.content }}\n{% endfor %}<assistant>"
+    return cgmh.load_lm(make_transformer(tokenizer=byte_tokenizer(chat_template=template)))
+
+
+def test_a_chat_model_gets_messages_and_any_other_gets_text(chat, transformer_folder):
+    request = {"keywords": ["cab"], "max_words": 2, **QUICK}
+    *examples, asked = cgmh.write("a tag", lm=chat, **request).target.lm.prompt
+    assert [own["content"] for own in examples] == [turn for pair in EXAMPLES for turn in pair]
+    assert [own["role"] for own in (*examples[-2:], asked)] == ["user", "assistant", "user"]
+    text = cgmh.write("a tag", lm=transformer_folder, **request).target.lm.prompt
+    assert all(part in asked["content"] for part in ("a tag", "cab", "at most 2 words"))
+    assert all(turn in text for turn in (*EXAMPLES[0], asked["content"]))
+
+
+def test_requests_share_the_reading_of_the_examples(chat):
+    def tokens_read(request):
+        before = chat.backend.network.tokens_forwarded
+        cgmh.write(request, regex=r"A\.", sentences=1, lm=chat, seed=0)
+        return chat.backend.network.tokens_forwarded - before
+
+    chat.subwords().bigram(())
+    tokens_read("one")
+    assert tokens_read("two") < len(EXAMPLES[1][1])
+
+
+def test_the_manual_s_examples_are_in_no_prompt():
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    manual += (ROOT / "README.md").read_text("utf-8")
+    assert [text for _, text in (*EXAMPLES, *KEYWORD_EXAMPLES) if text in manual] == []
+
+
+@pytest.mark.parametrize("total", [(18, 22), [20, 20], 7])
+def test_total_words_are_shared_among_sentences(total, kenlm):
+    least, most = (1, total) if total == 7 else total
+    text = cgmh.write(total_words=total, max_words=7, lm=kenlm, **QUICK).text
+    assert least <= len(words_of(text)) <= most
+    check(text, sentences=len(re.findall(r"[.!?](?: |$)", text)), max_words=7)
+
+
+@pytest.mark.parametrize("rules", [{"sentences": 2}, {"sentences": "any"}, {"regex": "The .*"}])
+def test_total_words_hold_beside_other_shapes(rules, kenlm):
+    text = cgmh.write(**rules, total_words=(11, 12), lm=kenlm, **QUICK).text
+    assert len(words_of(text)) in (11, 12)
+
+
+@pytest.mark.parametrize("rules", [{}, {"sentences": 2}, {"regex": "The .*"}])
+def test_a_headline_has_no_final_stop(rules, kenlm):
+    result = cgmh.write(**rules, final_stop=False, keywords=["storm"], n=3, lm=kenlm, **QUICK)
+    assert [bool(re.fullmatch(r"[A-Z].*[\w!?]", own.text)) for own in result.sentences] == [1] * 3
+
+
+@pytest.mark.parametrize("total", ["9-10", "9 – 10", "9 to 10", "[9, 10]", [9, 10], [9.0, 10.0]])
+def test_a_row_gives_a_range_as_people_write_one(total, kenlm):
+    request = {"total_words": total, "final stop": "no"}
+    (row,) = cgmh.run_batch("write", [request], lm=kenlm, **QUICK)
+    assert (len(words_of(row["text"])) in (9, 10), row["text"][-1] != ".") == (True, True)
+
+
+def test_several_answers_open_differently(kenlm):
+    result = cgmh.write(keywords=["storm"], n=5, lm=kenlm, seed=0, steps=20)
+    assert len({tuple(words_of(own.text.lower())[:2]) for own in result.sentences}) == 5
+
+
+def test_answers_part_where_a_template_first_lets_them(kenlm):
+    result = cgmh.write(template="The old dog ran to the ___.", n=4, lm=kenlm, **QUICK)
+    assert len({words_of(own.text)[6] for own in result.sentences}) == 4
+
+
+def test_rows_without_a_subject_each_get_their_own(chat):
+    rule = {"regex": r"A\.", "sentences": 1}
+    rows = [rule, rule, rule | {"prompt": "a tag"}, rule | {"seed": 7}, rule]
+    seeds = [row["seed"] for row in cgmh.run_batch("write", rows, lm=chat, seed=40)]
+    assert seeds == [41, 42, 40, 7, 45]
+    asked = [cgmh.write(**rule, lm=chat, seed=seed).target.lm.prompt[-1] for seed in (41, 42, 45)]
+    assert len({own["content"] for own in asked}) == 3
 
 
 def test_a_model_of_bytes_writes_whole_characters(transformer_folder):
@@ -240,10 +318,13 @@ def test_a_time_limit_still_gives_a_text(kenlm):
 @pytest.mark.parametrize(
     ("call", "loaded"),
     [
-        (lambda: cgmh.write(), (MEDIUM_MODEL, None)),
-        (lambda: cgmh.keywords_to_sentence(["a"]), (SMALL_MODEL, None)),
-        (lambda: cgmh.keywords_to_sentence(["a"], prompt="an ad"), (MEDIUM_MODEL, None)),
-        (lambda: cgmh.write(quality="best", dtype="float16"), (LARGE_MODEL, "float16")),
+        (lambda: cgmh.write(device="cpu"), (LARGE_MODEL, "int8")),
+        (lambda: cgmh.keywords_to_sentence(["a"], device="cpu"), (LARGE_MODEL, "int8")),
+        (lambda: cgmh.keywords_to_sentence(["a"], quality="fast"), (MEDIUM_MODEL, None)),
+        (lambda: cgmh.keywords_to_sentence(["a"], method="paper"), (SMALL_MODEL, None)),
+        (lambda: cgmh.write(quality="best", device="cpu"), (LARGEST_MODEL, "int8")),
+        (lambda: cgmh.write(quality="best", dtype="float16"), (LARGEST_MODEL, "float16")),
+        (lambda: cgmh.correct("A b."), (SMALL_MODEL, None)),
         (lambda: cgmh.correct("A b.", quality="best", device="cpu"), (LARGE_MODEL, "int8")),
         (
             lambda: next(cgmh.run_batch("summarize", ["A"], quality="best", device="cpu")),
@@ -279,6 +360,12 @@ def test_the_command(command, tiny):
     result = cgmh.write(**own, n=2, lm=tiny, **QUICK)
     assert (status, out.splitlines()) == (0, [sentence.text for sentence in result.sentences])
     assert cgmh.load_run("run.nc").texts() == result.run.texts()
+
+
+def test_the_command_takes_a_range_and_leaves_the_stop_out(command):
+    status, out, _ = command("write", "--total-words", "9-10", "--no-final-stop", *FLAGS)
+    assert (status, len(words_of(out)) in (9, 10), out.endswith(".\n")) == (0, True, False)
+    assert "not '9-'" in command("write", "--total-words", "9-", *FLAGS)[2]
 
 
 def test_rows_need_no_prompt_and_an_output_can_be_asked_again(command):

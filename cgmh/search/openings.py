@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.special import log_softmax
@@ -34,7 +35,7 @@ class Openings(StochasticBeam):
             return []
         scores = np.where(allowed, scores, -np.inf)[going]
         scores[scores < scores.max(1, keepdims=True) - _MARGIN] = -np.inf
-        drawn = super().select([beams[at] for at in np.flatnonzero(going)], log_softmax(scores, 1))
+        drawn = super().select([*compress(beams, going)], log_softmax(scores, 1))
         nodes = {beam: node for beam in drawn if (node := tree.guide.node(beam.tokens))}
         least = max((node.score for node in nodes.values()), default=0.0) - _MARGIN
         nodes = {beam: node for beam, node in nodes.items() if node.score > least}

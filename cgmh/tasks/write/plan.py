@@ -63,7 +63,7 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
 
     hurry = deadline - (1 - _SEARCH_SHARE) * (settings.time_limit or 0)
     if settings.mode == "sample":
-        return _sampling_plan(bound, settings, rng, hurry)
+        return _sampling_plan(bound, settings, rng, hurry, deadline)
     beam = _DRAFT
     if getattr(settings, "sentences", None) == "any":
         # A long text's likeliest form is next to empty, so it is judged by its score a token.
@@ -82,18 +82,18 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
 
 
 def _sampling_plan(
-    bound: BoundTarget, settings: Settings, rng: np.random.Generator, deadline: float
+    bound: BoundTarget, settings: Settings, rng: np.random.Generator, hurry: float, deadline: float
 ) -> Plan:
     wanted = max(settings.n, (settings.steps or 0) * (settings.chains or 1))
-    if starts := rejection_pilot(bound, rng, wanted, deadline):
+    if starts := rejection_pilot(bound, rng, wanted, hurry):
         return Plan(bound, Rejection(), starts, chains=1)
-    adapt(bound, rng, _PILOT, deadline)
+    adapt(bound, rng, _PILOT, hurry)
     chains = settings.chains or (4 if bound.lm.slow else 8)
-    if not is_past(deadline):
-        with suppress(InputError, OutOfTime), interrupting(deadline):  # the search is surer
+    if not is_past(hurry):
+        with suppress(InputError, OutOfTime), interrupting(hurry):  # the search is surer
             starts = find_starts(bound, rng, chains)
     conclusive = len(starts) == chains
-    starts = starts or Modes(bound, rng, deadline, deadline).find(_DRAFT)
+    starts = starts or Modes(bound, rng, hurry, deadline).find(_DRAFT)
     return Plan(bound, default_kernel(bound.lm), starts, chains, conclusive=conclusive)
 
 

@@ -37,7 +37,8 @@ def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
 
     examples: Sequence[tuple[str, str]]
     shape = wording.shape(request.outline.count, length, settings.final_stop)
-    if words and not (asked or template) and shape == wording.shape(1):
+    plain = request.outline.count == 1 and settings.final_stop and (length or [1])[0] == 1
+    if words and plain and not (asked or template):
         ask = wording.KEYWORD_QUESTION.format
         examples, question = (
             [(ask(own), text) for own, text in wording.KEYWORD_EXAMPLES],

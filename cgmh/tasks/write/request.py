@@ -17,7 +17,6 @@ from cgmh.text.words import count_words, split
 
 MAX_KEYWORDS = 32
 _MAX_CHARACTERS = 2000
-_REPEAT_COST = 3.0
 _USUAL_WORDS = (4, 24)
 _WORDS_AMONG_NAMES = 3
 
@@ -46,9 +45,9 @@ class Request:
             )
         self.needed = sum(min(count_words(split(option)) for option in own) for own in typed)
 
-    def keywords(self) -> Keywords:
+    def keywords(self, repeat_cost: float = 0.0) -> Keywords:
         ordered, inflect = self.settings.ordered, self.settings.inflect
-        return Keywords(self.typed, ordered=ordered, inflect=inflect, repeat_cost=_REPEAT_COST)
+        return Keywords(self.typed, ordered=ordered, inflect=inflect, repeat_cost=repeat_cost)
 
     @property
     def given(self) -> object:
@@ -99,8 +98,8 @@ class KeywordRequest(Request):
 
     def as_write_request(self) -> "WriteRequest":
         shared = {field.name: getattr(self.settings, field.name) for field in fields(WordSettings)}
-        own = {"keywords": self.typed, "min_words": self.min_words, "max_words": self.max_words}
-        return WriteRequest(self.prompt, WriteSettings(**shared | own))
+        shared |= {"keywords": self.typed, "min_words": self.min_words, "max_words": self.max_words}
+        return WriteRequest(self.prompt, WriteSettings(**shared))
 
 
 class WriteRequest(Request):

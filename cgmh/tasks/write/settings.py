@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from cgmh.errors import InputError, check_count
 from cgmh.factors.counting import MAX_WORDS, Length
@@ -104,7 +104,7 @@ class WriteSettings(WordSettings):
         return pattern_factors(self.regex)
 
 
-def _check_total(total: object) -> None:
+def _check_total(total: Any) -> None:
     if total is None:
         return
     ends = total if isinstance(total, list | tuple) and len(total) == 2 else [total]

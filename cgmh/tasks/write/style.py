@@ -57,7 +57,9 @@ class NoFinalStop(Automaton):
 
 
 class Plainness(Constraint):
-    """Against markup, addresses, heaps of marks and odd spaces, which would fill any length."""
+    """Against quotation marks, which a chat model puts around its answer, and against markup,
+    addresses and odd spaces, which would fill any length.
+    """
 
     max_score = 0.0
 

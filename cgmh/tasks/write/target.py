@@ -17,6 +17,7 @@ from cgmh.tasks.write.request import KeywordRequest, WriteRequest
 from cgmh.text.lexicon import MAX_LENGTH
 from cgmh.text.words import SENTENCE_ENDS, count_words, split
 
+_REPEAT_COST = 3.0
 _PAPER_ADDED_WORDS = 5
 _MISSING_WORD_COST = 5.0
 _LONG_REPETITION_WEIGHT = 0.2
@@ -26,7 +27,7 @@ _ROOM_A_SENTENCE = 48  # words and marks, if nothing limits them
 def keyword_target(request: KeywordRequest, lm: LanguageModel) -> BoundTarget:
     """For the paper's method, and for an n-gram model, whose corpus may have no stops."""
     settings = request.settings
-    factors: list[Factor] = [request.keywords(), *[request.banned] * bool(settings.ban)]
+    factors: list[Factor] = [request.keywords(_REPEAT_COST), *[request.banned] * bool(settings.ban)]
     if not lm.open_vocabulary:
         factors.append(style.known_words(lm))
     if settings.method == "paper":
@@ -112,9 +113,8 @@ def _style(request: WriteRequest, lm: LanguageModel) -> list[Factor]:
         return factors + [Repetition(weight=_LONG_REPETITION_WEIGHT)] * (
             settings.sentences == "any"
         )
-    factors.append(Repetition())
-    if not request.prompt and request.outline.count != 1:
-        factors.append(style.Pace())
+    if request.outline.count != 1:
+        factors += [Repetition(), *[style.Pace()] * (not request.prompt)]
     if lm.open_vocabulary:
         typed = (option for options in request.typed for option in options)
         factors.append(style.Plainness({*split(" ".join([*typed, settings.template or ""]))}))

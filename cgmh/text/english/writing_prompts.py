@@ -55,6 +55,7 @@ EXAMPLES = (
         "How bees keep warm all winter",
     ),
 )
+"""Without them, an answer may open with "Here's a slogan"."""
 TEMPLATE_EXAMPLE = (
     question("a history of a port", "", "___ harbour. ___ wrong. ___ 1854.", shape(3)),
     "For most of its history, the town made a good living from its harbour. "
