@@ -1,6 +1,6 @@
 """Keywords to sentence on CommonGen.
 
-    python benchmarks/keywords.py DATA_FOLDER [--rows 200] [--quality best] [--output FILE]
+    python benchmarks/keywords.py DATA_FOLDER [--rows 100] [--quality best] [--output FILE]
 
 Needs the `benchmarks` extra. docs/quality.md describes the data and the columns.
 """
@@ -9,7 +9,7 @@ import argparse
 import json
 import time
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 import measures
 from experiment import json_rows, print_table
@@ -23,9 +23,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
-    parser.add_argument("--quality", default="fast")
+    parser.add_argument("--quality", default="standard")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--output", type=Path, help="for the sentences, as sense.py reads them")
     options = parser.parse_args()
@@ -37,11 +37,9 @@ def main() -> None:
     for row in tqdm(rows, disable=None):
         began = time.perf_counter()
         result = cgmh.keywords_to_sentence(row["keywords"], **shared)
-        seconds, better = time.perf_counter() - began, result.text not in result.run.starts
-        answers.append({"text": result.text, "seconds": seconds, "better": better})
+        answers.append({"text": result.text, "seconds": time.perf_counter() - began})
 
     figures = measures.keywords(rows, [answer["text"] for answer in answers]) | {
-        "% better than the start": 100 * mean(answer["better"] for answer in answers),
         "median s": median(answer["seconds"] for answer in answers),
         "peak GB": measures.peak_gigabytes(),
     }

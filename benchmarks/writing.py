@@ -76,17 +76,18 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
     parser.add_argument("--seed", type=int, default=0, help="of the first row; each has the next")
+    parser.add_argument("--quality", default="standard")
     parser.add_argument("--output", type=Path)
     options = parser.parse_args()
     rows = json_rows(options.data / "write-collie-dev.jsonl")[options.skip :][: options.rows]
 
-    cgmh.write(seed=0, progress=False)  # loads the model
+    cgmh.write(seed=0, quality=options.quality, progress=False)  # loads the model
     answers = []
     for seed, row in enumerate(tqdm(rows, disable=None), options.seed):
         rules = {name: value for name, value in row.items() if name not in ("kind", "gpt4")}
         began = time.perf_counter()
         try:
-            text = cgmh.write(**rules, seed=seed, progress=False).text
+            text = cgmh.write(**rules, seed=seed, quality=options.quality, progress=False).text
         except cgmh.InputError as error:
             text = f"error: {error}"
         answers.append({"text": text, "seconds": time.perf_counter() - began})

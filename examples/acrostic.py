@@ -28,6 +28,6 @@ class Acrostic(cgmh.Automaton):
         return spelt == len(self.letters)
 
 
-model = sys.argv[1] if sys.argv[1:] else None
+model = sys.argv[1] if sys.argv[1:] else "HuggingFaceTB/SmolLM2-360M-Instruct"
 result = cgmh.write("a sentence about the sea", factors=[Acrostic("toast")], n=3, lm=model, seed=0)
 print(*(sentence.text for sentence in result.sentences), sep="\n")

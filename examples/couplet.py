@@ -56,7 +56,7 @@ class Couplet(cgmh.Automaton):
         return state == ("done", None)
 
 
-model = sys.argv[1] if sys.argv[1:] else None
+model = sys.argv[1] if sys.argv[1:] else "HuggingFaceTB/SmolLM2-360M-Instruct"
 result = cgmh.write(
     "a rhyming couplet about the moon",
     sentences=2,

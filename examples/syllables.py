@@ -33,6 +33,6 @@ class Syllables(cgmh.Automaton):
         return so_far == self.count
 
 
-model = sys.argv[1] if sys.argv[1:] else None
+model = sys.argv[1] if sys.argv[1:] else "HuggingFaceTB/SmolLM2-360M-Instruct"
 result = cgmh.write("a line about autumn", factors=[Syllables(10)], n=3, lm=model, seed=0)
 print(*(sentence.text for sentence in result.sentences), sep="\n")

@@ -15,7 +15,7 @@ import pytest
 import cgmh
 from cgmh.cli.main import main
 from cgmh.lm.load import resolve_lm
-from cgmh.lm.options import IN_8_BITS
+from cgmh.lm.options import IN_8_BITS, LARGE_MODEL, MEDIUM_MODEL, LoadOptions
 from cgmh.lm.transformers import load as hub_models
 from cgmh.text.words import split
 
@@ -292,3 +292,11 @@ def convertible_folder(to_gguf, make_transformer):
 @pytest.fixture(scope="session")
 def pretrained():
     return resolve_lm(None)  # the one that the jobs keep
+
+
+@pytest.fixture(
+    scope="session", params=[MEDIUM_MODEL, pytest.param(LARGE_MODEL, marks=pytest.mark.large)]
+)
+def writer(request):
+    """The model of the writing jobs, at `fast` and at `standard`."""
+    return resolve_lm(None, LoadOptions(default=request.param))

@@ -29,6 +29,7 @@ class Reciter(cgmh.Backend):
     def next_log_probs(self, prompt, prefixes):
         self.batches.append([*map(len, prefixes)])
         rows = np.random.default_rng(0).uniform(1, 2, (len(prefixes), len(self.token_bytes))) / 1e4
+        rows[:, 0] = 1e-9
         for row, prefix in zip(rows, prefixes, strict=True):
             row[self.text[min(len(prefix), len(self.text) - 1)]] = 1
         return np.log(rows / rows.sum(1, keepdims=True))
@@ -50,7 +51,7 @@ def search(monkeypatch):
         monkeypatch.setattr(TokenUnits, "_estimate", noted)
         lm = cgmh.load_lm(backend := Reciter(text))
         bound = bind(cgmh.Target(lm, *factors), lm.words)
-        bound.max_length = 64
+        bound.max_length = 128
         bound.look_ahead_roughly(flat=True)
         backend.batches.clear()
         best = Modes(bound, np.random.default_rng(0)).find(DRAFT)[0]

@@ -194,9 +194,9 @@ def test_an_impossible_request_says_so(toy):
 
 
 @pytest.mark.pretrained
-class TestWithTheDefaultModel:
-    def test_five_fluent_sentences_that_the_seed_repeats(self, pretrained):
-        result = write(["lottery", "scholarships"], pretrained, n=5)
+class TestWithTheDefaultModels:
+    def test_five_fluent_sentences_that_the_seed_repeats(self, pretrained, writer):
+        result = write(["lottery", "scholarships"], writer, n=5, steps=4)
         assert len(set(texts(result))) == 5
         for text in texts(result):
             assert re.fullmatch(r"[A-Z][^.!?]+[.!?]", text)
@@ -205,9 +205,9 @@ class TestWithTheDefaultModel:
             backwards = " ".join(reversed(text[:-1].split())) + "."
             assert pretrained.score(text) > pretrained.score(backwards) + 10
         assert any(len(set(chain)) > 1 for chain in result.run.texts())
-        other = write(["lottery", "scholarships"], pretrained, n=5, seed=1)
+        other = write(["lottery", "scholarships"], writer, n=5, steps=4, seed=1)
         assert (
-            texts(write(["lottery", "scholarships"], pretrained, n=5))
+            texts(write(["lottery", "scholarships"], writer, n=5, steps=4))
             == texts(result)
             != texts(other)
         )
@@ -221,8 +221,8 @@ class TestWithTheDefaultModel:
             ["Dr. Li", "U.S."],
         ],
     )
-    def test_keywords_survive_as_typed(self, keywords, pretrained):
-        text = write(keywords, pretrained, steps=2).text
+    def test_keywords_survive_as_typed(self, keywords, writer):
+        text = write(keywords, writer, steps=2).text
         assert all(has(text, keyword) for keyword in keywords), text
         assert all(keyword in text for keyword in keywords if not keyword.islower())
         assert ".." not in text

@@ -16,6 +16,7 @@ from cgmh.factors.target import bind
 from cgmh.mcmc.arrays import in_numpy
 from cgmh.sampling.run import drawn
 from cgmh.search import rejection
+from cgmh.text.rendering import render
 
 
 class NoTwoAlike(cgmh.Automaton):
@@ -186,7 +187,7 @@ def test_a_job_s_draws_are_exact_and_may_repeat(speller):
     result = cgmh.write(regex="a|b1", mode="sample", n=100, lm=speller, seed=0)
     texts = [answer.text for answer in result.sentences]
     sentences, values = enumerated(result.target, texts_of(result.target))
-    chance = np.exp(values - logsumexp(values)) @ [words == ("a",) for words in sentences]
+    chance = np.exp(values - logsumexp(values)) @ [render(words) == "a" for words in sentences]
     assert (result.run.exact, len(texts), {*texts}) == (True, 100, {"a", "b1"})
     assert abs(texts.count("a") / 100 - chance) < 4 * math.sqrt(chance * (1 - chance) / 100)
 

@@ -30,15 +30,16 @@ def test_a_job_s_run_goes_on(job, saved, command, offline):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "int8"])
-@pytest.mark.parametrize("best", [False, True])
-def test_a_run_goes_on_in_its_own_dtype(dtype, best, transformer_folder, command, monkeypatch):
+@pytest.mark.parametrize("default", [False, True])
+def test_a_run_goes_on_in_its_own_dtype(dtype, default, transformer_folder, command, monkeypatch):
     model = ["--lm", transformer_folder, "--dtype", dtype]
-    if best:
-        for module in ("cgmh.lm.load", "cgmh.tasks.settings", "cgmh.cli.resume"):
+    if default:
+        monkeypatch.setattr("cgmh.lm.load.IN_8_BITS", [str(transformer_folder)])
+        for module in ("cgmh.tasks.write.settings", "cgmh.cli.resume"):
             monkeypatch.setattr(f"{module}.LARGE_MODEL", str(transformer_folder))
         monkeypatch.setattr("cgmh.lm.load._kept", {})
-        model = ["--quality", "best", *model[2:] * (dtype != "int8")]
-    command("keywords", "cab", *model, "--max-words", 6, "--seed", 1, "--save-run", "a.nc")
+        model = ["--quality", "standard", *model[2:] * (dtype != "int8")]
+    command("keywords", "cab", *model, "--max-words", 6, "-n", 3, "--seed", 1, "--save-run", "a.nc")
     assert command("resume", "a.nc", "--steps", 1, "--save-run", "b.nc")[::2] == (0, "")
     before, after = cgmh.load_run("a.nc"), cgmh.load_run("b.nc")
     assert (before.settings["dtype"], after.earlier) == (dtype, None)

@@ -402,8 +402,8 @@ def test_a_table_needs_no_prompt_column(command):
     ],
     ids=range(4),
 )
-def test_a_real_model_meets_the_rules_fluently(rules, pretrained):
-    text = cgmh.write("a notice in a shop", **rules, lm=pretrained, seed=0).text
+def test_a_real_model_meets_the_rules_fluently(rules, pretrained, writer):
+    text = cgmh.write("a notice in a shop", **rules, lm=writer, seed=0).text
     check(text, **rules)
     assert (
         pretrained.score(text) > pretrained.score(" ".join(reversed(text[:-1].split())) + ".") + 5

@@ -27,8 +27,6 @@ class JobOptions:
     needs_request: ClassVar[bool] = True
     """Otherwise a row may have only options."""
     scores_sentences: ClassVar[bool] = True
-    models: ClassVar[tuple[str, str, str]] = SMALL_MODEL, SMALL_MODEL, LARGE_MODEL
-    """For each of the `QUALITIES`."""
     warns: ClassVar[bool] = False
     """Whether its answers may have warnings, whatever its settings."""
 
@@ -44,7 +42,7 @@ class JobOptions:
         return self.warns or getattr(self, "time_limit", None) is not None
 
     def default_model(self, quality: str) -> str:
-        return self.models[QUALITIES.index(quality)]
+        return LARGE_MODEL if quality == "best" else SMALL_MODEL
 
     def lacks_subject(self, request: object) -> bool:
         """If so, the seed picks one."""

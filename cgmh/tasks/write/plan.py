@@ -35,7 +35,7 @@ _DRAFT = Beam(
 )
 _FEW_STEPS, _PILOT = 4, 64
 _SEARCH_SHARE = 0.5  # of a time limit, after which the search narrows
-_OPENING_WORDS = 2
+_OPENING_WORDS, _SPARE_MARGIN = 2, 4.0
 _PAPER_SHORTLIST = 100
 
 
@@ -65,6 +65,11 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     if settings.mode == "sample":
         return _sampling_plan(bound, settings, rng, hurry, deadline)
     beam = _DRAFT
+    if not lm.takes_prompt or getattr(request, "factors", ()):
+        # The model cannot be told what is wanted, and a user's factor needs texts to choose from.
+        beam = beam.wider()._replace(margin=_SPARE_MARGIN, max_alike=2)
+    if not lm.slow:  # whose rows cost next to nothing
+        beam = beam.wider()
     if getattr(settings, "sentences", None) == "any":
         # A long text's likeliest form is next to empty, so it is judged by its score a token.
         beam = beam._replace(width=2, length_penalty=1.0, rescored=1)

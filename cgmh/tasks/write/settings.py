@@ -10,7 +10,7 @@ from cgmh.factors.regex import Characters, Regex, WordLength, checked_patterns, 
 from cgmh.factors.sentences import Sentences
 from cgmh.factors.shape import Template
 from cgmh.files import is_text
-from cgmh.lm.options import LARGE_MODEL, LARGEST_MODEL, MEDIUM_MODEL, QUALITIES
+from cgmh.lm.options import LARGE_MODEL, LARGEST_MODEL, MEDIUM_MODEL
 from cgmh.tasks.settings import Settings, check_choice
 from cgmh.text.phrases import Keyword, alternatives, listed
 
@@ -20,8 +20,6 @@ _MAX_CHARACTERS = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class WordSettings(Settings):
-    models = MEDIUM_MODEL, LARGE_MODEL, LARGEST_MODEL
-
     inflect: bool = False
     ordered: bool = False
     ban: Sequence[Keyword] = ()
@@ -35,6 +33,9 @@ class WordSettings(Settings):
         if (count := sum(map(len, ban))) > _MAX_BANNED:
             raise InputError(f"there are {count:,} banned terms; give at most {_MAX_BANNED:,}")
         object.__setattr__(self, "ban", ban)
+
+    def default_model(self, quality: str) -> str:
+        return {"fast": MEDIUM_MODEL, "standard": LARGE_MODEL, "best": LARGEST_MODEL}[quality]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +54,7 @@ class KeywordSettings(WordSettings):
     def default_model(self, quality: str) -> str:
         """The paper's method scores 100 sentences a step, and has no request to follow."""
         if self.method == "paper" and not self.prompt:
-            return Settings.models[QUALITIES.index(quality)]
+            return Settings.default_model(self, quality)
         return super().default_model(quality)
 
 

@@ -113,8 +113,9 @@ def _style(request: WriteRequest, lm: LanguageModel) -> list[Factor]:
         return factors + [Repetition(weight=_LONG_REPETITION_WEIGHT)] * (
             settings.sentences == "any"
         )
-    if request.outline.count != 1:
-        factors += [Repetition(), *[style.Pace()] * (not request.prompt)]
+    factors.append(Repetition())  # without which a small model goes round in circles
+    if request.outline.count != 1 and not request.prompt:
+        factors.append(style.Pace())
     if lm.open_vocabulary:
         typed = (option for options in request.typed for option in options)
         factors.append(style.Plainness({*split(" ".join([*typed, settings.template or ""]))}))
