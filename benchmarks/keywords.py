@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
     parser.add_argument("--quality", default="standard")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--output", type=Path, help="for the sentences, as sense.py reads them")
+    parser.add_argument("--output", type=Path, help="for the sentences, to read")
     options = parser.parse_args()
     rows = json_rows(options.data / "keywords-commongen-dev.jsonl")[options.skip :][: options.rows]
 

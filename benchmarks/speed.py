@@ -1,4 +1,4 @@
-"""A default keyword run beside the paper's method, and its share of time in the model.
+"""A keyword run under SmolLM2-135M beside the paper's method, and its share of time in the model.
 
 python benchmarks/speed.py DATA_FOLDER [--rows 5]
 

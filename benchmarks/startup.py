@@ -19,7 +19,7 @@ transformers.AutoModelForCausalLM.from_pretrained({SMALL_MODEL!r}, dtype=torch.f
 transformers.AutoTokenizer.from_pretrained({SMALL_MODEL!r}, local_files_only=True)
 os._exit(0)
 """  # noqa: E501
-KEYWORDS = ["keywords", "lottery", "scholarships", "--seed", "0"]
+KEYWORDS = ["keywords", "lottery", "scholarships", "--seed", "0", "--lm", SMALL_MODEL]
 
 
 def until(module: str, name: str) -> list[str]:
