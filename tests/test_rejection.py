@@ -183,6 +183,11 @@ def test_the_trie_is_freed_with_its_run(speller):
         gc.enable()
 
 
+def test_a_factor_of_no_weight_is_no_bar_to_exact_draws(speller):
+    target = cgmh.Target(speller, cgmh.Regex("a|b1"), cgmh.Score(len, weight=0))
+    assert cgmh.sample(target, ess=8, seed=0).exact
+
+
 def test_a_job_s_draws_are_exact_and_may_repeat(speller):
     result = cgmh.write(regex="a|b1", mode="sample", n=100, lm=speller, seed=0)
     texts = [answer.text for answer in result.sentences]

@@ -46,9 +46,8 @@ def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
         )
     else:
         examples = [*wording.EXAMPLES, *[wording.TEMPLATE_EXAMPLE] * bool(template)]
-        question = wording.question(
-            " ".join(asked.split()) or wording.ANY_TEXT, words, template, shape
-        )
+        asked = " ".join(asked.split()) or wording.ANY_TEXT * (request.outline.count != 1)
+        question = wording.question(asked, words, template, shape)
     room = 2 * (length[1] if length else _USUAL_WORDS * (request.outline.count or 1))
     for first in range(len(examples) + bool(request.prompt)):
         prompt = _dialogue(lm, [] if lm.prompt else examples[first:], question)

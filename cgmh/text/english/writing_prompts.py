@@ -62,8 +62,10 @@ TEMPLATE_EXAMPLE = (
     "Its merchants believed that the railway would never come, but they were wrong. "
     "The first train pulled into the new station in the spring of 1854.",
 )
+"""Without it, the model talks about the blanks."""
 
 ANY_TEXT = "a passage from a book"
+"""For several sentences with no request, which would otherwise copy the examples."""
 SUBJECTS = """
     airports ants archaeology astronauts bakeries ballet beaches birthdays bridges camels camping
     castles caves chess childhood circuses clocks coffee comets cooking crocodiles deserts doctors
