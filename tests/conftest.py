@@ -14,9 +14,9 @@ import pytest
 
 import cgmh
 from cgmh.cli.main import main
+from cgmh.lm import load
 from cgmh.lm.load import resolve_lm
 from cgmh.lm.options import IN_8_BITS, LARGE_MODEL, MEDIUM_MODEL, LoadOptions
-from cgmh.lm.transformers import load as hub_models
 from cgmh.text.words import split
 
 ROOT = Path(__file__).parent.parent
@@ -103,12 +103,13 @@ def _compile_quickly(request, monkeypatch):
 def _small_models_only(monkeypatch):
     """Only a test marked `large` may load a large default, and only under scripts/test-large."""
 
-    def small(name, options):
-        assert name not in IN_8_BITS or LARGE, "mark the test `large`, or give it a small model"
-        return load_pretrained(name, options)
+    def small(source, *others):
+        large = isinstance(source, str) and source in IN_8_BITS
+        assert LARGE or not large, "mark the test `large`, or give it a small model"
+        return real(source, *others)
 
-    load_pretrained = hub_models.load_pretrained
-    monkeypatch.setattr(hub_models, "load_pretrained", small)
+    real = load._load
+    monkeypatch.setattr(load, "_load", small)
 
 
 def pytest_runtest_setup(item):

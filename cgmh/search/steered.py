@@ -20,7 +20,7 @@ MASKING = (1e-3,)
 COST_MEMORY = 24
 """Tokens, over which a prefix's cost fades by a factor of e."""
 _WEIGHTS = (0.15, 0.3, 0.55, 1.0)
-_GROWTH, _WIDEST, _WIDE_PRUNE_MARGIN = 3, 24, 7.0
+_GROWTH, _WIDEST, _WIDE_PRUNE_MARGIN = 3, 16, 7.0
 _BRANCHES = 6  # of a beam, at the least, for the lowest weight and for the highest
 _MORE_FOR_PARTIAL = 4  # times as many children, since only a prefix score can tell the good ones
 

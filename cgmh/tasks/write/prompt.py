@@ -40,10 +40,8 @@ def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
     plain = request.outline.count == 1 and settings.final_stop and (length or [1])[0] == 1
     if words and plain and not (asked or template):
         ask = wording.KEYWORD_QUESTION.format
-        examples, question = (
-            [(ask(own), text) for own, text in wording.KEYWORD_EXAMPLES],
-            ask(words),
-        )
+        examples = [(ask(own), text) for own, text in wording.KEYWORD_EXAMPLES]
+        question = ask(words)
     else:
         examples = [*wording.EXAMPLES, *[wording.TEMPLATE_EXAMPLE] * bool(template)]
         asked = " ".join(asked.split()) or wording.ANY_TEXT * (request.outline.count != 1)
