@@ -114,12 +114,14 @@ def check_tutorial(lines):
     assert ["storm" in line.lower() for line in lines[6:]] == [True] * 4
 
 
+def marks_of(path):
+    if path.stem in ("couplet", "sentiment", "syllables"):
+        return pytest.mark.large
+    return [] if re.search("tiny.arpa|StepModel", path.read_text()) else pytest.mark.pretrained
+
+
 EXAMPLES = [
-    pytest.param(
-        path,
-        id=path.stem,
-        marks=[] if re.search("tiny.arpa|StepModel", path.read_text()) else pytest.mark.pretrained,
-    )
+    pytest.param(path, id=path.stem, marks=marks_of(path))
     for path in sorted((ROOT / "examples").glob("*.py"))
 ]
 

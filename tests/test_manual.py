@@ -56,6 +56,7 @@ def check_python(page, capsys, large=False):
     """Each block prints the `text` block that follows it, or nothing if none does."""
     shown = {block.map[0]: block.content for block in blocks(page, "text")}
     names = {"__name__": "__main__"}
+    names |= {"cgmh": cgmh} if large else {}  # a block that is skipped may import it
     flags = doctest.ELLIPSIS | doctest.DONT_ACCEPT_TRUE_FOR_1
     for block in blocks(page, "python"):
         first, end = block.map

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 from scipy.special import log_softmax
@@ -31,11 +30,11 @@ class Openings(StochasticBeam):
         tree = self._steered
         allowed = np.stack([tree.log_h(beam, scores.shape[1]) > -np.inf for beam in beams])
         allowed[:, [*tree.ends]] = False
-        if not (going := allowed.any(1)).any():
+        if not len(going := np.flatnonzero(allowed.any(1))):
             return []
         scores = np.where(allowed, scores, -np.inf)[going]
         scores[scores < scores.max(1, keepdims=True) - _MARGIN] = -np.inf
-        drawn = super().select([*compress(beams, going)], log_softmax(scores, 1))
+        drawn = super().select([beams[at] for at in going.tolist()], log_softmax(scores, 1))
         nodes = {beam: node for beam in drawn if (node := tree.guide.node(beam.tokens))}
         least = max((node.score for node in nodes.values()), default=0.0) - _MARGIN
         nodes = {beam: node for beam, node in nodes.items() if node.score > least}

@@ -65,7 +65,7 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
     if settings.mode == "sample":
         return _sampling_plan(bound, settings, rng, hurry, deadline)
     beam = _DRAFT
-    if not lm.takes_prompt or getattr(request, "factors", ()):
+    if not lm.takes_prompt or (isinstance(request, WriteRequest) and request.factors):
         # The model cannot be told what is wanted, and a user's factor needs texts to choose from.
         beam = beam.wider()._replace(margin=_SPARE_MARGIN, max_alike=2)
     if not lm.slow:  # whose rows cost next to nothing
