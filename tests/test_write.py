@@ -269,6 +269,20 @@ def test_total_words_hold_beside_other_shapes(rules, kenlm):
     assert len(words_of(text)) in (11, 12)
 
 
+@pytest.mark.parametrize("filler", ["/go", "\n", " -"])
+def test_a_text_that_has_used_up_its_words_pays_for_going_on(filler, kenlm):
+    target = cgmh.write(sentences="any", total_words=9, lm=kenlm, **QUICK).target
+    assert target.explain(f"A storm hit{filler * 2}.")["padding"] == 0
+    assert target.explain(f"A storm hit{filler * 40}.")["padding"] < -15
+
+
+@pytest.mark.large
+def test_free_text_of_a_given_length_is_not_padded():
+    text = cgmh.write("a note to a tenant", sentences="any", total_words=(55, 65), seed=0).text
+    assert 55 <= len(words_of(text)) <= 65, text
+    assert (max(map(len, text.split())) < 20, len(text) < 8 * 65) == (True, True), text
+
+
 @pytest.mark.parametrize("rules", [{}, {"sentences": 2}, {"regex": "The .*"}])
 def test_a_headline_has_no_final_stop(rules, kenlm):
     result = cgmh.write(**rules, final_stop=False, keywords=["storm"], n=3, lm=kenlm, **QUICK)

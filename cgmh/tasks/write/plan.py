@@ -27,12 +27,14 @@ from cgmh.tasks.plan import Plan, run_plan
 from cgmh.tasks.result import Result, diverse
 from cgmh.tasks.settings import Settings
 from cgmh.tasks.write.request import KeywordRequest, Request, WriteRequest
+from cgmh.tasks.write.settings import WriteSettings
 from cgmh.tasks.write.target import keyword_target, write_target
 from cgmh.text.words import Words, bare, split
 
 _DRAFT = Beam(
     4, margin=1e-3, lookahead_weights=MASKING, prune_margin=4, max_alike=1, noise=0.1, max_cost=2.0
 )
+_LONG = Beam(2, length_penalty=1.0, margin=4, lookahead_weights=(0.5, 1.0), noise=0.1, rescored=1)
 _FEW_STEPS, _PILOT = 4, 64
 _SEARCH_SHARE = 0.5  # of a time limit, after which the search narrows
 _OPENING_WORDS, _SPARE_MARGIN = 2, 4.0
@@ -70,9 +72,10 @@ def plan_for(request: Request, lm: LanguageModel, deadline: float = math.inf) ->
         beam = beam.wider()._replace(margin=_SPARE_MARGIN, max_alike=2)
     if not lm.slow:  # whose rows cost next to nothing
         beam = beam.wider()
-    if getattr(settings, "sentences", None) == "any":
-        # A long text's likeliest form is next to empty, so it is judged by its score a token.
-        beam = beam._replace(width=2, length_penalty=1.0, rescored=1)
+    if isinstance(settings, WriteSettings) and settings.sentences == "any":
+        # With no length asked, the likeliest text is next to empty, so one is judged by its score a
+        # token. That beam must stay narrow: a wide one finds an endless run of likely marks.
+        beam = beam if settings.total_words else _LONG
     asked = bare(split(str(request)))
     starts = Modes(bound, rng, hurry, deadline).find(beam, settings.n, asked)
     plan = Plan(bound, ranking_kernel(), starts, 8, 200, (1.0, 0.3), known=tuple(starts))

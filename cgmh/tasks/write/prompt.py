@@ -30,23 +30,24 @@ def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
     template, length = settings.template or "", _asked_length(request)
     if settings.lacks_subject(asked):
         asked = wording.about(wording.SUBJECTS[seed % len(wording.SUBJECTS)])
-    if request.free or settings.multiline:  # which examples of sentences would only mislead
-        total = length if settings.total_words else None
+    # Examples of sentences would mislead a free text, but only they make a model keep to a length.
+    if (request.free or settings.multiline) and not settings.total_words:
         asked = asked if request.prompt or not asked else f"Write {asked}."
-        return _dialogue(lm, [], wording.instruction(asked, words, template, total))
+        return _dialogue(lm, [], wording.instruction(asked, words, template))
 
     examples: Sequence[tuple[str, str]]
-    shape = wording.shape(request.outline.count, length, settings.final_stop)
-    plain = request.outline.count == 1 and settings.final_stop and (length or [1])[0] == 1
+    count = None if request.free else request.outline.count
+    shape = wording.shape(count, length, settings.final_stop)
+    plain = count == 1 and settings.final_stop and (length or [1])[0] == 1
     if words and plain and not (asked or template):
         ask = wording.KEYWORD_QUESTION.format
         examples = [(ask(own), text) for own, text in wording.KEYWORD_EXAMPLES]
         question = ask(words)
     else:
         examples = [*wording.EXAMPLES, *[wording.TEMPLATE_EXAMPLE] * bool(template)]
-        asked = " ".join(asked.split()) or wording.ANY_TEXT * (request.outline.count != 1)
+        asked = " ".join(asked.split()) or wording.ANY_TEXT * (count != 1)
         question = wording.question(asked, words, template, shape)
-    room = 2 * (length[1] if length else _USUAL_WORDS * (request.outline.count or 1))
+    room = 2 * (length[1] if length else _USUAL_WORDS * (count or 1))
     for first in range(len(examples) + bool(request.prompt)):
         prompt = _dialogue(lm, [] if lm.prompt else examples[first:], question)
         if lm.room_after(prompt) >= room + len(words.encode()):

@@ -16,6 +16,7 @@ _UNKNOWN_WORD_COST, _BONUS = 10.0, 0.3
 _ORDINARY = re.compile(r"[.,!?]|[$£€]?[^\W_]+(?:[-'’][^\W_]+|[.,:]\d+)*[%'’]?")
 _MARKS = {":": 2.0, ";": 2.0}
 _USUAL_WORDS, _PACE_COST = (10, 24), 2.0
+_LONGEST_WORD = 24
 
 
 class Pace(Preference):
@@ -37,6 +38,28 @@ class Pace(Preference):
         if symbol == "stop":
             return -_PACE_COST * max(_USUAL_WORDS[0] - state, 0)
         return -_PACE_COST * (symbol == "word" and state == _USUAL_WORDS[1])
+
+
+class Padding(Preference):
+    """A nat for each character past 24 since a word began. A model that has run out of words, and
+    does not want to end, goes on with slashes, marks or line breaks.
+    """
+
+    name = "padding"
+    reads = "characters"
+    max_score = 0.0
+    start = (0, True)  # those characters, and whether a space has come since
+
+    def symbol(self, item: str) -> str:
+        return "space" if item.isspace() else "mark" if is_punctuation(item) else "letter"
+
+    def step(self, state: tuple[int, bool], symbol: str) -> tuple[int, bool]:
+        if symbol == "letter" and state[1]:
+            return 0, False
+        return min(state[0] + 1, _LONGEST_WORD), state[1] or symbol == "space"
+
+    def gain(self, state: tuple[int, bool], symbol: str) -> float:
+        return -float(self.step(state, symbol)[0] == _LONGEST_WORD)
 
 
 class NoFinalStop(Automaton):

@@ -48,7 +48,9 @@ def write_target(request: WriteRequest, lm: LanguageModel) -> BoundTarget:
     prompt = prompt_for(request, lm)
     lm = lm.with_prompt(prompt) if prompt else lm.with_fresh_cache()
     if request.free:
-        bound = _bound(Target(lm, *factors, multiline=lines), settings.max_chars or MAX_LENGTH)
+        total = settings.word_range[1]
+        room = min(settings.max_chars or MAX_LENGTH, 2 * total + 8 if total else MAX_LENGTH)
+        bound = _bound(Target(lm, *factors, multiline=lines), room)
         bound.look_ahead_roughly(whole=True, flat=True)
         return bound
 
@@ -109,6 +111,8 @@ def _rules(request: WriteRequest) -> list[Factor]:
 def _style(request: WriteRequest, lm: LanguageModel) -> list[Factor]:
     settings = request.settings
     factors = [] if lm.open_vocabulary else [style.known_words(lm)]
+    if settings.total_words:
+        factors.append(style.Padding())
     if request.free:  # in a long text, a model that writes greedily goes round in circles
         return factors + [Repetition(weight=_LONG_REPETITION_WEIGHT)] * (
             settings.sentences == "any"

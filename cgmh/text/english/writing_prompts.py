@@ -85,10 +85,9 @@ def about(subject: str) -> str:
     return f"a passage about {subject}"
 
 
-def instruction(request: str, words: str, template: str, length: tuple[int, int] | None) -> str:
+def instruction(request: str, words: str, template: str) -> str:
     """For free text, which the model is asked for directly."""
     lines = [request or "Write a text."]
     lines += [f"Use these words: {words}"] * bool(words)
     lines += [f"Fill in the blanks, and give only the finished text:\n{template}"] * bool(template)
-    lines += [f"Length: {shape(None, length).partition(', ')[2]}"] * bool(length)
     return "\n\n".join(lines)
