@@ -270,8 +270,9 @@ def test_total_words_hold_beside_other_shapes(rules, kenlm):
 
 
 @pytest.mark.parametrize("filler", ["/go", "\n", " -"])
-def test_a_text_that_has_used_up_its_words_pays_for_going_on(filler, kenlm):
-    target = cgmh.write(sentences="any", total_words=9, lm=kenlm, **QUICK).target
+def test_a_text_that_has_used_up_its_words_pays_for_going_on(filler, kenlm, chat):
+    factors = cgmh.write(sentences="any", total_words=9, lm=kenlm, **QUICK).target.factors
+    target = cgmh.Target(chat, *factors, multiline=True)  # an n-gram model reads no white space
     assert target.explain(f"A storm hit{filler * 2}.")["padding"] == 0
     assert target.explain(f"A storm hit{filler * 40}.")["padding"] < -15
 
