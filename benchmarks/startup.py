@@ -32,7 +32,7 @@ def patched(loader, module):
     if module.__name__ == {module!r}:
         exec("{name} = lambda *_, **__: __import__('os')._exit(0)", vars(module))
 importlib.machinery.SourceFileLoader.exec_module = patched
-runpy.run_module("cgmh")
+runpy.run_module("cgmh", run_name="__main__")
 """
     return ["-c", script, *KEYWORDS]
 
