@@ -17,23 +17,28 @@ from statistics import fmean, mean, median
 import measures
 from correction_rows import PUBLIC, own_rows
 from experiment import json_rows, print_table
+from greedy import greedy_seconds
 from measures import Figures, Rows
 from tqdm import tqdm
 
 import cgmh
 from cgmh.lm.load import resolve_lm
+from cgmh.lm.options import QUALITIES
 from cgmh.tasks.correct.job import Correction
 from cgmh.text.rewrites import apply_edits, fields_of
 
-OWN = [f"{name}-{half}" for name in ("terms", "negations") for half in ("fit", "held-out")]
+OWN = ["terms-held-out", "negations-held-out"]
 BINS = (0.0, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 
-def answered(row: dict, lm: cgmh.LanguageModel, caution: float) -> dict:
+def answered(row: dict, lm: cgmh.LanguageModel, caution: float, timed: bool) -> dict:
     began = time.perf_counter()
     revision = cgmh.correct(row["source"], lm=lm, caution=caution, progress=False)
     edits = [*map(fields_of, revision.edits)]
-    return row | {"text": revision.text, "edits": edits, "seconds": time.perf_counter() - began}
+    row = row | {"text": revision.text, "edits": edits, "seconds": time.perf_counter() - began}
+    if timed and len(revision.parts) == 1:
+        row["greedy"] = greedy_seconds(revision.target.lm)
+    return row
 
 
 def figures(rows: Rows) -> Figures:
@@ -44,6 +49,7 @@ def figures(rows: Rows) -> Figures:
         "GLEU of no change": measures.correction(rows, [row["source"] for row in rows])["GLEU"],
         "as a reference": 100 * mean(exact),
         "median s": median(row["seconds"] for row in rows),
+        "times greedy": median([r["seconds"] / r["greedy"] for r in rows if "greedy" in r] or [0]),
     }
 
 
@@ -63,7 +69,7 @@ def calibration(rows: Rows) -> dict[str, Figures]:
     found, table = [*verdicts(rows)], {}
     columns = "mean confidence", "precision", "by exact span"
     for low, high in pairwise(BINS):
-        if own := [verdict for verdict in found if low < verdict[0] <= high]:
+        if own := [verdict for verdict in found if low <= min(verdict[0], 0.999) < high]:
             means = zip(columns, map(mean, zip(*own, strict=True)), strict=True)
             table[f"{low} to {high}"] = {"edits": len(own), **dict(means)}
     return table
@@ -100,7 +106,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--skip", type=int, default=0, help="later rows were fitted on")
-    parser.add_argument("--quality", choices=("fast", "best"), default="fast")
+    parser.add_argument("--quality", choices=QUALITIES, default="standard")
+    parser.add_argument("--sets", nargs="+", choices=[*PUBLIC, *OWN], default=[*PUBLIC, *OWN])
+    parser.add_argument("--timed", type=int, default=20, help="rows to time beside greedy answers")
     parser.add_argument("--caution", type=float, default=0.5)
     parser.add_argument("--kinds", action="store_true", help="count BEA's edits by type")
     parser.add_argument("--output", type=Path, help="a folder for the answers")
@@ -110,8 +118,9 @@ def main() -> None:
     files = {name: json_rows(options.data / f"correct-{name}-dev.jsonl") for name in PUBLIC}
     files = {name: rows[options.skip :][: options.rows] for name, rows in files.items()}
     found = {}
-    for name, rows in (files | {name: own_rows(name) for name in OWN}).items():
-        found[name] = [answered(row, lm, options.caution) for row in tqdm(rows, name, disable=None)]
+    for name in options.sets:
+        each = enumerate(tqdm(files.get(name) or own_rows(name), name, disable=None))
+        found[name] = [answered(r, lm, options.caution, 0 < at <= options.timed) for at, r in each]
         if options.output:
             options.output.mkdir(parents=True, exist_ok=True)
             lines = "".join(json.dumps(row) + "\n" for row in found[name])
@@ -119,7 +128,7 @@ def main() -> None:
     print(f"Peak memory: {measures.peak_gigabytes():.2f} GB")
 
     print_table("data", {name: figures(rows) for name, rows in found.items()})
-    print_table("confidence", calibration([row for name in PUBLIC for row in found[name]]))
+    print_table("confidence", calibration([row for name in PUBLIC for row in found.get(name, ())]))
     if options.kinds:
         print_table("type", kinds(found["bea"]))
 

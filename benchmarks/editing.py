@@ -1,6 +1,6 @@
 """Paraphrase and summarization beside their plain baselines.
 
-    python benchmarks/editing.py {statements,quora,ablation,summarize} DATA_FOLDER [--judge]
+    python benchmarks/editing.py TABLE DATA_FOLDER [--rows N] [--quality fast] [--output FOLDER]
 
 Needs the `benchmarks` extra. docs/quality.md describes the data and the columns.
 """
@@ -16,10 +16,15 @@ from statistics import mean, median
 from typing import NamedTuple
 
 import measures
-from experiment import json_rows
+from experiment import json_rows, print_table
+from greedy import greedy_seconds
 from tqdm import tqdm
 
 import cgmh
+
+OWN = Path(__file__).parent / "data"
+NEWS = (1, 69, 122, 170, 180, 222, 235, 249, 287, 342, 359, 457, 470, 520)
+"""The rows of WMT14 at which stories begin."""
 
 
 class System(NamedTuple):
@@ -27,7 +32,7 @@ class System(NamedTuple):
     name: str
     job: Callable[..., cgmh.Revision] | None = None
     baseline: Callable[[dict], str] = itemgetter("source")
-    rows: slice = slice(200)
+    rows: int = 200
 
 
 def first_words(count: int, row: dict) -> str:
@@ -35,85 +40,98 @@ def first_words(count: int, row: dict) -> str:
 
 
 TABLES = {
-    "statements": [System("paraphrase-statements", "default", cgmh.paraphrase, rows=slice(100))],
+    "statements": [System("paraphrase-statements", "default", cgmh.paraphrase, rows=100)],
+    "intents": [System("intents", "-n 5", partial(cgmh.paraphrase, n=5))],
     "quora": [
-        system
-        for part, rows in (("first", slice(200)), ("last", slice(-200, None)))
-        for system in (
-            System("paraphrase-quora", f"{part} rows, UPSA", None, itemgetter("upsa"), rows),
-            System("paraphrase-quora", f"{part} rows", cgmh.paraphrase, rows=rows),
-        )
+        System("paraphrase-quora", "UPSA", baseline=itemgetter("upsa")),
+        System("paraphrase-quora", "default", cgmh.paraphrase),
     ],
-    "ablation": [
-        System("paraphrase-quora", method, partial(cgmh.paraphrase, method=method), rows=slice(50))
+    "variants": [
+        System("paraphrase-quora", method, partial(cgmh.paraphrase, method=method), rows=20)
         for method in ("none", "kw", "kw+wva", "kw+wvm", "kw+st")
     ],
-    "summarize": [
-        system
-        for data, count in (("summarize-gigaword", 8), ("summarize-google", 11))
-        for system in (
-            System(data, f"first {count} words", baseline=partial(first_words, count)),
-            System(data, f"{count} words", partial(cgmh.summarize, max_words=count)),
-        )
-    ],
+    "passages": [System("passages", "40 words", partial(cgmh.summarize, total_words=40))],
+    **{
+        f"{data}{suffix}": [
+            System(f"summarize-{data}", f"first {count}", baseline=partial(first_words, count)),
+            System(
+                f"summarize-{data}", method, partial(cgmh.summarize, max_words=count, method=method)
+            ),
+        ]
+        for data, count in (("gigaword", 8), ("google", 11))
+        for method, suffix in (("reword", ""), ("delete", "-delete"))
+    },
 }
 
 
-def answer(system: System, row: dict, options: argparse.Namespace) -> dict:
+def rows_of(name: str, folder: Path) -> list[dict]:
+    if not (OWN / f"{name}.txt").exists():
+        return json_rows(folder / f"{name}-dev.jsonl")
+    texts = (OWN / f"{name}.txt").read_text("utf-8").splitlines()
+    if name == "passages":
+        news = [row["source"] for row in json_rows(folder / "translate-wmt14-en-fr.jsonl")]
+        for first in NEWS:
+            end = first + 1
+            while len(" ".join(news[first:end]).split()) < 185 and news[end][-1] in '."?!':
+                end += 1
+            texts.append(" ".join(news[first:end]))
+    return [{"source": text} for text in texts]
+
+
+def answer(system: System, row: dict, options: argparse.Namespace, timed: bool) -> dict:
     if system.job is None:
         return {"text": system.baseline(row)}
     began = time.perf_counter()
     chosen = {"lm": options.lm, "quality": options.quality}
     revision = system.job(row["source"], **chosen, seed=0, progress=False)
-    seconds = time.perf_counter() - began
-    new = any(part.text not in part.run.starts for part in revision.parts) and revision.changed
-    return {"text": revision.text, "warnings": revision.warnings, "seconds": seconds, "new": new}
+    found = {"text": revision.text, "seconds": time.perf_counter() - began}
+    if timed and len(revision.parts) == 1:
+        found["greedy"] = greedy_seconds(revision.target.lm)
+    versions = [version.text for version in revision.sentences]
+    return row | found | {"warnings": revision.warnings, "versions": versions}
+
+
+def figures(rows: measures.Rows, found: measures.Rows, summaries: bool) -> measures.Figures:
+    texts = [row["text"] for row in found]
+    own = {"words": mean(len(measures.words_of(text)) for text in texts)}
+    if "references" in rows[0] or not summaries:
+        own |= (measures.summary if summaries else measures.paraphrase)(rows, texts)
+    ratios = [row["seconds"] / row["greedy"] for row in found if "greedy" in row]
+    return own | {
+        "% warned": 100 * mean(bool(row.get("warnings")) for row in found),
+        "median s": median(row.get("seconds", 0) for row in found),
+        "times greedy": median(ratios or [0]),
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("tables", nargs="+", choices=TABLES)
     parser.add_argument("data", type=Path)
     parser.add_argument("--rows", type=int, help="take only so many")
     parser.add_argument("--skip", type=int, default=0, help="tune on rows that are not reported")
-    parser.add_argument("--judge", action="store_true", help="add fluency and meaning (2 GB more)")
+    parser.add_argument("--timed", type=int, default=20, help="rows to time beside greedy answers")
     parser.add_argument("--lm")
-    parser.add_argument("--quality", default="fast")
+    parser.add_argument("--quality", default="standard")
     parser.add_argument("--output", type=Path, help="a folder for each system's answers")
     options = parser.parse_args()
-    summaries = options.table == "summarize"
 
-    runs = []
-    for system in TABLES[options.table]:
-        rows = json_rows(options.data / f"{system.data}-dev.jsonl")[options.skip :][system.rows]
-        rows = rows[: options.rows]
-        found = [answer(system, row, options) for row in tqdm(rows, disable=None)]
-        runs.append((system, rows, found))
-        if options.output:
-            options.output.mkdir(parents=True, exist_ok=True)
-            path = (
-                options.output
-                / f"{system.data}-{system.name.replace(',', '').replace(' ', '-')}.jsonl"
-            )
-            path.write_text("".join(json.dumps(row) + "\n" for row in found), "utf-8")
-    print(f"Peak memory, without the judges: {measures.peak_gigabytes():.2f} GB\n")
-
-    for number, (system, rows, found) in enumerate(runs):
-        texts = [row["text"] for row in found]
-        figures = (measures.summary if summaries else measures.paraphrase)(rows, texts)
-        if options.judge:
-            figures |= measures.judged(rows, texts, mutual=not summaries)
-        figures["% from chains"] = 100 * mean(row.get("new", 0) for row in found)
-        figures["% warned"] = 100 * mean(bool(row.get("warnings")) for row in found)
-        figures["median s"] = median(row.get("seconds", 0) for row in found)
-        if not number:
-            print(
-                "| data | system |", " | ".join(figures), "|\n" + "|---" * (len(figures) + 2) + "|"
-            )
-        cells = (system.data, system.name, *(f"{value:.2f}" for value in figures.values()))
-        print("|", " | ".join(cells), "|", flush=True)
+    for table in options.tables:
+        shown = {}
+        for system in TABLES[table]:
+            rows = rows_of(system.data, options.data)[options.skip :][: system.rows][: options.rows]
+            each = enumerate(tqdm(rows, disable=None))
+            found = [answer(system, row, options, 0 < at <= options.timed) for at, row in each]
+            summaries = system.data.startswith(("summarize", "passages"))
+            shown[system.name] = figures(rows, found, summaries)
+            if options.output and system.job:
+                options.output.mkdir(parents=True, exist_ok=True)
+                lines = "".join(json.dumps(row) + "\n" for row in found)
+                (options.output / f"{table} {system.name}.jsonl").write_text(lines, "utf-8")
+        print_table(table, shown)
+    print(f"Peak memory: {measures.peak_gigabytes():.2f} GB")
 
 
 if __name__ == "__main__":

@@ -15,19 +15,20 @@ import cgmh
 from cgmh import Rewrite, TextEdit
 from cgmh.factors.channel import overlap
 from cgmh.factors.target import bind
-from cgmh.sampling.scripts import ScriptSearch
-from cgmh.tasks.correct.decision import threshold
+from cgmh.search.departures import departures
 from cgmh.tasks.correct.document import Document
+from cgmh.tasks.correct.votes import Votes, threshold
 from cgmh.tasks.kept_terms import Terms
 from cgmh.text.english import syntax
-from cgmh.text.english.slips.slip import RULES
+from cgmh.text.english.grammar.error_types import KINDS
 from cgmh.text.passage import sentences
 from cgmh.text.rewrites import apply_edits, rewritten
+from cgmh.text.words import split
 
 STORM = "A strom hit the town."
 
 
-def test_the_search_finds_the_mode_and_a_rewrite_s_probability_is_the_target_s(toy):
+def test_the_votes_find_the_mode_and_a_rewrite_s_probability_is_the_target_s(toy):
     source = tuple("abdcdab")
     steps = [
         [Rewrite(0, 1, ("b",)), Rewrite(0, 1, ())],
@@ -47,14 +48,15 @@ def test_the_search_finds_the_mode_and_a_rewrite_s_probability_is_the_target_s(t
         ]
         values = bound.log_densities([rewritten(source, script) for script in scripts])
         chances = dict(zip(scripts, softmax(values), strict=True))
-        search = ScriptSearch(bound, channel)
-        best = search.best(steps)
+        alone = {own: math.log(chances[own,] / chances[()]) for own in costs}
+        votes = Votes(bound, channel, alone)
+        best = votes.confident((), 0.5)
         assert best == max(chances, key=chances.get)
 
         (last,) = steps[-1]
         rest = tuple(rewrite for rewrite in best if rewrite != last)
         made, not_made = chances[(*rest, last)], chances[rest]
-        assert search.probability(last, best) == pytest.approx(made / (made + not_made), abs=1e-5)
+        assert votes.probability(last, best) == pytest.approx(made / (made + not_made), abs=1e-5)
 
 
 def test_a_rewrite_s_probability_counts_its_neighbour_made_or_not(toy):
@@ -63,9 +65,8 @@ def test_a_rewrite_s_probability_counts_its_neighbour_made_or_not(toy):
     bound = bind(cgmh.Target(toy, channel), "abcd")
     scripts = [(first,), (first, second), (second,), ()]
     chances = softmax(bound.log_densities([rewritten(source, script) for script in scripts]))
-    search = ScriptSearch(bound, channel)
-    search.best([[second], [first]])
-    assert search.probability(first, ()) == pytest.approx(chances[:2].sum(), abs=1e-5)
+    votes = Votes(bound, channel, {first: 0.0, second: 0.0})
+    assert votes.probability(first, ()) == pytest.approx(chances[:2].sum(), abs=1e-5)
 
 
 def test_caution_is_a_threshold_on_confidence(tiny):
@@ -75,7 +76,7 @@ def test_caution_is_a_threshold_on_confidence(tiny):
         result = cgmh.correct(text, lm=tiny, caution=caution)
         assert apply_edits(text, result.edits) == result.text
         assert all(threshold(caution) <= edit.confidence <= 1 for edit in result.edits)
-        assert {edit.kind for edit in result.edits} <= RULES.keys()
+        assert {edit.kind for edit in result.edits} <= KINDS.keys()
         counts.append(len(result.edits))
     assert counts == sorted(counts, reverse=True)
     assert counts[0] > counts[-1]
@@ -117,7 +118,9 @@ def test_the_care_of_a_clean_text_grows_with_its_length(tiny):
     def cost(count):
         sources = sentences(" ".join([STORM, *clean[:count]]))
         document = Document(sources, tiny, Terms(()), math.inf)
-        return document.screened(sources[0], math.inf).costs.min()
+        for source in sources[1:]:
+            document.reading(source)
+        return -max(document.reading(sources[0]).log_odds.values())
 
     assert cost(0) <= cost(2) < cost(0) + 0.3 < cost(0) + 1 < cost(39)
 
@@ -166,14 +169,15 @@ def test_a_parser_that_is_not_installed_comes_from_the_hub(parser_afresh, monkey
     assert [node.dep for node in syntax.parse(("It", "rains", ".")).nodes][:2] == ["nsubj", "ROOT"]
 
 
-def test_without_a_parser_it_says_so_and_still_corrects(parser_afresh, monkeypatch, tiny):
+@pytest.mark.parametrize("job", [cgmh.correct, cgmh.paraphrase, cgmh.summarize])
+def test_without_a_parser_a_job_is_refused_with_the_mend(job, parser_afresh, monkeypatch):
     def refuse(*_, **__):
         raise OSError("no network")
 
     monkeypatch.setattr(syntax, "find_spec", lambda name: None)
     monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
-    with pytest.warns(UserWarning, match="without a parser.*no network"):
-        assert cgmh.correct(STORM, lm=tiny).text == "A storm hit the town."
+    with pytest.raises(cgmh.ModelError, match=r"no network.*python -m spacy download en_core"):
+        job("The buyer may return the goods only if they are unopened.", lm="no-such-model.arpa")
 
 
 def test_a_parser_that_cannot_be_read_is_named(parser_afresh, monkeypatch, tmp_path):
@@ -183,14 +187,54 @@ def test_a_parser_that_cannot_be_read_is_named(parser_afresh, monkeypatch, tmp_p
 
 
 @pytest.mark.pretrained
+def test_a_draft_that_the_model_agrees_with_costs_one_pass(pretrained, monkeypatch):
+    lm = pretrained.with_prompt("The sky is blue.\n" * 4)
+    units, calls = lm.subwords(), []
+    rows = units.rows
+    monkeypatch.setattr(units, "rows", lambda prefixes: calls.append(1) or rows(prefixes))
+    assert departures(units, split("The sky is blue."), 1.0, 5, lambda token: True) == []
+    assert len(calls) == 1
+    draft = split("The sea is blue.")
+    assert split("The sky is blue.") in departures(units, draft, 1.0, 5, lambda token: True)
+    assert departures(units, draft, 1.0, 5, lambda token: False) == []
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The linter flags every mutex in the repo.",
+        "We are checking in to the hostel at noon.",
+        "The log is fsynced before the server sends an ack.",
+        "I know that that is true.",
+        "The indexer builds a trie from the keys.",
+        "We repoint the wall.",
+        "Bard the bird and roast it.",
+        "Siobhan read the blog in her favourite café.",
+        "Le chat dort sur la table de la cuisine.",
+    ],
+)
+def test_the_real_models_leave_right_text_alone(text, writer):
+    assert cgmh.correct(text, lm=writer).text == text
+
+
+@pytest.mark.pretrained
+def test_the_real_models_keep_an_idiom_among_errors(writer):
+    text = "We has looked into the lost parcel. You can upgrade to express post if you wants."
+    result = cgmh.correct(text, lm=writer)
+    assert result.text.lower() == text.replace("has", "have").replace("wants", "want").lower()
+    assert min(edit.confidence for edit in result.edits) >= 0.5
+    text = "The judge made a recommendation she serve at least ten years."
+    assert cgmh.correct(text, lm=writer).text in (text, text.replace("she", "that she"))
+
+
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("text", "expected", "kinds"),
     [
         ("You should'nt drink this water.", "You shouldn't drink this water.", ["spelling"]),
-        ("The linter flags every mutex in the repo.", None, []),
-        ("We are checking in to the hostel at noon.", None, []),
-        ("The log is fsynced before the server sends an ack.", None, []),
-        ("I know that that is true.", None, []),
+        ("She visits Rome in 2023.", "She visited Rome in 2023.", ["tense"]),
+        ("We meet on Tuesday.Bring a pen.", "We meet on Tuesday. Bring a pen.", ["punctuation"]),
         ("The cache is fast it never blocks.", "The cache is fast. It never blocks.", ["run-on"]),
         ("Tell me where is the bank.", "Tell me where the bank is.", ["word order"]),
         ("You should of gone.", "You should have gone.", ["confused word"]),
@@ -203,6 +247,6 @@ def test_a_parser_that_cannot_be_read_is_named(parser_afresh, monkeypatch, tmp_p
         ),
     ],
 )
-def test_the_real_model_mends_slips_and_leaves_the_rest(text, expected, kinds, pretrained):
-    result = cgmh.correct(text, lm=pretrained)
-    assert (result.text, [edit.kind for edit in result.edits]) == (expected or text, kinds)
+def test_the_default_model_mends_errors(text, expected, kinds):
+    result = cgmh.correct(text)
+    assert (result.text, [edit.kind for edit in result.edits]) == (expected, kinds)

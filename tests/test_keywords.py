@@ -11,8 +11,9 @@ import cgmh
 from cgmh.factors.target import bind
 from cgmh.sampling.modes import Modes
 from cgmh.search.steered import Beam
+from cgmh.tasks.drafting import writing_kernel
 from cgmh.tasks.result import diverse
-from cgmh.tasks.write.plan import paper_kernel, writing_kernel
+from cgmh.tasks.write.plan import paper_kernel
 from cgmh.text.words import split
 
 

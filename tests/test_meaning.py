@@ -1,19 +1,22 @@
 """The aspects of meaning that `Faithful` keeps, and the phrases that `Pruning` may drop."""
 
+# ruff: noqa: E501
+
 import math
 import random
 import re
 
-import numpy as np
 import pytest
 
 import cgmh
 from cgmh.factors import pruning
-from cgmh.tasks.summarize.salience import Salience
+from cgmh.tasks.summarize.shortening import Shortening
 from cgmh.text.english import syntax
 from cgmh.text.english.compression import tree
 from cgmh.text.english.meaning.aspects import ASPECTS
-from cgmh.text.passage import prose_words
+from cgmh.text.english.meaning.qualifications import lost_qualifications
+from cgmh.text.english.word_classes import is_content_word
+from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rendering import render
 from cgmh.text.rewrites import rewritten
 from cgmh.text.words import count_words, imbalance, split
@@ -27,6 +30,7 @@ mood | Why is it late? | What makes it late? | When is it late?
 mood | This is the hut where he lived. | He lived in this hut. | The hut where he lived.
 roles | The firm sued the bank. | The bank was sued by the firm. | The bank sued the firm.
 roles | You sent it to me. | It was sent to me by you. | I sent it to you.
+roles | Toss a coin for me and I call tails. | Flip a coin for me and I call tails. | Let me toss a coin and call tails.
 persons | I need your help. | I require your help. | You need my help.
 persons | Find me a quiet hotel. | Look for a quiet hotel. | Find us a quiet hotel.
 persons | Freeze my card. | Block my card. | Freeze the card for me.
@@ -36,6 +40,8 @@ negation | He did not sing but danced. | He didn't sing but danced. | He sang bu
 modality | You must leave. | You have to leave. | You may leave.
 modality | He allegedly stole it. | He reportedly took it. | He stole it.
 modality | We meet in May. | We gather in May. | We might meet in May.
+degree | Guests often grumble. | Guests frequently complain. | Guests sometimes grumble.
+degree | Most birds fly. | The majority of birds fly. | All birds fly.
 tense | We sold it and will move. | We sold it and we'll move. | We will sell it and moved.
 tense | She has left. | She left. | She will leave.
 conditions | Go, provided that it is dry. | Go if it is dry. | Go, as it is dry.
@@ -162,6 +168,11 @@ def prunings(factor):
             "The school told parents to stay away.",
         ),
         (
+            "The new dam cost approx. 9 million euros and opened in June.",
+            "^(?!.*cost)|cost approx. 9 million euros",
+            "The dam cost approx. 9 million euros.",
+        ),
+        (
             "The aurochs, or wild ox, died out.",
             "died out",
             "The aurochs died out.",
@@ -248,20 +259,39 @@ def test_any_words_can_be_pruned_and_read():
 @pytest.mark.parametrize(
     "source", ["Heavy rain fell on the old town today.", "Heavy rain fell today"]
 )
-def test_salience_foresees_the_best_summary_within_a_budget(source):
-    factor, words = cgmh.Pruning(source), prose_words(source)
-    chances = dict(enumerate(np.random.default_rng(0).random(len(words))))
-    for budget in range(1, len(words) + 1):
-        salience = Salience(factor, chances, budget)
-        scores = {own: salience.read(own) for own in prunings(factor)}
-        assert all(
-            (score > -math.inf) == (count_words(own) <= budget) for own, score in scores.items()
-        )
-        assert max(scores.values()) == pytest.approx(salience.best[-1])
-        if salience.best[-1] > -math.inf:
-            assert scores[salience.best_summary()] == pytest.approx(salience.best[-1])
-    rain_fell = salience.read(("Rain", "fell", *words[-1:] * source.endswith(".")))
-    assert salience.read(words) - rain_fell > 0.3 * chances[0]
+def test_the_fullest_summary_within_a_budget_is_found(source):
+    def content(words):
+        return sum(map(is_content_word, words))
+
+    shortening, every = Shortening(sentences(source)[0], ()), prunings(cgmh.Pruning(source))
+    assert shortening.shortest == min(map(count_words, every))
+    for budget in range(shortening.shortest, shortening.length + 1):
+        fitting = [words for words in every if count_words(words) <= budget]
+        _, fullest = next(shortening.prunings(budget))
+        assert (fullest in fitting, content(fullest)) == (True, max(map(content, fitting)))
+
+
+@pytest.mark.parametrize(
+    "case",
+    """\
+condition | You may return it only if it is unopened. | Return it only if unopened. | You may return it.
+condition | The ferry sails at noon unless it snows. | It sails unless it snows. | The ferry leaves at noon.
+condition | We pay if you win and the judge agrees. | We pay if you win and the judge agrees. | We pay if you win.
+hedge | The storm may close the road tonight. | The road may close. | The storm closed the road.
+speaker | The coach denied that he hit a player. | The coach denied hitting him. | The coach hit a player.
+negation | The town will not raise fees for small shops. | Fees for shops will not rise. | The town will not raise fees.
+plan | The captain said he will quit on Friday. | The captain will quit. | The captain quit.
+plan | The two firms agreed to merge next year. | The firms will merge. | The firms merged.
+amount | The bridge cost approx. 40 million euros and opened. | It cost 40 million euros. | The bridge cost money.
+amount | The fund lost 40 million euros last year. | The fund lost 40 million. | The fund lost 40 euros.
+amount | Fewer than 40 people came to the show. | Fewer than 40 came. | Over 40 people came.
+name | The baker sold the old shop. | The baker sold it. | Bill sold the shop.""".splitlines(),
+)
+def test_a_shorter_sentence_keeps_what_qualifies_its_claim(case):
+    sort, *texts = case.split(" | ")
+    source, kept, lost = map(prose_words, texts)
+    assert [*lost_qualifications(source, source), *lost_qualifications(source, kept)] == []
+    assert sort in lost_qualifications(source, lost)
 
 
 def test_a_pruning_steers_a_user_s_own_target(tiny):
@@ -269,31 +299,6 @@ def test_a_pruning_steers_a_user_s_own_target(tiny):
     draws = cgmh.smc(cgmh.Target(tiny, factor, cgmh.Length(6, 9)), particles=50, seed=0)
     assert {*draws.texts} <= {render(own) for own in prunings(factor) if 6 <= count_words(own) <= 9}
     assert len({*draws.texts}) > 1
-
-
-@pytest.mark.long_run
-def test_the_summary_s_kernel_is_exact(toy):
-    factor = cgmh.Pruning("old men died today")
-    salience = Salience(factor, {0: 0.2, 1: 0.9, 2: 0.5, 3: 0.7}, 4, weight=2)
-    target = cgmh.Target(toy, factor, salience)
-    assert len(prunings(factor)) == 4
-    result = cgmh.check_kernel(cgmh.Edit(salience.propose), target, chains=2000, steps=3)
-    assert result.passed, result
-    careless = cgmh.Edit(lambda rng, words: (salience.propose(rng, words)[0], 0.0))
-    assert not cgmh.check_kernel(careless, target, chains=2000, steps=3).passed
-
-
-def test_without_a_parser_a_summary_says_that_nothing_guards_it(tiny, offline, monkeypatch):
-    monkeypatch.setattr(syntax, "pipeline", lambda: None)
-    text = "The wind did not blow the old boats across the bay."
-    try:
-        result = cgmh.summarize(text, max_words=5, lm=tiny, seed=0)
-        assert cgmh.Faithful(text).breaches(text.replace("not ", "")) == ["negation"]
-    finally:
-        syntax.parse.cache_clear()
-        pruning.tree_of.cache_clear()
-    assert ("not" in result.text, count_words(split(result.text)) <= 5) == (True, True)
-    assert "without a parser" in result.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,19 @@ from cgmh.text.words import split
             ["Run `a. B` or see http://x.org/a.B?c.", "Then stop."],
         ),
         ("**One ends.** *Two too.*", ["One ends.", "Two too."]),
+        ("Run this:\n\n    Make it all.\n\nDone.", ["Run this:", "Done."]),
+        ("# Use\n\n    # Prints it.\n    print(x)  # at once.\n", ["Use"]),
+        ("Dear Ann,\n\n\tIt is late.\n\n\tGo home.", ["Dear Ann,", "It is late.", "Go home."]),
+        ("<script>\nlet teh = 1;\n\nrun it.\n</script>\n\nProse.", ["Prose."]),
+        ("<STYLE>\na b\n</STYLE>\n<!-- a\n\nnote. -->\n<p>Prose.</p>", ["Prose."]),
+        ("Then\n\n$$\nx is y.\n$$\n\n\\begin{align}\na is b.\n\\end{align}\n", ["Then"]),
+        ("---\ntitle: teh post\n---\nProse.", ["Prose."]),
+        ("| a \\| b c | two |\n|---|---|", ["a \\| b c", "two"]),
+        (
+            "We shut on Tuesday.Training will go on.",
+            ["We shut on Tuesday.", "Training will go on."],
+        ),
+        ("Ask Dr.Green or use numpy.Array here.", None),
         ("", []),
         (" \n 12 ... 😀", []),
     ],
@@ -135,3 +148,11 @@ def test_any_text_can_be_read():
             assert all(source.words), text
             same = [Rewrite(at, at + 1, (word,)) for at, word in enumerate(source.words)]
             assert source.edits(same) == [], text
+
+
+def test_a_formula_is_verbatim_and_a_price_is_not():
+    (source,) = sentences("Let $a teh b$ and <code>x teh</code> cost $4 or $5 in all.")
+    assert [source.words[at] for at in sorted(source.verbatim)] == [
+        "$a teh b$",
+        "<code>x teh</code>",
+    ]

@@ -13,9 +13,8 @@ import cgmh
 from cgmh.cli.main import main
 from cgmh.lm import embedding, nli
 from cgmh.lm.transformers.token_tree import _Node
-from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
+from cgmh.tasks.guards import Grounded
 from cgmh.tasks.summarize.job import Summary
-from cgmh.text.lexicon import Lexicon
 from cgmh.text.rewrites import apply_edits
 from cgmh.text.words import count_words, split
 
@@ -135,7 +134,7 @@ def test_a_long_sentence_is_reworded_in_places(tiny, offline):
 
 @pytest.mark.parametrize("job", [cgmh.paraphrase, cgmh.summarize])
 def test_under_an_ngram_model_the_embedding_and_entailment_models_have_one_thread(job, tiny):
-    Summary(seed=0).load()
+    Summary(seed=0, total_words=9).load()
     before, seen = torch.get_num_threads(), set()
     torch.set_num_threads(2)
     try:
@@ -172,6 +171,7 @@ def test_a_paraphrase_that_is_not_found_is_said_so(tiny, offline, monkeypatch, c
         (cgmh.paraphrase, "Hi", {"keep": [""]}, "a word or a phrase"),
         (cgmh.paraphrase, "Hi", {"keep": ["ho"]}, "has no 'ho'"),
         (cgmh.summarize, "Hi", {"max_words": 0}, "max_words must be"),
+        (cgmh.summarize, "Hi", {"method": "cut"}, "method must be"),
         (cgmh.summarize, "Hi", {"ratio": 0}, "leaves no words"),
         (cgmh.summarize, "Hi", {"ratio": 0.5, "max_words": 3}, "one or the other"),
         (cgmh.summarize, "A b c d", {"keep": ["b c"], "max_words": 1}, "have 2 words"),
@@ -217,33 +217,86 @@ def test_a_command_needs_one_text(arguments, capsys):
 
 
 @pytest.mark.pretrained
-def test_the_real_model_corrects(pretrained):
+def test_the_real_models_correct(writer):
+    text = "😀 He have two **dog**. SHE GO TO SCHOOL."
+    assert cgmh.correct(text, lm=writer).text == "😀 He has two **dogs**. SHE GOES TO SCHOOL."
+
+
+@pytest.mark.large
+def test_the_default_model_respells():
     for text, expected in [
-        ("😀 He have two **dog**.", "😀 He has two **dogs**."),
         ("SHE GO TO SCHOOL AND RECIEVES LETTERS.", "SHE GOES TO SCHOOL AND RECEIVES LETTERS."),
         ("I woek at hoem untill my freind calls.", "I work at home until my friend calls."),
-        ("Siobhan read the blog in her favourite café.", None),
     ]:
-        assert cgmh.correct(text, lm=pretrained).text == (expected or text)
+        assert cgmh.correct(text).text == expected
 
 
 @pytest.mark.pretrained
-def test_a_substitute_for_the_first_word_is_not_every_word_with_the_likeliest_token(pretrained):
-    source = split("How can I learn to cook?")
-    lexicon = Lexicon([*pretrained.words, *source])
-    next_words = pretrained.with_prompt("Where is it?\n").next_words(lexicon)
-    found = phrase_substitutions(next_words, lexicon, source, lambda word, before: word.isalpha())
-    openers = {rewrite.words[0] for rewrite in found if rewrite.start == 0}
-    row = next_words([()])[1][0]
-    assert len({row[lexicon.ids[word]] for word in openers}) == len(openers) > 1
-
-
-@pytest.mark.pretrained
-def test_the_real_models_paraphrase_and_summarize(pretrained):
-    result = cgmh.paraphrase("Anna did not buy the 3 books.", lm=pretrained, seed=0)
+def test_the_real_models_paraphrase_and_summarize(writer):
+    result = cgmh.paraphrase("Anna did not buy the 3 books.", lm=writer, seed=0)
     assert result.changed
     assert all(part in result.text.replace("n't", " not") for part in ("Anna", "3", "not"))
     text = "The minister said on Monday that the government will not raise taxes on fuel next year."
-    summary = cgmh.summarize(text, max_words=8, lm=pretrained, seed=0).text
+    summary = cgmh.summarize(text, max_words=8, lm=writer, method="delete", seed=0).text
     assert "will not raise taxes" in summary
     assert len(summary.split()) <= 8
+    summary = cgmh.summarize(text, max_words=8, lm=writer, seed=0).text
+    assert all(part in summary.lower().replace("n't", " not") for part in ("not", "fuel", "tax"))
+    assert len(summary.split()) <= 8
+
+
+@pytest.mark.pretrained
+def test_variants_differ_in_form_and_keep_a_term_s_case(writer):
+    text = "I want to renew my eBook Plus plan."
+    result = cgmh.paraphrase(text, lm=writer, keep=["ebook plus"], n=3, seed=0)
+    assert all("eBook Plus" in version.text for version in result.sentences)
+    assert len({split(version.text)[:2] for version in result.sentences}) == 3
+
+
+@pytest.mark.large
+def test_sample_mode_draws_paraphrases():
+    drawn = cgmh.paraphrase("The shop is shut today.", mode="sample", n=3, seed=0)
+    assert len(drawn.sentences) == 3
+    assert all("today" in version.text.lower() for version in drawn.sentences)
+
+
+@pytest.mark.parametrize("job", [cgmh.paraphrase, cgmh.summarize])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "市议会周一批准了在旧车站原址修建新图书馆的计划。",
+        "Вчера совет одобрил план новой библиотеки.",
+        "Der Rat hat gestern den Plan für eine neue Bibliothek gebilligt.",
+        "El consejo aprobó ayer el plan de una nueva biblioteca en la ciudad.",
+    ],
+    ids=["Chinese", "Russian", "German", "Spanish"],
+)
+def test_another_language_is_refused_or_left_with_a_warning(job, text, tiny, offline):
+    with pytest.raises(cgmh.InputError, match="edits English"):
+        job(text, lm="no-such-model.arpa")
+    assert not cgmh.correct(text, lm=tiny, caution=0).changed
+    settings = {"ratio": 0.5} if job is cgmh.summarize else {"steps": 1}
+    result = job(f"{LONG}\n\n{text}", lm=tiny, seed=0, **settings)
+    assert result.text.endswith(text)
+    assert "not in English" in result.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("new", "allowed"),
+    [
+        ("Ann's firm shed 40 staff.", True),
+        ("Staff were cut by Ann.", True),
+        ("The firm cut 50 jobs.", False),
+        ("The firm cut forty jobs.", False),
+        ("The firm cut 40% of its jobs.", False),
+        ("The firm cut 40 tons.", False),
+        ("The firm cut jobs in Paris.", False),
+        ("Obama cut jobs.", False),
+        ("The firm cut jobs on Monday.", False),
+        ("The firm cut jobs last year.", False),
+    ],
+)
+def test_a_name_or_a_number_that_the_source_lacks_cannot_be_written(new, allowed):
+    guard = Grounded(split("Ann's firm cut 40 jobs among its staff."))
+    assert (guard.score_text(new) == 0) == allowed
+    assert not allowed or all(guard.score_prefix(new[:end]) == 0 for end in range(1, len(new)))

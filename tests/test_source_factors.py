@@ -12,7 +12,7 @@ from cgmh import Rewrite
 from cgmh.factors.channel import overlap
 from cgmh.kernels import neighbours
 from cgmh.tasks.correct.job import correcting_kernel
-from cgmh.tasks.paraphrase.plan import recombining_kernel
+from cgmh.tasks.paraphrase.plan import word_moves
 from cgmh.text.rewrites import rewritten
 from cgmh.text.words import split
 
@@ -87,10 +87,10 @@ def job(name, lm):
         factor = extract()
         return cgmh.Neighbours(factor.neighbours), cgmh.Target(lm, factor, cgmh.Length(1, 3))
     target = cgmh.Target(lm, cgmh.Reworded(SOURCE, weight=0.05), cgmh.Length(3, 4))
-    return recombining_kernel(SOURCE, COSTS, 0 if name == "paraphrase" else 0.5), target
+    return word_moves(), target
 
 
-@pytest.mark.parametrize("name", ["correct", "summarize", "paraphrase", "paraphrase, sample"])
+@pytest.mark.parametrize("name", ["correct", "summarize", "paraphrase"])
 @pytest.mark.long_run
 def test_each_job_s_kernel_is_exact(name, toy):
     result = cgmh.check_kernel(*job(name, toy), chains=4000, steps=10)

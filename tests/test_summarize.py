@@ -2,6 +2,7 @@
 
 import csv
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,8 +11,9 @@ from conftest import TINY
 import cgmh
 from cgmh.cli.main import main
 from cgmh.lm import nli
-from cgmh.tasks.soundness import DOUBT
+from cgmh.tasks.guards import DOUBT
 from cgmh.tasks.summarize.job import Summary
+from cgmh.tasks.summarize.passage import parts
 from cgmh.text.omission import omissions
 from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rewrites import apply_edits
@@ -143,3 +145,50 @@ def test_the_real_models_keep_an_order_and_give_ten_versions(pretrained):
     result = cgmh.paraphrase(source, lm=pretrained, n=10, seed=0)
     assert len({version.text.lower() for version in result.sentences} - {source.lower()}) == 10
     assert not any(cgmh.Faithful(source).breaches(s.text) for s in result.sentences)
+
+
+@pytest.mark.pretrained
+def test_the_real_models_keep_a_condition_an_amount_and_each_sentence(writer):
+    def summary(text, most):
+        result = cgmh.summarize(text, max_words=most, lm=writer, seed=0)
+        assert max(count_words(source.words) for source in sentences(result.text)) <= most
+        return result.text
+
+    text = "The buyer may return the goods for a full refund only if they are unopened and whole."
+    assert "only if" in summary(text, 12)
+    text = "The new bridge cost approx. 40 million euros and opened in May."
+    assert "cost" not in (short := summary(text, 9)) or "40 million euros" in short
+    text = "The club will shut its old hall for repairs on Tuesday.Training will move to the park."
+    assert summary(text, 6).endswith(".Training will move to the park.")
+
+
+@pytest.mark.pretrained
+def test_a_whole_text_is_summed_up_as_one(writer):
+    text = f"{REPORT}\n```\ncode\n```\n\nThe mayor says that repairs will take 3 weeks.\n"
+    result = cgmh.summarize(text, total_words=20, keep=["mayor"], lm=writer, seed=0)
+    assert apply_edits(text, result.edits) == result.text
+    assert all(a.end <= b.start for a, b in pairwise(result.edits))
+    summary, code = result.text.strip().split("\n\n")
+    assert (code, summary[-1], "mayor" in summary) == ("```\ncode\n```", ".", True)
+    assert count_words(prose_words(summary)) <= 20
+    (part,) = result.parts
+    assert all(word in str(part.target.lm.prompt) for word in ("report", "bees", "weeks"))
+
+
+def test_where_a_model_writes_no_true_summary_the_text_is_cut(
+    transformer_folder, offline, monkeypatch
+):
+    monkeypatch.setattr(nli, "log_entailment", lambda pairs, *_: np.full(len(pairs), -9.0))
+    result = cgmh.summarize(REPORT, total_words=8, lm=transformer_folder, seed=0)
+    assert 0 < count_words(prose_words(result.text)) <= 8
+    assert set(prose_words(result.text.lower())) <= set(prose_words(REPORT.lower()))
+    assert "no true summary" in result.warnings[0]
+
+
+@pytest.mark.parametrize(("count", "total"), [(3, 5), (200, 10), (200, 90), (200, 1000), (20, 130)])
+def test_a_long_text_s_parts_share_its_budget(count, total):
+    sources = sentences("The storm hit the old town on Friday night. " * count)
+    found = [*parts(sources, total)]
+    assert [source for part, _ in found for source in part] == sources
+    assert 0.9 * total <= sum(share for _, share in found) <= total
+    assert max(share for _, share in found) <= 120

@@ -22,6 +22,7 @@ from cgmh.files import FilePath, is_gzipped
 from cgmh.outputs import drafted, for_standard_output, is_stream, locked, writing
 from cgmh.records.formats import TABLES
 from cgmh.records.record import Record, Row, folded
+from cgmh.tasks.jobs import unrecorded_options
 
 Write = Callable[[str, Record | None, bool], None]
 """(a piece of the output, the record that it answers, whether that failed)."""
@@ -126,9 +127,9 @@ def write_answers(
         if begun:
             where = where.as_recorded(begun["lm"], begun["model"])
             requests.all_fields = begun["all_fields"]
-            if any_seed:
-                settings = replace(answerer.settings, seed=begun["seed"])
-                answerer = replace(answerer, settings=settings)
+            unsaid = unrecorded_options(answerer.settings.name, begun)
+            unsaid |= {"seed": begun["seed"]} if any_seed else {}
+            answerer = replace(answerer, settings=replace(answerer.settings, **unsaid))
         if journal:
             where = where.with_template_kwargs((begun or {}).get("chat_template_kwargs"))
         surveyed = requests.on_disk or output.format in TABLES

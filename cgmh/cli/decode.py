@@ -9,7 +9,7 @@ from typing import Any
 from cgmh.cli.job import has_input, loading, run_job, stated_settings
 from cgmh.cli.job_options import add_file_options
 from cgmh.cli.messages import say
-from cgmh.cli.model_options import add_model_options
+from cgmh.cli.model_options import DECODING_MODELS, add_model_options
 from cgmh.cli.rules import add_text_rules, unlisted
 from cgmh.errors import InputError
 from cgmh.lm.prompts import checked_prompt
@@ -42,7 +42,7 @@ def add_parser(commands: Any) -> None:
     )
     add("--seed", type=int, help="repeats a run (default: a new one each time)")
     add_text_rules(parser.add_argument_group("constraints").add_argument, "what is written")
-    add_model_options(parser)
+    add_model_options(parser, DECODING_MODELS)
     add = parser.add_argument_group("beam and diverse").add_argument
     add("--length-penalty", type=float, metavar="A", help="rank by log p / length^A (default: 0)")
     add("--groups", type=int, metavar="G", help="diverse only (default: one for each beam)")

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from cgmh.cli.model_options import USUAL_MODELS, add_model_options
+from cgmh.cli.model_options import add_model_options
 from cgmh.cli.reading import add_reading_options
 from cgmh.records.formats import FORMATS
 
@@ -13,7 +13,6 @@ def add_shared_options(
     parser: argparse.ArgumentParser,
     field: str,
     usual_seed: str = "a new one each time",
-    models: str = USUAL_MODELS,
 ) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add("-n", type=int, default=1, help="how many distinct sentences, best first (default: 1)")
@@ -33,7 +32,7 @@ def add_shared_options(
         help="for each request, once the model is loaded",
     )
 
-    add_model_options(parser, models)
+    add_model_options(parser)
     add = add_file_options(parser, field)
     add(
         "--save-run",

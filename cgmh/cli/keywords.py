@@ -5,7 +5,6 @@ from typing import Any
 
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
-from cgmh.cli.model_options import WRITING_MODELS
 from cgmh.cli.rules import add_word_rules, unlisted
 from cgmh.errors import InputError
 
@@ -25,7 +24,7 @@ def add_parser(commands: Any) -> None:
         default="guided",
         help="guided (default): a prompt and a beam search first; paper: CGMH as published, slow",
     )
-    add_shared_options(parser, "keywords", models=WRITING_MODELS)
+    add_shared_options(parser, "keywords")
     parser.set_defaults(run=run)
 
 

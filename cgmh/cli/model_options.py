@@ -6,8 +6,10 @@ from typing import Any
 
 from cgmh.lm.options import DTYPES, QUALITIES
 
-USUAL_MODELS = "fast and standard (default): a small SmolLM2; best: SmolLM2-1.7B-Instruct (3.4 GB)"
-WRITING_MODELS = (
+DECODING_MODELS = (
+    "fast and standard (default): a small SmolLM2; best: SmolLM2-1.7B-Instruct (3.4 GB)"
+)
+USUAL_MODELS = (
     "fast: SmolLM2-360M-Instruct, a download of 0.7 GB; standard (default): SmolLM2-1.7B-Instruct, "
     "3.4 GB; best: SmolLM3-3B, 6.2 GB"
 )

@@ -56,7 +56,13 @@ def add_parser(commands: Any) -> None:
         "--total-words",
         type=int,
         metavar="N",
-        help="for the whole text; the sentences that matter least are dropped",
+        help="for the whole text, which is summed up as one",
+    )
+    add(
+        "--method",
+        choices=["reword", "delete"],
+        default="reword",
+        help="reword (default), or only delete phrases and sentences",
     )
     _add_keep(add)
     add_shared_options(parser, "source")

@@ -5,7 +5,6 @@ from typing import Any
 
 from cgmh.cli.job import run_job
 from cgmh.cli.job_options import add_shared_options
-from cgmh.cli.model_options import WRITING_MODELS
 from cgmh.cli.rules import add_text_rules, unlisted
 from cgmh.errors import InputError
 from cgmh.text.phrases import read_range
@@ -38,7 +37,7 @@ def add_parser(commands: Any) -> None:
         help="end without a full stop, as a headline or a subject line does",
     )
     add("--max-word-chars", type=int, metavar="N", help="in each word")
-    add_shared_options(parser, "prompt", models=WRITING_MODELS)
+    add_shared_options(parser, "prompt")
     parser.set_defaults(run=run)
 
 

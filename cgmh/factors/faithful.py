@@ -19,11 +19,12 @@ class Faithful(Factor):
     | aspect | what stays |
     |---|---|
     | "mood" | An order, a statement, or that kind of question. |
-    | "roles" | Who does what to whom, in the active or the passive. |
+    | "roles" | Who does what to whom, in the active or the passive, or is told to. |
     | "persons" | I, you and the rest, and what is theirs. A question may speak of anyone. |
     | "names" | Every name, with none added. |
     | "negation" | As many, on the same verbs. |
     | "modality" | Can, may, must, should, seems and allegedly, or words of the same force. |
+    | "degree" | How often, and "all", "most", "many" or "some". |
     | "tense" | The past, the future and "would". |
     | "conditions" | If, unless, until and only, over the same clause. |
     | "links" | Because, but, before, after and or, likewise. |

@@ -133,7 +133,7 @@ tree_of = lru_cache(maxsize=16)(Tree)
 
 
 def _links(tree: Tree, kept: set[int], dropping: Sequence[str]) -> Iterable[Link]:
-    if "sentence" in dropping or not tree.parse.nodes:
+    if "sentence" in dropping:
         return topic_links(tree, kept)
     loose = "qualifications" in dropping
     optional = (details(tree) if "details" in dropping else {}) | optional_phrases(tree, loose)

@@ -56,7 +56,13 @@ class Modes:
                 raise InputError("the time limit ended before any text did; raise time_limit")
         else:
             raise none_found(self._bound, self._rejections.elements(), "allow a longer text")
-        if wanted == 1:
+        return self.varied(beam, found, wanted, asked)
+
+    def varied(
+        self, beam: Beam, found: list[Words], wanted: int, asked: Collection[str] = ()
+    ) -> list[Words]:
+        """What a search has `found`, with others as in `find`."""
+        if wanted == 1 or not found:
             return found
         pools = self._others(beam, found, min(wanted, _MAX_OPENINGS), asked)
         texts = [pool[0] for pool in pools]

@@ -10,6 +10,7 @@ import numpy as np
 
 from cgmh.errors import InputError, check_count
 from cgmh.factors.automaton import Constraint
+from cgmh.factors.faithful import Faithful
 from cgmh.factors.fluency import Fluency
 from cgmh.factors.target import BoundTarget, Target, bind
 from cgmh.kernels.default import defaults
@@ -22,7 +23,7 @@ from cgmh.sampling.draws import find_starts
 from cgmh.sampling.history import History
 from cgmh.text.rendering import render
 
-SCORING = 5
+SCORING = 6
 """Raise it when a model or a factor comes to score a text differently. Runs of 0.1.0 have none."""
 _COMPARED = 32
 _ROUNDING, _ANY_SCORE = 1e-3, 1e9  # nats
@@ -109,7 +110,7 @@ def _difference(
             return f"its terms are {[*found]}, and were {[*stored]}"
         for name, term in zip(found, (bound.target, *bound.target.factors), strict=True):
             most = slack(term.lm) if isinstance(term, Target | Fluency) else _ROUNDING
-            if stricter and isinstance(term, Constraint) and found[name] == -np.inf:
+            if stricter and isinstance(term, Constraint | Faithful) and found[name] == -np.inf:
                 continue
             if not np.isclose(now := found[name], then := stored[name], rtol=most / 10, atol=most):
                 return f"{name} gives {now:.3f} to {render(words)!r}, and gave {then:.3f}"

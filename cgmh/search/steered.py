@@ -48,6 +48,10 @@ class Beam(NamedTuple):
     """How many of the texts that it finds the whole target scores."""
     max_cost: float = math.inf
     """The `Prefix.cost` past which a `WideningBeam` turns to `wider`."""
+    early_ends: bool = False
+    """Whether a `WideningBeam` keeps each text that it could have ended, however unlikely the end.
+    A model that runs into a limit on length is otherwise stopped in mid-thought.
+    """
 
     @property
     def steered(self) -> bool:

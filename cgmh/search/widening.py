@@ -30,13 +30,21 @@ class WideningBeam(Search[Sequence[Prefix], np.ndarray]):
         self._trees, self._first, self._root, self._deadline = trees, beam, root, deadline
         self._visited: dict[Tokens, Prefix] = {}
         self._searches: list[GroupedBeam] = []
+        self._early: list[Prefix] = []
         self._wide_until = 0  # tokens
         self._begin(beam, [root])
 
     def select(self, beams: Sequence[Prefix], scores: np.ndarray) -> Sequence[Prefix]:
         self._visited |= {own.tokens: own for own in beams}
         search, beam = self._searches[-1], self._beam
+        if beam.early_ends:
+            (end,), tree = self._tree.ends, self._tree
+            leaves = (tree.child(own, end, row) for own, row in zip(beams, scores, strict=True))
+            self._early += [leaf for leaf in leaves if leaf.gain > -math.inf]
         live = search.select(beams, scores)
+        if self._early:
+            floor = max(map(_score, self._early)) - beam.margin
+            live = live if any(_score(own) > floor for own in live) else []
         if is_past(self._deadline):
             return [] if self.finished() else live
         contenders = [*live, *search.in_turn()[:1]]
@@ -53,10 +61,20 @@ class WideningBeam(Search[Sequence[Prefix], np.ndarray]):
         return live
 
     def finished(self) -> list[Prefix]:
-        """What each width found, the latest first, and each in the order of `in_turn`."""
-        return [leaf for search in reversed(self._searches) for leaf in search.in_turn()]
+        """What each width found, the latest first, and each in the order of `in_turn`.
+
+        With `early_ends`, all are in the order of their scores.
+        """
+        found = [leaf for search in reversed(self._searches) for leaf in search.in_turn()]
+        if self._early:
+            return sorted([*found, *self._early], key=_score, reverse=True)
+        return found
 
     def _begin(self, beam: Beam, beams: list[Prefix]) -> list[Prefix]:
-        self._beam = beam
-        self._searches.append(GroupedBeam(self._trees(beam), *beam[:5], self._deadline, beams))
+        self._beam, self._tree = beam, self._trees(beam)
+        self._searches.append(GroupedBeam(self._tree, *beam[:5], self._deadline, beams))
         return beams
+
+
+def _score(prefix: Prefix) -> float:
+    return prefix.log_prob + prefix.gain

@@ -56,6 +56,11 @@ def job_settings(job: str | Callable[..., Any], options: Row) -> JobOptions:
     return kind(**options | fixed)
 
 
+def unrecorded_options(job: str, recorded: Row) -> Row:
+    """What a stored run or file job had for the options that are newer than it."""
+    return {"method": "delete"} if job == Summary.name and "method" not in recorded else {}
+
+
 def option_names(kind: type[JobOptions]) -> list[str]:
     return [field.name for field in fields(kind) if field.name != "progress"]
 
@@ -68,7 +73,7 @@ def result_fields(kind: type[JobOptions]) -> tuple[str, ...]:
 def prepared(settings: JobOptions, request: Any) -> Callable[[LanguageModel, Sampled], Row]:
     """Checks a request, which needs no model, and gives the work that does."""
     if isinstance(settings, Job):
-        return partial(_revised, Passage(request), settings)
+        return partial(_revised, settings.read(request), settings)
     if isinstance(settings, KeywordSettings):
         return partial(_written, KeywordRequest(request, settings))
     if isinstance(settings, WriteSettings):

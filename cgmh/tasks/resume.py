@@ -9,16 +9,15 @@ from cgmh.errors import InputError, first_line
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.transformers import sentence_models
 from cgmh.sampling.run import Run, drawn
-from cgmh.tasks.jobs import job_settings, prepared
+from cgmh.tasks.jobs import job_settings, prepared, unrecorded_options
 from cgmh.tasks.plan import Plan, picked
 from cgmh.tasks.result import Result
-from cgmh.tasks.revision import Draft, Job, Passage
+from cgmh.tasks.revision import Draft, Job
 from cgmh.tasks.settings import Settings
 from cgmh.tasks.write.plan import plan_for
 from cgmh.tasks.write.request import KeywordRequest, WriteRequest
-from cgmh.tasks.write.settings import KeywordSettings, WordSettings, WriteSettings
+from cgmh.tasks.write.settings import KeywordSettings, WriteSettings
 from cgmh.text.lexicon import entries
-from cgmh.text.source import Source
 
 
 def settings_of(run: Run) -> Settings:
@@ -30,11 +29,12 @@ def settings_of(run: Run) -> Settings:
         )
     own = {name: about[name] for name in ("mode", "chains", "seed")} | {"time_limit": None}
     try:
+        own |= unrecorded_options(about["job"], about["options"])
         settings = job_settings(about["job"], about["options"] | own)
         if not isinstance(settings, Settings):
             raise InputError(f"{settings.name} has no chains")
         if isinstance(settings, Job):
-            _sentence(about["given"])
+            settings.read(about["given"]["text"]).sources[about["given"]["sentence"]]
         else:
             prepared(settings, about["given"])
     except (ValueError, LookupError, TypeError) as error:
@@ -61,21 +61,15 @@ def resume_job(run: Run, lm: LanguageModel, steps: int | None, time_limit: float
 
 
 def _plan(settings: Settings, given: Any, lm: LanguageModel) -> Plan:
-    if isinstance(settings, WordSettings) and settings.mode == "best":
+    if settings.mode == "best":
         settings = replace(settings, steps=1)
     if isinstance(settings, KeywordSettings):
         return plan_for(KeywordRequest(given, settings), lm)
     if isinstance(settings, WriteSettings):
         return plan_for(WriteRequest(given, settings), lm)
     assert isinstance(settings, Job)
-    passage, source = _sentence(given)
-    draft = settings.drafter(passage, lm, math.inf)(source, math.inf)
-    if not isinstance(draft, Draft):
+    drafters = [*settings.drafters(settings.read(given["text"]), lm, math.inf).values()]
+    at = given["sentence"]
+    if at >= len(drafters) or not isinstance(draft := drafters[at](math.inf), Draft):
         raise InputError("the job no longer samples this run's sentence; give the same --lm")
     return draft.plan
-
-
-def _sentence(given: Any) -> tuple[Passage, Source]:
-    """An editing job's text, and the sentence of it that the run edits."""
-    passage = Passage(given["text"])
-    return passage, passage.sources[given["sentence"]]

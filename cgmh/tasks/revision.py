@@ -24,12 +24,15 @@ from cgmh.sampling.run import Run
 from cgmh.tasks.plan import CUT_SHORT, Plan, run_plan
 from cgmh.tasks.result import Result, Sentence
 from cgmh.tasks.settings import Settings
+from cgmh.text.english.syntax import pipeline
+from cgmh.text.english.word_classes import is_english
 from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rendering import render
 from cgmh.text.rewrites import TextEdit, apply_edits
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words
 
+FOREIGN = "it is not in English, so it stays as it is"
 MAX_CHARACTERS = 200_000
 _MAX_SLOTS = 2 * MAX_WORDS  # words and punctuation marks
 _QUOTED = 40  # characters of a sentence, in a warning
@@ -116,8 +119,8 @@ class Unsampled(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-Drafter = Callable[[Source, float], Draft | Unsampled]
-"""Takes a sentence and a deadline for its search. It may raise `OutOfTime`."""
+Drafter = Callable[[float], Draft | Unsampled]
+"""Works on one sentence, given a deadline for its search. It may raise `OutOfTime`."""
 
 
 class SourceTarget(Target):
@@ -130,7 +133,7 @@ class SourceTarget(Target):
 class Passage:
     """A text that is fit to work on. It is checked on creation, before any model loads."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, unspaced: bool = True) -> None:
         if not isinstance(text, str):
             raise InputError(f"the text must be a string, not {text!r:.60}")
         if len(text) > MAX_CHARACTERS:
@@ -139,21 +142,37 @@ class Passage:
             )
         if not is_text(text):
             raise InputError("the text has bytes that are not text; save or type it as UTF-8")
-        self.text, self.sources = text, sentences(text)
+        self.text, self.sources = text, sentences(text, unspaced)
+        self.foreign = {source for source in self.sources if not is_english(source.words)}
+        """The sentences in other languages, whose meaning nothing could guard."""
         for source in self.sources:
             if count_words(source.words) > MAX_WORDS or len(source.words) > _MAX_SLOTS:
                 raise InputError(
                     f"the sentence {render(source.words)[:40]!r}... is longer than {MAX_WORDS} "
                     "words; divide it with full stops or blank lines"
                 )
+        if self.sources:
+            pipeline()  # whose absence is refused before a large model is fetched
 
 
 class Job(Settings, ABC):
     """The settings of an editing job, and what they make of each sentence."""
 
+    def read(self, text: str) -> Passage:
+        passage = Passage(text)
+        sizes = [sum(len(own.text) for own in part) for part in (passage.foreign, passage.sources)]
+        if sizes[0] > sizes[1] / 2:
+            raise InputError(
+                f"{self.name} edits English, and {text.strip()[:_QUOTED]!r} is in another "
+                "language; translate it first, or ask `write` for it with a prompt"
+            )
+        return passage
+
     @abstractmethod
-    def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
-        """It may read the whole text first, until the `deadline`."""
+    def drafters(
+        self, passage: Passage, lm: LanguageModel, deadline: float
+    ) -> dict[Source, Drafter]:
+        """For each sentence to work on. It may read the whole text first, until the `deadline`."""
 
     @abstractmethod
     def load(self) -> None:
@@ -179,19 +198,19 @@ def _revise(
 ) -> Revision:
     if job.time_limit:
         job.load()
-    end, sources = resolve_deadline(job.time_limit), passage.sources
+    end, now = resolve_deadline(job.time_limit), time.monotonic()
+    sources = job.drafters(passage, lm, now + (end - now) * _READING_SHARE)
     several = len(sources) > 1
     each = replace(job, progress=False) if several else job
     hidden = None if several and job.progress is None else not (several and job.progress)
-    parts, answers, now = [], [], time.monotonic()
-    drafter = job.drafter(passage, lm, now + (end - now) * _READING_SHARE)
+    parts, answers = [], []
     give_up, untouched, hurried = end if lm.slow else math.inf, 0, False
     for done, source in enumerate(tqdm(sources, unit="sentence", leave=False, disable=hidden)):
         now = time.monotonic()
         share = (end - now) / (len(sources) - done)
         try:
             with interrupting(give_up):
-                draft = drafter(source, now + share * _SEARCH_SHARE)
+                draft = sources[source](now + share * _SEARCH_SHARE)
         except OutOfTime:
             untouched += 1
             continue
@@ -199,8 +218,8 @@ def _revise(
         hurried |= late
         if isinstance(draft, Draft):
             plan = draft.plan._replace(
-                request=render(source.words),
-                source=source.words,
+                request=render(draft.plan.source or source.words),
+                source=draft.plan.source or source.words,
                 given={"text": passage.text, "sentence": done},
                 hurried=late,
             )

@@ -6,7 +6,14 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 from cgmh.errors import InputError, check_count
-from cgmh.lm.options import LARGE_MODEL, QUALITIES, SMALL_MODEL, LoadOptions
+from cgmh.lm.options import (
+    LARGE_MODEL,
+    LARGEST_MODEL,
+    MEDIUM_MODEL,
+    QUALITIES,
+    SMALL_MODEL,
+    LoadOptions,
+)
 from cgmh.mcmc.schedule import MAX_STEPS, check_size, resolve_deadline, resolve_seed
 from cgmh.sampling.sample import MAX_CHAINS
 
@@ -41,7 +48,14 @@ class JobOptions:
     def may_warn(self) -> bool:
         return self.warns or getattr(self, "time_limit", None) is not None
 
+    @property
+    def follows_a_request(self) -> bool:
+        """Otherwise its model only continues or scores text, which a small one can do."""
+        return True
+
     def default_model(self, quality: str) -> str:
+        if self.follows_a_request:
+            return {"fast": MEDIUM_MODEL, "standard": LARGE_MODEL, "best": LARGEST_MODEL}[quality]
         return LARGE_MODEL if quality == "best" else SMALL_MODEL
 
     def lacks_subject(self, request: object) -> bool:

@@ -1,5 +1,6 @@
 """One sentence of a user's text as words, and the way back from other words to edits of it."""
 
+import copy
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -105,6 +106,12 @@ class Source:
             done, pending = end, ""
         edits.append(TextEdit(done, self._spans[-1][1], pending + gaps[-1]))
         return [self._trimmed(e) for e in edits if self._text[e.start : e.end] != e.replacement]
+
+    def replaced(self, words: Words, beside: Iterable["Source"]) -> list[TextEdit]:
+        """`edits` that put other words in its place, which may be those of sentences `beside`."""
+        twin = copy.copy(self)
+        twin._typed = {word: typed for own in (*beside, self) for word, typed in own._typed.items()}
+        return twin.edits([Rewrite(0, len(self.words), words)])
 
     def joined(self, edits: Sequence[TextEdit]) -> TextEdit:
         """One edit that does what these do."""

@@ -1,91 +1,149 @@
-"""The slips that a sentence may have, less those whose mending would do harm."""
+"""The rewrites that a correction may make: the model's own and the dictionary's, less any that is
+only style, or touches what must stay.
+"""
 
-from collections.abc import Collection, Mapping
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, product
+from typing import NamedTuple
 
-from cgmh.text.english.slips.cues import register, surroundings
-from cgmh.text.english.slips.meaning import keeps_polarity, may_change
-from cgmh.text.english.slips.misspellings import joins, misspellings
-from cgmh.text.english.slips.punctuation import case_errors, missing_marks, wrong_marks
-from cgmh.text.english.slips.slip import Context, Slip, Slips
-from cgmh.text.english.slips.small_words import missing_words, wrong_words
-from cgmh.text.english.slips.tenses import tense_errors
-from cgmh.text.english.slips.verbs import verb_errors
-from cgmh.text.english.slips.word_forms import wrong_forms
-from cgmh.text.english.slips.word_order import inversions, swaps
-from cgmh.text.english.spelling import is_word
-from cgmh.text.english.syntax import Parse
-from cgmh.text.english.word_classes import is_name, lowered
-from cgmh.text.rewrites import Rewrite
+import numpy as np
+
+from cgmh.lm.base import LanguageModel
+from cgmh.search.departures import departures
+from cgmh.text.english.capitals import with_opening_capital
+from cgmh.text.english.grammar.confusions import respellings, usual_rewrites
+from cgmh.text.english.grammar.error_types import KIND_OF, error_type, splices
+from cgmh.text.english.inflection import lemmas
+from cgmh.text.english.spelling import is_misspelt, with_apostrophe
+from cgmh.text.english.word_classes import is_function_word, is_name
+from cgmh.text.lexicon import NO_WORD, Lexicon
+from cgmh.text.rewrites import Rewrite, differences, rewritten
 from cgmh.text.source import Source
-from cgmh.text.words import capitalized, count_words, is_punctuation
+from cgmh.text.words import Words, capitalized, count_words, shared_length
 
-_OF_A_WORD = (misspellings, wrong_words, wrong_forms, verb_errors, tense_errors, inversions)
-_OF_A_PAIR = (joins, swaps)
-_KEEP_THE_WORDS = ("run-on", "punctuation", "capital")
+_MARGIN, _MIN_GAIN = 3.5, -4.0  # nats
+_DEPARTURES = 4  # and one more for every four words
+_OF_WHOLE_SENTENCES = ("opening capital", "end mark", "run-on", "comma splice", "missing article")
+
+
+class Candidate(NamedTuple):
+    rewrite: Rewrite
+    error_type: str
+    gain: float
+    """In log-probability, under the model that was asked to correct the sentence, if one was."""
+    fluency: float
+    """Likewise, under the model that has not seen the sentence."""
 
 
 def candidates(
-    source: Source, parse: Parse, terms: Mapping[str, str], kept: Collection[range] = ()
-) -> list[Slip]:
-    """One for each rewrite. Code, URLs, marks and the stretches in `kept` stay as they are."""
+    source: Source,
+    corrector: LanguageModel | None,
+    plain: LanguageModel,
+    terms: Mapping[str, str],
+    kept: Collection[range],
+) -> list[Candidate]:
+    """`terms` are the writer's own words, by their lower case, and `kept` is what must stay."""
     words = source.words
-    context = Context(words, parse, terms, not source.fragment and count_words(words) > 2)
-    fixed = source.verbatim.union(*kept)
-    inside = {at for stretch in kept for at in stretch[1:]}
-    free = {at for at in range(len(words)) if at not in fixed and may_change(words, at)}
-    found: dict[Rewrite, Slip] = {}
-    of_sentence = register(words, bool(source.verbatim), context.whole)
-    for slip in _slips(source, context, fixed, free):
-        start, end, new = slip.rewrite
+    if corrector and (units := corrector.subwords()):
+        count = _DEPARTURES + len(words) // 4
+        drafts = departures(units, words, _MARGIN, count, partial(_may_mend, words))
+        rewrites = [piece for draft in drafts for piece in _pieces(words, tuple(draft))]
+    else:
+        rewrites = _expected(corrector or plain, words, [*usual_rewrites(words)])
+    stops = [own.start for own in rewrites if own.start < len(words) and splices(words, own)]
+    rewrites += [Rewrite(at, at + 1, (".", capitalized(words[at]))) for at in stops]
+    rewrites += respellings(words, terms)
+    known = [own for own in rewrites if all(w in words or plain.knows(w) for w in own.words)]
+    types = allowed(source, known, terms, kept)
+    gains = (
+        _gains(corrector, words, [*types], 2) if corrector else _gains(plain, words, [*types], 4)
+    )
+    likely = [rewrite for rewrite in types if gains[rewrite] > _MIN_GAIN]
+    fluency = _gains(plain, words, likely, 4)
+    return [Candidate(own, types[own], gains[own], fluency[own]) for own in likely]
+
+
+def _gains(
+    lm: LanguageModel, words: Words, rewrites: Sequence[Rewrite], reach: int
+) -> dict[Rewrite, float]:
+    """What each adds to the log-probability of the words up to `reach` past it."""
+    if not rewrites:
+        return {}
+    ends = [own.end + reach for own in rewrites]
+    old = [words[:end] for end in ends]
+    new = [rewritten(prefix, [own]) for prefix, own in zip(old, rewrites, strict=True)]
+    totals, rows = lm.next_words(Lexicon(chain(*new, *old)))([*new, *old])
+    totals = totals + np.where(np.tile(ends, 2) > len(words), rows[:, NO_WORD], 0)
+    return dict(zip(rewrites, np.subtract(*totals.reshape(2, -1)).tolist(), strict=True))
+
+
+def _expected(lm: LanguageModel, words: Words, rewrites: Sequence[Rewrite]) -> list[Rewrite]:
+    """Those whose first word the model expects most, beside the word that stands there."""
+    firsts = {own: (*own.words, *words[own.end :], "")[0] for own in rewrites}
+    lexicon = Lexicon((*words, *filter(lm.knows, filter(None, firsts.values()))))
+    rows = lm.next_words(lexicon)([words[:at] for at in range(len(words) + 1)])[1]
+    ids, standing = lexicon.ids, (*words, "")
+    odds = {
+        own: rows[own.start, ids[first]] - rows[own.start, ids[standing[own.start]]]
+        for own, first in firsts.items()
+        if first in ids and first != standing[own.start]
+    }
+    return sorted(odds, key=lambda own: -odds[own])[: _DEPARTURES + len(words)]
+
+
+def allowed(
+    source: Source, rewrites: Iterable[Rewrite], terms: Mapping[str, str], kept: Collection[range]
+) -> dict[Rewrite, str]:
+    """Each with its type of error. Code, URLs, marks and the stretches in `kept` stay."""
+    words, fixed = source.words, source.verbatim.union(*kept)
+    inside = {at for stretch in kept for at in stretch[1:]} | source.unspaced
+    inside |= {
+        at + 1 for at in range(len(words) - 1) if is_name(words, at) and is_name(words, at + 1)
+    }
+    whole = not source.fragment and count_words(words) > 2
+    meant = {at for at, w in enumerate(map(str.lower, words)) if w in terms and is_misspelt(w)}
+    meant -= {at for at in meant if with_apostrophe(words[at])}
+    found: dict[Words, tuple[Rewrite, str]] = {}
+    for rewrite in dict.fromkeys(with_opening_capital(words, own) for own in rewrites):
+        start, end, new = rewrite
         touched = {*range(start, end)}
-        allowed = touched <= free or (slip.kind in _KEEP_THE_WORDS and not touched & fixed)
         loses_mark = len(new) != end - start and source.marked & touched
-        after_title = slip.kind == "agreement" and start - 1 in source.linked
-        if not allowed or loses_mark or after_title or start in inside:
+        if touched & (fixed | meant) or loses_mark or (start == end and start in inside):
             continue
-        if keeps_polarity(words[start:end], new):
-            slip.cues.update(surroundings(context, slip) | of_sentence)
-            if source.all_caps and slip.rule in ("misspelling", "split"):
-                slip.cues["may be a name"] = 1
-            slip = _with_opening_capital(context, slip, fixed) if start == 0 else slip
-            if slip.rewrite.words != words[slice(*slip.rewrite[:2])]:
-                found.setdefault(slip.rewrite, slip)
-    return [*found.values()]
-
-
-def _slips(source: Source, context: Context, fixed: set[int], free: set[int]) -> Slips:
-    """The most particular rule for a rewrite comes first."""
-    words = source.words
-    for at in range(len(words)):
-        if at not in fixed:
-            yield from () if source.all_caps else case_errors(context, at)
-            yield from wrong_marks(context, at)
-        if at in free:
-            yield from sorted(
-                chain(*(rule(context, at) for rule in _OF_A_WORD)),
-                key=lambda slip: slip.rule in ("near word", "misspelling"),
-            )
-            if at + 1 in free and (words[at] + words[at + 1]).isalpha():
-                yield from chain(*(rule(context, at) for rule in _OF_A_PAIR))
-    for at in range(len(words) + 1):
-        inside_name = 0 < at < len(words) and is_name(words, at - 1) and is_name(words, at)
-        before_mark = at < len(words) and is_punctuation(words[at])
-        if at in source.unspaced or inside_name or before_mark or len(words) < 2:
+        own = "misspelling" if _is_a_term(words, rewrite, terms) else error_type(words, rewrite)
+        if not own or (own in _OF_WHOLE_SENTENCES and not whole):
             continue
-        if at and words[at - 1][-1].isalnum() and at - 1 not in source.verbatim:
-            yield from missing_marks(context, at)
-        if at < len(words) and at not in source.verbatim:
-            yield from missing_words(context, at)
+        if not (KIND_OF[own] == "capital" and source.all_caps):
+            found.setdefault(rewritten(words, [rewrite]), (rewrite, own))
+    return dict(found.values())
 
 
-def _with_opening_capital(context: Context, slip: Slip, fixed: set[int]) -> Slip:
-    """A rewrite at the start hands the capital on to whichever word comes first."""
-    words, (_, end, new) = context.words, slip.rewrite
-    if slip.kind == "capital" or not (words[0][0].isupper() or context.whole):
-        return slip
-    if end < len(words) and end not in fixed and not (end and new):
-        ordinary = is_word(context[end]) and not is_name(words, end)
-        end, new = end + 1, (*new, lowered(words[end]) if ordinary else words[end])
-    slip.cues["mends the opening capital"] = words[0].islower()
-    return slip._replace(rewrite=Rewrite(0, end, (*map(capitalized, new[:1]), *new[1:])))
+def _is_a_term(words: Words, rewrite: Rewrite, terms: Mapping[str, str]) -> bool:
+    """Whether it respells a word as one of the writer's own, which the dictionary lacks."""
+    start, end, new = rewrite
+    if end - start != 1 or len(new) != 1 or is_name(words, start):
+        return False
+    return any(own.words == new for own in respellings(words[start:end], terms)) and (
+        terms.get(new[0].lower()) == new[0] and is_misspelt(new[0].lower())
+    )
+
+
+def _may_mend(words: Words, token: str) -> bool:
+    """Whether a token could begin a correction, and not just another choice of word."""
+    word = token.strip().lower()
+    if not (word.isalpha() and token[0].isspace()) or is_function_word(word):
+        return True
+    return any(own.lower()[:2] == word[:2] or lemmas(own) & lemmas(word) for own in words)
+
+
+def _pieces(words: Words, draft: Words) -> Iterator[Rewrite]:
+    """What makes the draft of the words: as one rewrite, as several, and only as it begins."""
+    if not (found := differences(words, draft)):
+        return
+    start, end, new = found[0]
+    tail = shared_length(words[start:][::-1], draft[start:][::-1])
+    yield Rewrite(start, len(words) - tail, draft[start : len(draft) - tail])
+    yield from found
+    for taken, given in product(range(min(end - start, 2) + 1), range(1, min(len(new), 2) + 1)):
+        yield Rewrite(start, start + taken, new[:given])

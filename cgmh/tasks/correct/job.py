@@ -1,11 +1,9 @@
 """Grammar correction: a language model times a noisy channel."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
-
-import numpy as np
 
 from cgmh.factors.channel import Channel, Script
 from cgmh.factors.fluency import Fluency
@@ -16,22 +14,21 @@ from cgmh.lm.base import LanguageModel
 from cgmh.lm.load import resolve_lm
 from cgmh.lm.options import Quality
 from cgmh.mcmc.schedule import resolve_seed
-from cgmh.sampling.scripts import ScriptSearch
-from cgmh.tasks.correct.decision import confident, labelled, threshold
-from cgmh.tasks.correct.document import Document, Screened
-from cgmh.tasks.correct.error_model import error_model
+from cgmh.tasks.correct.document import Document
+from cgmh.tasks.correct.votes import Votes, threshold
+from cgmh.tasks.drafting import plan_from
 from cgmh.tasks.kept_terms import KeepingJob
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.result import first_unique
 from cgmh.tasks.revision import Draft, Drafter, Passage, Revision, SourceTarget, revise
 from cgmh.tasks.settings import check_share
+from cgmh.text.english.grammar.error_types import KIND_OF
 from cgmh.text.english.spelling import suggestions
-from cgmh.text.english.syntax import pipeline
 from cgmh.text.rewrites import Rewrite, rewritten
 from cgmh.text.source import Source
 from cgmh.text.words import Words
 
-_MIN_SEARCHED = -4.0  # log-odds, in the source. Only the chains try the other rewrites.
+_POWER = 0.3  # of the model, which is too sure of itself. It weighs edits that bear on each other.
 
 
 def correct(
@@ -55,18 +52,20 @@ def correct(
 
     Args:
         text: plain text or Markdown, of up to 200,000 characters and 200 words a sentence.
-        caution: from 0 to 1. It sets the least confidence of an edit: 0.1 at 0, 0.35 at 0.5,
+        caution: from 0 to 1. It sets the least confidence of an edit: 0.1 at 0, 0.5 at 0.5,
             and 0.9 at 1. It does not bear on the draws of "sample" mode.
         keep: words and phrases of your own, up to 200,000, which stay wherever the text has them.
         n: the most distinct versions to return, from 1 to 100.
         lm: a model from `load_lm`, or a name or path for it. By default, that of the `quality`.
-        quality: "fast" and "standard" have one model. That of "best" is twelve times as large.
+        quality: "fast", "standard" or "best", whose models have 360M, 1.7B and 3B parameters.
         device: as in `load_lm`, unless `lm` is loaded already.
         dtype: likewise.
         mode: "best" anneals and returns the best sentences visited. "sample" returns n draws from
             the target, which may repeat, or fails if its chains do not mix.
-        chains: how many chains for each sentence, up to 1,024. By default 4.
-        steps: steps for each chain. By default 3, or in "sample" mode until they mix.
+        chains: how many chains for each sentence, up to 1,024. By default 1 for each version, and 4
+            in "sample" mode.
+        steps: steps for each chain. With none, it only weighs the likeliest edits, and "sample"
+            mode runs until the chains mix.
         time_limit: seconds for the whole text, from when the models are loaded. An answer that
             it cuts short has a warning.
         seed: fixed by default, so that a text always gets the same correction. None draws one.
@@ -99,7 +98,7 @@ def correct(
         seed=resolve_seed(seed),
         progress=progress,
     )
-    return revise(Passage(text), job, resolve_lm(lm, job.loading(quality, device, dtype)))
+    return revise(job.read(text), job, resolve_lm(lm, job.loading(quality, device, dtype)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,49 +113,45 @@ class Correction(KeepingJob):
         check_share("caution", self.caution)
 
     def load(self) -> None:
-        pipeline()
         suggestions("lodaing", 1)
 
     def check(self, passage: Passage) -> None:
         """The terms are a dictionary, so the text need not have them."""
 
-    def drafter(self, passage: Passage, lm: LanguageModel, deadline: float) -> Drafter:
-        document = Document(passage.sources, lm, self.terms, deadline)
-        return lambda source, end: self._draft(source, document.screened(source, end), end)
+    def read(self, text: str) -> Passage:
+        """A missing space between sentences is an error to mend, and other languages just stay."""
+        return Passage(text, unspaced=False)
 
-    def _draft(self, source: Source, screened: Screened, deadline: float) -> Draft:
-        lm, slips, costs, _ = screened
-        kinds = {slip.rewrite: slip.kind for slip in slips}
-        channel = Channel(source.words, dict(zip(kinds, costs.tolist(), strict=True)))
-        tempering = Fluency(lm, weight=error_model().lm_weight - 1, name="tempering")
+    def drafters(
+        self, passage: Passage, lm: LanguageModel, deadline: float
+    ) -> dict[Source, Drafter]:
+        sources = [source for source in passage.sources if source not in passage.foreign]
+        document = Document(sources, lm, self.terms, deadline)
+        return {source: partial(self._draft, document, source) for source in sources}
+
+    def _draft(self, document: Document, source: Source, deadline: float) -> Draft:
+        lm, candidates, log_odds = document.reading(source)
+        costs = {own.rewrite: _POWER * own.gain - log_odds[own.rewrite] for own in candidates}
+        channel = Channel(source.words, costs)
+        tempering = Fluency(lm, weight=_POWER - 1, name="tempering")
         bound = bind(SourceTarget(lm, channel, tempering), ())
-        rivals, log_odds = defaultdict(list), screened.log_odds
-        for at in np.argsort(-log_odds, kind="stable"):
-            if log_odds[at] > _MIN_SEARCHED:
-                rivals[slips[at].place].append(slips[at].rewrite)
-        search = ScriptSearch(bound, channel)
-        start = rewritten(source.words, search.best([*rivals.values()], deadline))
+        votes = Votes(bound, channel, log_odds)
 
         def script(words: Words) -> Script:
             return channel.script(words) or ()
 
         def decide(words: Words) -> Words:
-            least = threshold(self.caution)
-            return rewritten(source.words, confident(search, script(words), least))
+            return rewritten(source.words, votes.confident(script(words), threshold(self.caution)))
 
-        plan = Plan(
-            bound,
-            correcting_kernel(channel, search.gains),
-            [start] if self.mode == "best" else bound.ranked([start, *filter(None, search.scored)]),
-            chains=4,
-            steps=3,
-            anneal=(1.0, 0.5),
-            pick=first_unique,
-            known=tuple(filter(None, search.scored)),
-            decide=decide,
-            conclusive=True,  # every rewrite was screened
-        )
-        return Draft(plan, lambda words: labelled(source, script(words), search, kinds))
+        kernel = correcting_kernel(channel, log_odds)
+        if self.mode == "sample":  # every rewrite was weighed, so starts that agree are conclusive
+            plan = Plan(bound, kernel, votes.likeliest(4), 4, conclusive=True)
+        else:
+            plan = plan_from(bound, votes.likeliest(2 * self.n - 1), self)
+            plan = plan._replace(kernel=kernel) if self.steps else plan
+        kinds = {own.rewrite: KIND_OF[own.error_type] for own in candidates}
+        plan = plan._replace(pick=first_unique, decide=decide)
+        return Draft(plan, lambda words: votes.labelled(source, script(words), kinds))
 
 
 def correcting_kernel(channel: Channel, gains: Mapping[Rewrite, float]) -> Neighbours:

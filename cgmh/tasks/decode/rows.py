@@ -22,6 +22,7 @@ from cgmh.text.phrases import Keyword, alternatives, listed
 
 @dataclass(frozen=True, kw_only=True)
 class DecodeJob(JobOptions):
+    follows_a_request = False
     name = "decode"
     request_field = "prompt"
     scores_sentences = False

@@ -1,175 +1,164 @@
-"""One sentence's paraphrase: a target, starts from the shared searches, and a kernel."""
+"""One sentence's paraphrase: the model's drafts under guards, or word moves from the source."""
 
-import time
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 
-from cgmh.factors.channel import Channel
+from cgmh.clock import check_time, is_past
 from cgmh.factors.counting import Length
-from cgmh.factors.factor import Factor, Require, Score
+from cgmh.factors.factor import Factor, Require
 from cgmh.factors.faithful import Faithful
-from cgmh.factors.meaning import Similarity
-from cgmh.factors.target import Target, bind
+from cgmh.factors.meaning import Entailment, Similarity
+from cgmh.factors.target import LM_COST, BoundTarget, Target, bind
 from cgmh.factors.wording import Reworded
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
-from cgmh.kernels.neighbours import Neighbours
 from cgmh.lm.base import LanguageModel
-from cgmh.mcmc.compose import Mixture
 from cgmh.mcmc.kernel import Kernel
 from cgmh.sampling.modes import Modes
-from cgmh.sampling.scripts import ScriptSearch
-from cgmh.search.steered import MASKING, Beam
-from cgmh.tasks.paraphrase.factors import Form, TidiedFluency
-from cgmh.tasks.paraphrase.substitutions import phrase_substitutions
-from cgmh.tasks.paraphrase.wording import Content, Fullness, Novelty
+from cgmh.search.departures import departures
+from cgmh.tasks.drafting import DRAFT, plan_from, sampling_plan
+from cgmh.tasks.guards import DOUBT, Form, Grounded, kept_phrases, steering_to
+from cgmh.tasks.paraphrase.wording import Novelty, strength
 from cgmh.tasks.plan import Plan
-from cgmh.tasks.prompting import prompted
-from cgmh.tasks.result import distinct
-from cgmh.tasks.revision import SourceTarget
+from cgmh.tasks.prompting import asked, prompted
+from cgmh.tasks.result import Sentence, distinct, diverse
+from cgmh.tasks.revision import Draft, SourceTarget
 from cgmh.tasks.settings import Settings
-from cgmh.tasks.soundness import EntailmentOdds, soundness
-from cgmh.text.english.capitals import is_ordinary_word, without_opening_capital
-from cgmh.text.english.editing_prompts import paraphrase_prompt, tidied_fluency_prompt
+from cgmh.text.english.content_words import key_words
+from cgmh.text.english.editing_prompts import fluency_prompt, paraphrase_prompt
 from cgmh.text.english.meaning.mood import asks
 from cgmh.text.rendering import render
 from cgmh.text.rewrites import Rewrite, differences, near, rewritten
-from cgmh.text.words import Words, capitalized, split
+from cgmh.text.source import Source
+from cgmh.text.words import Words, bare, count_words, is_punctuation, split
 
-_OVERLAP_WORTH, _ENOUGH = 0.6, 0.7
-"""The log-odds of soundness that are given for each word whose n-grams become new, and the overlap
-from which they are given at a distance of 0.
-"""
-_QUESTION_POWER, _USAGE_WEIGHT = 2, 0.9
-"""A question is best put as people usually put it, so it is drawn less to what is merely new: its
-distance is raised to this power.
-"""
-_HOPELESS = 0.35  # a chance of being sound, below which a second search is made
-_MIN_ENTAILMENT = 0.3
-_NOVELTY_WEIGHT, _WORD_BONUS = 3.0, 0.4  # of the search
-_WIDTH, _GROUP_WIDTH, _MAX_GROUPS = 10, 6, 5
-_RESCORED = 8
-_MAX_ADDED = 6  # words
-_SUBSTITUTIONS, _AT_ONE_PLACE = 8, 2
+_BEAM = DRAFT._replace(width=5, margin=3, prune_margin=5, max_cost=math.inf, rescored=5)
+_GROUPS = _BEAM._replace(width=9, groups=3, diversity=2.0, rescored=9)
+_ENTAILMENT_WEIGHT, _MIN_ENTAILMENT, _SURE = 10.0, 0.3, 0.8
+_QUESTION_POWER = 2  # of its distance: a question is best put as people usually put it
+_MAX_ADDED = 8  # words
+_DEPARTURES, _DEPARTURE_MARGIN = 12, 4.0
+
+# Of the word moves.
+_WORD_BONUS, _SHORTLIST = 2.0, 4
+_OVERLAP_WEIGHT, _FEWEST_WORDS = 1.8, 8  # for each word of the source, but for no fewer
+_MATCHERS: dict[str, tuple[Literal["mean", "min", "sentence"], float]] = {
+    "kw+wva": ("mean", 100.0),
+    "kw+wvm": ("min", 20.0),
+    "kw+st": ("sentence", 50.0),
+    "guided": ("sentence", 50.0),
+}
 
 
 class Rewording:
-    def __init__(self, source: Words, form: Form, distance: float, lm: LanguageModel) -> None:
-        distance **= _QUESTION_POWER if asks(source) else 1
-        self._source, self._form, self._distance = source, form, distance
-        self._writer, self._soundness = rewriter(lm, source), soundness("paraphrase")
-        self._read_source = self._writer.prompt != lm.prompt
-        weight = self._soundness.nats(_OVERLAP_WORTH) * len(source) * strength(distance)
-        self._reworded = Reworded(source, enough=_ENOUGH * (1 - distance), weight=weight)
-        self._guards = [form, Faithful(source)]
-        terms = [*self._soundness.weighted(soundness_terms(lm, source))]
-        if asks(source) and isinstance(fluency := terms[-1], TidiedFluency):
-            terms.append(TidiedFluency(fluency.lm, source, weight=_USAGE_WEIGHT, name="usage"))
-        inner = without_opening_capital(source)
-        words = chain(lm.words, source, inner, map(capitalized, inner))
-        self._bound = bind(SourceTarget(self._writer, *self._guards, self._reworded, *terms), words)
+    """`kept` has the places of the terms that must stay. So must code, symbols and links."""
 
-    def plan(self, settings: Settings, deadline: float) -> Plan:
-        found = self._written(settings, deadline) if self._writer.takes_prompt else []
-        starts = self._bound.ranked(found)
-        enough = len(distinct(starts)) >= settings.n
-        sure = enough and self.chance(self._bound.explain(starts[:1])[0]) > _HOPELESS
-        if not starts or not (sure or time.monotonic() > deadline):
-            starts = self._bound.ranked([*starts, *self._edited(found, settings.n, deadline)])
-        rewrites = chain.from_iterable(differences(self._source, s) for s in (*found, *starts))
-        best = settings.mode == "best"
-        kernel = recombining_kernel(
-            self._source, dict.fromkeys(rewrites, 1.0), 0 if best else 1 / 2
-        )
-        return Plan(
-            self._bound, kernel, starts or [self._source], 4, 2, (1.0, 0.5), known=tuple(starts)
-        )
-
-    def chance(self, scores: Mapping[str, float]) -> float:
-        """That an answer with these scores is sound."""
-        return self._soundness.chance(scores, self._read_source)
-
-    def _written(self, settings: Settings, deadline: float) -> list[Words]:
-        """Sentences that the model writes afresh. For several, groups avoid each other's words."""
-        source, kept, n = self._source, self._form.required, settings.n
-        weight = _NOVELTY_WEIGHT * strength(self._distance)
-        steering = [
-            Novelty(source, kept, 0.8 * (1 - self._distance), weight),
-            Content(source, kept),
-            Fullness(source, _WORD_BONUS),
-            Length(1),
-            Require(lambda text: not self._reworded.is_copy(split(text))),
+    def __init__(
+        self, source: Source, kept: Sequence[range], distance: float, settings: Settings
+    ) -> None:
+        self._source, self._words, self._settings = source, source.words, settings
+        self._distance, self._is_copy = distance, Reworded(source.words).is_copy
+        fixed = [
+            range(at, at + 1)
+            for at, word in enumerate(source.words)
+            if at in source.verbatim | source.linked
+            or not (is_punctuation(word) or any(map(str.isalnum, word)))
         ]
-        searched = self._bound.with_target(Target(self._writer, *self._guards, *steering))
-        searched.max_length = len(source) + _MAX_ADDED
-        searched.look_ahead_roughly(flat=True)
-        groups = min(n, _MAX_GROUPS)
-        width = max(_WIDTH, _GROUP_WIDTH * groups, 3 * n)
-        beam = Beam(width, groups, 1.5, margin=7, lookahead_weights=MASKING, prune_margin=8)
-        beam = beam._replace(
-            max_alike=1 + -(-n // groups), noise=0.1, rescored=max(_RESCORED, 3 * n)
+        self._phrases = kept_phrases(source, [*kept, *fixed])
+
+    def draft(self, method: str, lm: LanguageModel, deadline: float) -> Draft:
+        check_time()
+        words, guided = self._words, method == "guided"
+        writer = guided and asked(lm, paraphrase_prompt(words), words)
+        plan = self._drafted(writer, deadline) if writer else self._moved(method, lm)
+        choose = partial(diverse, opening=2) if guided else distinct
+
+        def pick(sentences: Iterable[Words], n: int) -> list[Words]:
+            return choose((s for s in sentences if not self._is_copy(s)), n) or [words]
+
+        def warnings(answer: Sentence) -> list[str]:
+            if self._is_copy(answer.words):
+                return ["found no other wording"]
+            chance = math.exp(answer.scores.get("entailment", 0) / _ENTAILMENT_WEIGHT)
+            return [DOUBT] * (chance < _SURE)
+
+        edits = self._source.edits
+        return Draft(plan._replace(pick=pick), lambda new: edits(differences(words, new)), warnings)
+
+    def _guards(self) -> list[Factor]:
+        entailment = Entailment(
+            render(self._words), mutual=True, least=_MIN_ENTAILMENT, weight=_ENTAILMENT_WEIGHT
         )
-        found = Modes(searched, np.random.default_rng(settings.seed), deadline).search(beam)
-        return [*dict.fromkeys(map(tuple, found))]  # an edit keeps the source's own spacing
+        faithful = Faithful(self._words)
+        faithful.cost = LM_COST  # a beam whose every end it refused would only ramble on
+        return [Grounded(self._words), faithful, entailment]
 
-    def _edited(self, found: list[Words], n: int, deadline: float) -> list[Words]:
-        """The source with some rewrites, each of which is judged by itself.
+    def _drafted(self, writer: LanguageModel, deadline: float) -> Plan:
+        words, settings, phrases = self._words, self._settings, self._phrases
+        distance = self._distance ** (_QUESTION_POWER if asks(words) else 1)
+        factors = [Form(self._source, phrases), *self._guards()]
+        factors.append(Novelty(words, {*chain(*phrases)}, distance))
+        copying = Reworded(words, enough=1)  # which allows the source, for want of anything else
+        bound = bind(SourceTarget(writer, *factors, copying), chain(writer.words, words))
+        bound.max_length = len(words) + _MAX_ADDED
+        rng = np.random.default_rng(settings.seed)
+        if settings.mode == "sample":
+            return sampling_plan(bound, settings, rng, deadline, math.inf, [words])
+        new = Require(lambda text: not self._is_copy(split(text)), name="reworded")
+        searched = Target(writer, *steering_to(phrases), *factors, new)
+        found = self._found(bind(searched, bound.lexicon.words), bound.max_length, rng, deadline)
+        return plan_from(bound, bound.ranked(found) or [words], settings)
 
-        They are those of the sentences `found`, and phrases that the model would substitute.
-        """
-        source, lexicon, bound = self._source, self._bound.lexicon, self._bound
-        may_add = partial(is_ordinary_word, source)
-        own = chain.from_iterable(differences(source, other) for other in found)
-        more = phrase_substitutions(self._writer.next_words(lexicon), lexicon, source, may_add)
-        steps: list[list[Rewrite]] = []
-        for rewrite in dict.fromkeys([*own, *more]):
-            if sum(map(len, steps)) == _SUBSTITUTIONS + 2 * n:
-                break
-            step = next((step for step in steps if near(rewrite, step[0])), [])
-            alone = rewritten(source, [rewrite])
-            if len(step) < _AT_ONE_PLACE + n // 2 and alone and self._is_allowed(alone):
-                steps += [] if step else [step]
-                step.append(rewrite)
-        # The cost of a copy would make the first step take a rewrite, however bad.
-        factors = [f for f in bound.target.factors if f is not self._reworded]
-        overlap = Score(
-            lambda text: self._reworded.excess(split(text)), weight=-self._reworded.weight
-        )
-        channel = Channel(source, dict.fromkeys(chain(*steps), 0.0))
-        search = ScriptSearch(bound.with_target(Target(self._writer, *factors, overlap)), channel)
-        search.best(steps, deadline)
-        return [words for words in search.scored if not self._reworded.is_copy(words)]
+    def _found(
+        self, bound: BoundTarget, max_length: int, rng: np.random.Generator, deadline: float
+    ) -> list[Words]:
+        """If the guards refuse all of a first search, or several are wanted, groups
+        of beams avoid each other's words."""
+        bound.max_length = max_length
+        bound.look_ahead_roughly(flat=True)
+        words, modes = self._words, Modes(bound, rng, deadline)
+        if not (found := modes.search(_BEAM)) and not is_past(deadline):
+            found = bound.ranked([*modes.search(_GROUPS), *self._near(bound)])
+        elif self._settings.n > 1:
+            found += modes.search(_GROUPS)
+        found += modes.varied(_BEAM, found, self._settings.n, bare(words))
+        return [*map(tuple, found)]  # an edit keeps the source's own spacing
 
-    def _is_allowed(self, words: Words) -> bool:
-        return not self._reworded.is_copy(words) and all(g.score(words) == 0 for g in self._guards)
+    def _near(self, bound: BoundTarget) -> list[Words]:
+        """The source with the model's best departure from it, its best two, and so on."""
+        words, units, found = self._words, bound.lookahead.units, []
+        script: list[Rewrite] = []
+        drafts = departures(units, words, _DEPARTURE_MARGIN, _DEPARTURES, lambda token: True)
+        for draft in bound.ranked(drafts):
+            new = differences(words, tuple(draft))
+            if not any(near(own, other, 2) for own in new for other in script):
+                script = sorted([*script, *new])
+                found.append(rewritten(words, script))
+        return found
+
+    def _moved(self, method: str, lm: LanguageModel) -> Plan:
+        """As in the CGMH paper, and for a model that cannot be shown the source."""
+        words, distance = self._words, self._distance
+        keys = [(word,) for word in key_words(words) if method.startswith("kw")]
+        weight = _OVERLAP_WEIGHT * strength(distance) * max(count_words(words), _FEWEST_WORDS)
+        factors = [
+            Length(bonus=_WORD_BONUS),
+            Form(self._source, [*self._phrases, *keys]),
+            Reworded(words, enough=0.9 * (1 - distance), weight=weight),
+            *(self._guards() if method == "guided" else ()),
+        ]
+        if method in _MATCHERS:
+            by, weight = _MATCHERS[method]
+            factors.append(Similarity(render(words), by=by, weight=weight))
+        plain = prompted(lm, fluency_prompt(words), words)
+        bound = bind(SourceTarget(plain, *factors), chain(lm.words, words))
+        return Plan(bound, word_moves(), [words], 4, 30 if lm.slow else 60, (2.0, 1.0))
 
 
-def rewriter(lm: LanguageModel, source: Words) -> LanguageModel:
-    return prompted(lm, paraphrase_prompt(render(source), source), source)
-
-
-def soundness_terms(lm: LanguageModel, source: Words) -> list[Factor]:
-    """Besides the `rewriter`."""
-    text = render(source)
-    terms = [Similarity(text), EntailmentOdds(text, mutual=True, least=_MIN_ENTAILMENT)]
-    if lm.takes_prompt:
-        terms.append(TidiedFluency(prompted(lm, tidied_fluency_prompt(source), source), source))
-    return terms
-
-
-def strength(distance: float) -> float:
-    """Of the pull away from the source's wording. It is 1 at the usual distance."""
-    return 0.25 + 1.5 * distance
-
-
-def recombining_kernel(
-    source: Words, rewrite_gains: Mapping[Rewrite, float], single: float
-) -> Kernel:
-    """Makes and undoes the given rewrites. A share of `single` words lets a chain get anywhere."""
-    channel = Channel(source, dict.fromkeys(rewrite_gains, 1.0))
-    recombine = Neighbours(lambda words: channel.neighbours(words, rewrite_gains), "recombine")
-    if not single:
-        return recombine
-    return Mixture(recombine, GumbelGibbs(shortlist=2), weights=[1 - single, single])
+def word_moves() -> Kernel:
+    """Each step replaces, inserts or deletes a word, and scores only the likeliest few."""
+    return GumbelGibbs(shortlist=_SHORTLIST)

@@ -11,11 +11,12 @@ from cgmh.tasks.summarize.shortening import Shortening
 from cgmh.text.english.word_classes import CONNECTIVES, members, stem_of
 from cgmh.text.rendering import render
 from cgmh.text.source import Source
+from cgmh.text.words import count_words
 
 _SHARPNESS = 2
 _LEAD_BONUS = 1.0  # for the first sentence; the second gets half, and so on
 _FRAGMENT_SHARE, _DANGLING_SHARE = 0.5, 0.4
-_OVERHEAD = 1.0  # of salience, so that a few whole thoughts beat many stubs
+_OVERHEAD = 2.0  # content words, so that a few whole thoughts beat many stubs
 _ALIKE = 0.5  # the cosine from which a sentence repeats another
 _LOOKING_BACK = (
     *members("he she it they his her its their this that these those but"),
@@ -34,18 +35,19 @@ def shared_out(
 
     A sentence matters by its nearness to the whole text (Radev et al. 2004) and by coming early,
     and less if it repeats a chosen one (Carbonell and Goldstein 1998). Again and again, words go
-    where they add the most salience for each.
+    where they add the most content for each.
     """
     vectors = embedding.embed([render(own.source.words) for own in sentences])
-    importance = _importance(sentences, vectors)
+    importance = _importance([own.source for own in sentences], vectors)
     dangling = np.array([_looks_back(own.source) for own in sentences])
     worth = np.full((len(sentences), max(caps) + 1), -np.inf)
     ranked = sorted(range(len(sentences)), key=lambda at: (at not in required, -importance[at]))
     for done, at in enumerate(ranked[: total + len(required)]):
         if done > len(required) and time.monotonic() > deadline:
             break
-        best = sentences[at].worth[: caps[at] + 1]
-        worth[at, : len(best)] = np.maximum(best - _OVERHEAD, best / 10)
+        for length, content in sentences[at].contents.items():
+            if length <= caps[at]:
+                worth[at, length] = max(content - _OVERHEAD, content / 10)
     worth[:, 0] = 0
 
     budgets = _least(total, worth, caps, required)
@@ -70,10 +72,19 @@ def shared_out(
     return budgets.tolist()
 
 
-def _importance(sentences: Sequence[Shortening], vectors: np.ndarray) -> np.ndarray:
-    centre = np.average(vectors, 0, [own.length for own in sentences])
+def most_important(sources: Sequence[Source], total: int) -> list[Source]:
+    """As many of them as have `total` words, in their order."""
+    lengths = np.array([count_words(own.words) for own in sources])
+    if lengths.sum() <= total:
+        return [*sources]
+    order = np.argsort(-_importance(sources, embedding.embed([render(s.words) for s in sources])))
+    return [sources[at] for at in sorted(order[lengths[order].cumsum() <= total])]
+
+
+def _importance(sources: Sequence[Source], vectors: np.ndarray) -> np.ndarray:
+    centre = np.average(vectors, 0, [len(own.words) for own in sources])
     nearness = embedding.cosines(centre[None], vectors)[0].clip(0.01)
-    whole = np.array([not own.source.fragment for own in sentences])
+    whole = np.array([not own.fragment for own in sources])
     lead = 1 + _LEAD_BONUS * whole / whole.cumsum().clip(1)
     return nearness**_SHARPNESS * lead * np.where(whole, 1, _FRAGMENT_SHARE)
 

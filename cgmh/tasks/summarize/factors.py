@@ -1,44 +1,101 @@
-"""Factors against summaries that are not whole sentences."""
+"""What a summary is rewarded for, and what it may not claim."""
 
-from collections.abc import Sequence
+import math
+from functools import cache
 
-import numpy as np
-
+from cgmh.factors.automaton import Preference
 from cgmh.factors.factor import Factor
-from cgmh.factors.fluency import Fluency
-from cgmh.factors.pruning import Pruning
-from cgmh.lm.adapter import on_host
-from cgmh.lm.base import LanguageModel
-from cgmh.mcmc.kernel import LogDensity
-from cgmh.text.lexicon import Lexicon
-from cgmh.text.words import Words
+from cgmh.lm import nli
+from cgmh.text.english.inflection import lemma
+from cgmh.text.english.meaning.qualifications import lost_qualifications
+from cgmh.text.english.word_classes import is_content_word
+from cgmh.text.rendering import render
+from cgmh.text.words import SENTENCE_ENDS, Words, count_words
+
+_EVIDENCE = 4  # sentences, besides the first
+_RESTATED = 0.6  # the share of its content words that one sentence of the source has
 
 
-class Ending(Fluency):
-    """The part of the `Fluency` score which is for the last word or mark, and the end.
+class Coverage(Preference):
+    """How many of the source's content words it has. Left alone, a model says too little."""
 
-    A fragment can be fluent all the way. It shows in how little the model expects it to stop.
-    """
+    name = "coverage"
+    start: frozenset[str] = frozenset()
 
-    def __init__(self, lm: LanguageModel, *, weight: float = 1.0) -> None:
-        super().__init__(lm, weight=weight, name="ending")
+    def __init__(self, source: Words, weight: float) -> None:
+        self._lemmas, self.weight = {*map(lemma, filter(is_content_word, source))}, weight
 
-    def bind(self, lexicon: Lexicon, lm: LanguageModel) -> LogDensity:
-        next_words = self.lm.next_words(lexicon)
+    def symbol(self, item: str) -> str:
+        return lemma(item) if lemma(item) in self._lemmas else ""
 
-        def score(sentences: Sequence[Words]) -> np.ndarray:
-            return self.lm.log_probs(sentences) - next_words([s[:-1] for s in sentences])[0]
+    def step(self, state: frozenset[str], symbol: str) -> frozenset[str]:
+        return state | {symbol}
 
-        return on_host(score, lexicon)
+    def gain(self, state: frozenset[str], symbol: str) -> float:
+        return float(bool(symbol) and symbol not in state)
 
 
-class Cuts(Factor):
-    """How many cuts the parse cannot vouch for, as that of "of the deal" from "the terms"."""
+class Qualified(Factor):
+    """A hard factor: what it says of the source keeps its conditions, hedges and amounts."""
 
-    cost = 2.0
+    cost = 10.0
+    max_score = 0.0
 
-    def __init__(self, pruning: Pruning) -> None:
-        self._pruning = pruning
+    def __init__(self, source: Words) -> None:
+        self._source = source
 
     def score(self, words: Words) -> float:
-        return sum(link.rough for link in self._pruning.links(words))
+        return -math.inf if any(lost_qualifications(self._source, words)) else 0.0
+
+
+class Supported(Preference):
+    """For a text of several sentences: the log-probability that the source entails each.
+
+    A sentence is judged as it ends, so a search drops a false one before it builds on it. One that
+    restates a sentence of the source must also be `Qualified` by that.
+    """
+
+    name = "entailment"
+    cost = 50.0
+    max_score = 0.0
+    start: Words = ()  # the sentence so far
+
+    def __init__(self, sentences: list[Words], least: float, weight: float) -> None:
+        self._sentences, self._floor, self.weight = sentences, math.log(least), weight
+        self._contents = [{*map(lemma, filter(is_content_word, own))} for own in sentences]
+        self._judged = cache(self._judge)
+
+    def step(self, state: Words, symbol: str) -> Words:
+        return () if _ends(state, symbol) else (*state, symbol)
+
+    def gain(self, state: Words, symbol: str) -> float:
+        return self._judged((*state, symbol)) if _ends(state, symbol) else 0.0
+
+    def last_gain(self, state: Words) -> float:
+        return self._judged(state) if count_words(state) else 0.0
+
+    def _judge(self, claim: Words) -> float:
+        """The entailment model loses its way in a long premise, so it reads what bears on it."""
+        left, chosen = {*map(lemma, filter(is_content_word, claim))}, [0]
+        wanted = len(left)
+        for turn in range(_EVIDENCE):
+            shares = [len(left & own) for own in self._contents]
+            at = shares.index(max(shares))
+            restated = not turn and shares[at] > _RESTATED * wanted
+            if restated and any(lost_qualifications(self._sentences[at], claim)):
+                return -math.inf
+            chosen += [at] * bool(shares[at])
+            left -= self._contents[at]
+        premise = " ".join(render(self._sentences[at]) for at in sorted({*chosen}))
+        score = float(nli.log_entailment([(premise, render(claim))])[0])
+        return score if score >= self._floor else -math.inf
+
+
+def _ends(sentence: Words, mark: str) -> bool:
+    """Not after a title or an initial."""
+    last = "".join(sentence[-1:])
+    return (
+        mark in SENTENCE_ENDS
+        and bool(last)
+        and not (last[0].isupper() and (len(last) < 3 or "." in last or last == "Mrs"))
+    )

@@ -1,108 +1,134 @@
-"""One sentence's summary: a target over its prunings, starts from the beam search, and a kernel."""
+"""One sentence's summary: the model's draft under guards, or the sentence less some phrases."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from cgmh.errors import InputError
 from cgmh.factors.counting import Length
 from cgmh.factors.factor import Factor, Require
-from cgmh.factors.meaning import Similarity
+from cgmh.factors.meaning import Entailment
 from cgmh.factors.pruning import Pruning
-from cgmh.factors.target import BoundTarget, Target, bind
-from cgmh.kernels.edit import Edit
+from cgmh.factors.target import BoundTarget, bind
 from cgmh.lm.base import LanguageModel
 from cgmh.sampling.modes import Modes
 from cgmh.search.steered import Beam
+from cgmh.tasks.drafting import DRAFT, plan_from, sampling_plan
+from cgmh.tasks.guards import DOUBT, Form, Grounded, kept_phrases, steering_to
 from cgmh.tasks.plan import CUT_SHORT, Plan
-from cgmh.tasks.prompting import prompted
+from cgmh.tasks.prompting import asked
 from cgmh.tasks.result import Sentence, distinct
 from cgmh.tasks.revision import Draft, SourceTarget, Unsampled
 from cgmh.tasks.settings import Settings
-from cgmh.tasks.soundness import DOUBT, MIN_CHANCE, EntailmentOdds, soundness
-from cgmh.tasks.summarize.factors import Cuts, Ending
-from cgmh.tasks.summarize.salience import Salience
+from cgmh.tasks.summarize.factors import Coverage, Qualified
 from cgmh.tasks.summarize.shortening import Shortening
-from cgmh.text.english.editing_prompts import fluency_prompt, summary_prompt
+from cgmh.text.english.editing_prompts import summary_prompt
 from cgmh.text.rendering import render
-from cgmh.text.rewrites import TextEdit
+from cgmh.text.rewrites import TextEdit, differences
 from cgmh.text.source import Source
-from cgmh.text.words import Words, imbalance, split
+from cgmh.text.words import Words, bare, imbalance, split
 
-_WORD_WORTH = 6.0
-"""The log-odds of soundness that are given for one more word of those that a person would keep."""
-_LIST_STRESS = 4  # on salience, since the model finds every item of a list unlikely
-_MIN_ENTAILMENT, _WITHOUT_DETAILS = 0.05, 0.5
-_WIDTH, _RESCORED = 14, 10
-_MARGIN = 1.2  # in such words
+ENTAILMENT_WEIGHT = 3.0
+_MIN_ENTAILMENT, _MIN_PRUNED_ENTAILMENT, _SURE = 0.5, 0.05, 0.8
+_COVERAGE, _UNPROMPTED_COVERAGE = 1.5, 10.0  # nats for a content word
+_BEAM = DRAFT._replace(width=6, margin=3, prune_margin=6, max_cost=math.inf, rescored=6)
+_MARKS = 8  # that a summary has room for
 
 
-def draft(
+def reworded(
+    source: Source,
+    kept: Sequence[range],
+    budget: int,
+    settings: Settings,
+    lm: LanguageModel,
+    deadline: float,
+) -> Draft | None:
+    """Nothing, if the model cannot be asked, or the guards refuse all that it writes."""
+    words, phrases = source.words, kept_phrases(source, kept)
+    if not (writer := asked(lm, summary_prompt(words, budget), words)):
+        return None
+    target = SourceTarget(
+        writer,
+        Length(1, budget),
+        *steering_to(phrases),
+        Form(source, phrases),
+        Grounded(words),
+        Qualified(words),
+        Coverage(words, _COVERAGE),
+        Entailment(render(words), least=_MIN_ENTAILMENT, weight=ENTAILMENT_WEIGHT),
+    )
+    bound = bind(target, chain(writer.words, words))
+    bound.max_length = budget + _MARKS
+    bound.look_ahead_roughly(flat=True)
+    rng = np.random.default_rng(settings.seed)
+    modes = Modes(bound, rng, deadline)
+    wider = _BEAM._replace(width=3 * _BEAM.width, prune_margin=12, rescored=3 * _BEAM.rescored)
+    found = modes.search(_BEAM) or modes.search(wider)
+    if not (starts := modes.varied(_BEAM, found, settings.n, bare(words))):
+        return None
+    plan = plan_for(bound, starts, settings, rng, deadline)
+    return Draft(plan, lambda new: source.edits(differences(words, tuple(new))), doubts)
+
+
+def pruned(
     shortening: Shortening, budget: int, settings: Settings, lm: LanguageModel, deadline: float
 ) -> Draft:
     """From the first of the sentence's prunings in which the target allows anything."""
     source, rng = shortening.source, np.random.default_rng(settings.seed)
-    weight = soundness("summarize").nats(_WORD_WORTH)
-    writer = summarizer(lm, source.words)
-    beam = Beam(max(_WIDTH, 2 * settings.n), rescored=_RESCORED + settings.n)
-    beam = beam._replace(lookahead_weights=(0.01,), max_alike=settings.n + 3, examined=math.inf)
-    beam = beam._replace(margin=_MARGIN * weight if settings.n == 1 else math.inf)
-    for pruning in shortening.prunings(budget):
-        stress = _LIST_STRESS if "sentence" in pruning.dropping else 1
-        salience = Salience(pruning, shortening.chances, budget, stress * weight)
-        terms = soundness("summarize").weighted(soundness_terms(lm, pruning))
-        quick = [Length(1, budget), pruning, salience, _balanced(source.words)]
-        bound = bind(SourceTarget(writer, *quick, *terms), ())
-        bound.max_length = 2 * len(source.words)
-        if starts := _starts(bound, Target(writer, *quick), beam, rng, deadline):
-            kernel = Edit(salience.propose, "prune")
-            plan = Plan(bound, kernel, starts, 4, 2, (1.0, 0.5), distinct, tuple(starts))
-            plan = plan._replace(conclusive=len(starts) == 1)  # the search found no other
-            warnings = partial(_warnings, shortening, pruning, budget, writer.prompt != lm.prompt)
-            return Draft(plan, partial(_edits, source, pruning), warnings)
-    text = render(source.words)
-    raise InputError(f"found no summary of {text[:40]!r}... in {budget} words; allow more")
+    words, n = source.words, settings.n
+    writer = asked(lm, summary_prompt(words, budget), words)
+    beam = Beam(max(8, 2 * n), lookahead_weights=(0.01,), max_alike=n + 3, examined=math.inf)
+    beam = beam._replace(rescored=8 + n, margin=_BEAM.margin if writer and n == 1 else math.inf)
+    for pruning, fullest in shortening.prunings(budget):
+        claims = "sentence" not in pruning.dropping  # a list of topics claims nothing
+        weight = _COVERAGE if writer and claims else _UNPROMPTED_COVERAGE
+        factors = [Length(1, budget), pruning, _balanced(words), Coverage(words, weight)]
+        if claims:
+            least = _MIN_ENTAILMENT if "details" in pruning.dropping else _MIN_PRUNED_ENTAILMENT
+            factors.append(Entailment(render(words), least=least, weight=ENTAILMENT_WEIGHT))
+        bound = bind(SourceTarget(writer or lm.with_fresh_cache(), *factors), ())
+        bound.max_length = 2 * len(words)
+        bound.lexicon.open = False  # so that the search is shown only words that may come next
+        bound.look_ahead_roughly(whole=True, flat=True)
+        if starts := Modes(bound, rng, deadline).search(beam) or bound.ranked([fullest]):
+            plan = plan_for(bound, starts, settings, rng, deadline)
+            warnings = partial(_warnings, shortening, pruning, budget)
+            return Draft(plan._replace(pick=distinct), partial(_edits, source, pruning), warnings)
+    raise InputError(f"found no summary of {render(words)[:40]!r}... in {budget} words; allow more")
 
 
 def hasty(shortening: Shortening, budget: int) -> Unsampled:
-    """The most salient pruning, with no model to read it."""
-    pruning = next(shortening.prunings(budget, hasty=True))
-    summary = Salience(pruning, shortening.rough_chances, budget).best_summary()
+    """The fullest pruning, with no model to read it."""
+    pruning, summary = next(shortening.prunings(budget))
     losses = shortening.losses(pruning, budget, summary)
     warnings = [*losses, f"{CUT_SHORT}, so only the parser vouches for it"]
     return Unsampled(_edits(shortening.source, pruning, summary), warnings)
 
 
-def summarizer(lm: LanguageModel, source: Words) -> LanguageModel:
-    return prompted(lm, summary_prompt(render(source), source), source)
+def plan_for(
+    bound: BoundTarget,
+    found: list[Words],
+    settings: Settings,
+    rng: np.random.Generator,
+    deadline: float,
+) -> Plan:
+    if settings.mode == "best":
+        return plan_from(bound, found, settings)
+    bound.estimate_lookahead()
+    return sampling_plan(bound, settings, rng, deadline, math.inf, found)
 
 
-def soundness_terms(lm: LanguageModel, pruning: Pruning) -> list[Factor]:
-    """Besides the `summarizer`. A list of topics is no sentence, and claims nothing."""
-    words, text = pruning.source, render(pruning.source)
-    terms = [Cuts(pruning), Similarity(text)]
-    if "sentence" not in pruning.dropping:
-        least = _WITHOUT_DETAILS if "details" in pruning.dropping else _MIN_ENTAILMENT
-        terms.append(EntailmentOdds(text, least=least))
-        if lm.takes_prompt:
-            terms.append(Ending(prompted(lm, fluency_prompt(text, words, news=True), words)))
-    return terms
-
-
-def _starts(
-    bound: BoundTarget, quick: Target, beam: Beam, rng: np.random.Generator, deadline: float
-) -> list[Words]:
-    """The search takes whole words, so that it is shown only those that may come next."""
-    bound.lexicon.open = False
-    searched = bound.with_target(quick)
-    searched.look_ahead_roughly(whole=True, flat=True)
-    return bound.ranked(Modes(searched, rng, deadline).search(beam))
+def doubts(answer: Sentence) -> list[str]:
+    chance = math.exp(answer.scores.get("entailment", 0) / ENTAILMENT_WEIGHT)
+    return [DOUBT] * (chance < _SURE)
 
 
 def _balanced(source: Words) -> Factor:
     """For quotation marks that are parts of words, as in TeX."""
-    allowed = ([0] * len(imbalance(source)), imbalance(source))
+    allowed = (imbalance(()), imbalance(source))
     return Require(lambda text: imbalance(split(text)) in allowed, name="balanced")
 
 
@@ -110,9 +136,5 @@ def _edits(source: Source, pruning: Pruning, summary: Words) -> list[TextEdit]:
     return source.edits(pruning.rewrites(summary))
 
 
-def _warnings(
-    shortening: Shortening, pruning: Pruning, budget: int, read_source: bool, answer: Sentence
-) -> list[str]:
-    losses = shortening.losses(pruning, budget, answer.words)
-    sure = soundness("summarize").chance(answer.scores, read_source) >= MIN_CHANCE
-    return losses if sure or "sentence" in pruning.dropping else [*losses, DOUBT]
+def _warnings(shortening: Shortening, pruning: Pruning, budget: int, answer: Sentence) -> list[str]:
+    return [*shortening.losses(pruning, budget, answer.words), *doubts(answer)]

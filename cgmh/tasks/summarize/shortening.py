@@ -4,28 +4,23 @@ import math
 from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 from itertools import combinations
-from typing import NamedTuple
 
-import numpy as np
-
-from cgmh.factors.pruning import Pruning, tree_of
-from cgmh.tasks.summarize.salience import Salience, chances
+from cgmh.factors.pruning import Place, Pruning
+from cgmh.text.english.compression.links import START
+from cgmh.text.english.word_classes import is_content_word
 from cgmh.text.source import Source
 from cgmh.text.words import Words, count_words
 
-
-class _Liberty(NamedTuple):
-    cost: float
-    """How much more salience it must bring."""
-    warning: str
-
-
 _LIBERTIES = {
-    "small words": _Liberty(1.2, "it is a headline, without articles"),
-    "qualifications": _Liberty(1.2, 'it leaves out who said so, or what follows "but"'),
-    "details": _Liberty(0.8, "it shortens a name or a phrase that is better whole"),
+    "details": "it shortens a name or a phrase that is better whole",
+    "small words": "it is a headline, without articles",
+    "qualifications": 'it leaves out who said so, or what follows "but"',
 }
+"""In order of preference, each with its warning."""
 _MAX_TRIED = 4
+
+_Best = dict[int, tuple[int, Words]]
+"""For each length, the most content words that a sentence can have, and such a sentence."""
 
 
 class Shortening:
@@ -36,50 +31,50 @@ class Shortening:
         self._pruning = cache(lambda own: Pruning(source.words, keep=kept, dropping=own))
 
     @cached_property
-    def chances(self) -> dict[int, float]:
-        return chances(self.source.words)
+    def contents(self) -> dict[int, int]:
+        """For each length that a whole, true sentence can have, its most content words."""
+        best = _fullest(self._pruning(()), self.length)
+        return {length: content for length, (content, _) in best.items()}
 
-    @cached_property
-    def rough_chances(self) -> dict[int, float]:
-        return chances(self.source.words, embedded=False)
-
-    @cached_property
-    def worth(self) -> np.ndarray:
-        """The salience of the best whole sentence within each number of words, or −∞."""
-        return Salience(self._pruning(()), self.chances, self.length).best
-
-    @cached_property
+    @property
     def shortest(self) -> int:
-        """How many words a whole, true sentence takes."""
-        best = Salience(self._pruning(()), {}, self.length).best
-        return int(np.append(best[:-1] > -np.inf, True).argmax())
+        return min(self.contents, default=self.length)
 
-    def prunings(self, budget: int, hasty: bool = False) -> Iterator[Pruning]:
-        """Those that have a sentence within the budget, in order of preference; then the list."""
-        known = self.rough_chances if hasty else self.chances
-        if hasty and self.shortest <= budget:
-            return iter([self._pruning(())])
+    def prunings(self, budget: int) -> Iterator[tuple[Pruning, Words]]:
+        """Those that fit, in order of preference, and then the list. Each has its fullest text."""
         mixes = (mix for n in range(len(_LIBERTIES) + 1) for mix in combinations(_LIBERTIES, n))
-        worth = {
-            mix: Salience(self._pruning(mix), known, budget).best[-1]
-            - sum(_LIBERTIES[name].cost for name in mix)
-            for mix in mixes
-        }
-        fitting = sorted((mix for mix in worth if worth[mix] > -np.inf), key=lambda m: -worth[m])
-        return map(self._pruning, [*fitting[:_MAX_TRIED], ("sentence",)])
+        tried = 0
+        for mix in (*mixes, ("sentence",)):
+            if (tried < _MAX_TRIED or mix == ("sentence",)) and (
+                best := _fullest(self._pruning(mix), budget)
+            ):
+                tried += 1
+                yield self._pruning(mix), max(best.values())[1]
 
     def losses(self, pruning: Pruning, budget: int, summary: Words) -> list[str]:
         """As warnings."""
-        if not tree_of(self.source.words).parse.nodes:
-            return ["without a parser, nothing guards its grammar or its meaning"]
         advice = (
             f"; allow {self.shortest} words" if self.shortest > budget else "; allow more words"
         )
         if "sentence" in pruning.dropping:
             return [f"no true sentence was found within {budget}, so it only lists topics{advice}"]
         return [
-            _LIBERTIES[liberty].warning + advice
+            _LIBERTIES[liberty] + advice
             for liberty in pruning.dropping
             for others in [tuple(other for other in pruning.dropping if other != liberty)]
             if self._pruning(others).score(summary) == -math.inf
         ]
+
+
+def _fullest(pruning: Pruning, budget: int) -> _Best:
+    """By dynamic programming over its places, from the sentence's end."""
+    edges, table = pruning.edges, dict[Place, _Best]()
+    places = {Place(START), *pruning.last_links, *edges}
+    for place in sorted(places, key=lambda own: (-own.stop.at, len(own.unwritten), own)):
+        best = table[place] = {0: (0, ())} if place in pruning.last_links else {}
+        for word, onward, _ in edges.get(place, ()):
+            cost, worth = count_words([word]), is_content_word(word)
+            for length, (content, rest) in table.get(onward, {}).items():
+                if length + cost <= budget and content + worth > best.get(length + cost, (-1,))[0]:
+                    best[length + cost] = content + worth, (word, *rest)
+    return {length: own for length, own in table[Place(START)].items() if length}

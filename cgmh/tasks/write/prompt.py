@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cgmh.errors import InputError
 from cgmh.lm.base import LanguageModel
 from cgmh.lm.prompts import Prompt
+from cgmh.tasks.prompting import dialogue
 from cgmh.tasks.write.request import WriteRequest
 from cgmh.text.english import writing_prompts as wording
 
@@ -33,7 +34,7 @@ def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
     # Examples of sentences would mislead a free text, but only they make a model keep to a length.
     if (request.free or settings.multiline) and not settings.total_words:
         asked = asked if request.prompt or not asked else f"Write {asked}."
-        return _dialogue(lm, [], wording.instruction(asked, words, template))
+        return dialogue(lm, [], wording.instruction(asked, words, template))
 
     examples: Sequence[tuple[str, str]]
     count = None if request.free else request.outline.count
@@ -49,21 +50,12 @@ def prompt_for(request: WriteRequest, lm: LanguageModel) -> Prompt:
         question = wording.question(asked, words, template, shape)
     room = 2 * (length[1] if length else _USUAL_WORDS * (count or 1))
     for first in range(len(examples) + bool(request.prompt)):
-        prompt = _dialogue(lm, [] if lm.prompt else examples[first:], question)
+        prompt = dialogue(lm, [] if lm.prompt else examples[first:], question)
         if lm.room_after(prompt) >= room + len(words.encode()):
             return prompt
     if request.prompt:
         raise InputError(f"{lm.name} has no room for the text after this prompt; shorten one")
     return ""
-
-
-def _dialogue(lm: LanguageModel, examples: Sequence[tuple[str, str]], question: str) -> Prompt:
-    """As chat messages, if the model has a template for them."""
-    if lm.has_chat_template and not lm.prompt:
-        turns = [*(turn for example in examples for turn in example), question]
-        return [{"role": ("user", "assistant")[at % 2], "content": t} for at, t in enumerate(turns)]
-    shown = (f"{asked}\nAnswer: {text}" for asked, text in examples)
-    return "\n\n".join(filter(None, (str(lm.prompt), *shown, f"{question}\nAnswer:")))
 
 
 def _asked_length(request: WriteRequest) -> tuple[int, int] | None:

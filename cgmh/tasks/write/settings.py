@@ -10,7 +10,6 @@ from cgmh.factors.regex import Characters, Regex, WordLength, checked_patterns, 
 from cgmh.factors.sentences import Sentences
 from cgmh.factors.shape import Template
 from cgmh.files import is_text
-from cgmh.lm.options import LARGE_MODEL, LARGEST_MODEL, MEDIUM_MODEL
 from cgmh.tasks.settings import Settings, check_choice
 from cgmh.text.phrases import Keyword, alternatives, listed
 
@@ -34,9 +33,6 @@ class WordSettings(Settings):
             raise InputError(f"there are {count:,} banned terms; give at most {_MAX_BANNED:,}")
         object.__setattr__(self, "ban", ban)
 
-    def default_model(self, quality: str) -> str:
-        return {"fast": MEDIUM_MODEL, "standard": LARGE_MODEL, "best": LARGEST_MODEL}[quality]
-
 
 @dataclass(frozen=True, kw_only=True)
 class KeywordSettings(WordSettings):
@@ -51,11 +47,10 @@ class KeywordSettings(WordSettings):
         check_choice("method", self.method, "guided", "paper")
         check_text("the prompt", self.prompt)
 
-    def default_model(self, quality: str) -> str:
+    @property
+    def follows_a_request(self) -> bool:
         """The paper's method scores 100 sentences a step, and has no request to follow."""
-        if self.method == "paper" and not self.prompt:
-            return Settings.default_model(self, quality)
-        return super().default_model(quality)
+        return self.method != "paper" or bool(self.prompt)
 
 
 @dataclass(frozen=True, kw_only=True)

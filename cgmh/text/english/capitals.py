@@ -4,18 +4,10 @@ from cgmh.text.english.word_classes import (
     is_function_word,
     is_inflectable,
     is_name,
-    is_question,
     lowered,
 )
-from cgmh.text.words import Words, capitalized, is_punctuation
-
-
-def is_ordinary_word(source: Words, word: str, before: Words) -> bool:
-    """Whether a new word is an ordinary one, in the case that suits its place."""
-    capital = source[0][0].isupper()
-    if not before:
-        return word.isalpha() and word[0].isupper() == capital
-    return word == "," or (word.isalpha() and word.islower()) or (word == "I" and capital)
+from cgmh.text.rewrites import Rewrite
+from cgmh.text.words import Words, capitalized
 
 
 def without_opening_capital(source: Words) -> Words:
@@ -25,13 +17,14 @@ def without_opening_capital(source: Words) -> Words:
     return (lowered(first) if ordinary else first, *source[1:])
 
 
-def tidied(words: Words) -> Words:
-    """The sentence with its first capital, a capital "I" and an end mark."""
-    first, *rest = ("I" if word == "i" else word for word in words)
-    end = (
-        "" if is_punctuation(words[-1]) and words[-1] != ")" else "?" if is_question(words) else "."
-    )
-    return (capitalized(first), *rest, *end)
+def with_opening_capital(words: Words, rewrite: Rewrite) -> Rewrite:
+    """A rewrite at the start hands the capital on to whichever word comes first."""
+    start, end, new = rewrite
+    if start or not words[0][0].isupper():
+        return rewrite
+    if end < len(words) and not (end and new):
+        end, new = end + 1, (*new, words[end] if end else without_opening_capital(words)[0])
+    return Rewrite(0, end, (*map(capitalized, new[:1]), *new[1:]))
 
 
 def recased(words: Words) -> Words:

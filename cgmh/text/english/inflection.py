@@ -6,8 +6,6 @@ from functools import lru_cache
 from cgmh.text.english.word_classes import stem_of
 from cgmh.text.words import Words
 
-_CHANGES = {"NOUN": "number", "ADJ": "degree"}
-
 
 @lru_cache(maxsize=50_000)
 def inflections(word: str) -> Words:
@@ -33,30 +31,6 @@ def inflections(word: str) -> Words:
     return (word, *sorted(forms - {word}))
 
 
-def related_forms(word: str) -> list[tuple[str, str]]:
-    """Other forms of a word in lower case, each with what it changes.
-
-    >>> related_forms("goes")
-    [('go', 'agreement'), ('going', 'verb form'), ('gone', 'verb form'), ('went', 'tense')]
-    """
-    from lemminflect import getAllInflections, getAllLemmas
-
-    found: dict[str, str] = {}
-    lemmas = getAllLemmas(word)
-    for part in ("NOUN", "ADJ", "VERB"):  # the later kinds prevail
-        for base in lemmas.get(part, ()):
-            table = getAllInflections(base, part)
-            own = {tag for tag, forms in table.items() if word in forms}
-            for tag, forms in table.items():
-                for form in forms if base == "be" or part == "NOUN" else forms[:1]:
-                    kind = _change(own, tag) if part == "VERB" else _CHANGES[part]
-                    if part != "VERB" or found.get(form) != "agreement":
-                        found[form] = kind
-    if "ADJ" in lemmas:
-        found[re.sub("(?<=[^aeiou])y$", "i", word) + "ly"] = "adverb"
-    return sorted((form, kind) for form, kind in found.items() if form != word and form.isalpha())
-
-
 @lru_cache(maxsize=50_000)
 def forms(word: str, part: str) -> dict[str, Words]:
     """All the forms of a word as a "NOUN", "VERB" or "ADJ", by Penn tag. Empty if it is not one.
@@ -78,14 +52,6 @@ def forms(word: str, part: str) -> dict[str, Words]:
     } | table  # the dictionary leaves out the regular
 
 
-def _change(own: set[str], tag: str) -> str:
-    present = {"VBP", "VBZ"}
-    if (tag in present and own & present) or (tag == "VBD" and tag in own):
-        return "agreement"
-    finite = present | {"VBD"}
-    return "tense" if tag in finite and own & finite else "verb form"
-
-
 def regularized(word: str) -> list[str]:
     """The irregular forms that a regular ending was meant for.
 
@@ -104,12 +70,17 @@ def regularized(word: str) -> list[str]:
 
 
 @lru_cache(maxsize=50_000)
-def lemma(word: str) -> str:
-    """One name for all the forms of a word."""
+def lemmas(word: str) -> frozenset[str]:
+    """The words that it may be a form of."""
     from lemminflect import getAllLemmas
 
-    stem = stem_of(word)
-    return min(sorted(set().union(*getAllLemmas(stem).values())), key=len, default=stem)
+    return frozenset().union(*getAllLemmas(stem := stem_of(word)).values()) or frozenset([stem])
+
+
+@lru_cache(maxsize=50_000)
+def lemma(word: str) -> str:
+    """One name for all the forms of a word."""
+    return min(sorted(lemmas(word)), key=len)
 
 
 @lru_cache(maxsize=50_000)
@@ -121,11 +92,3 @@ def verb_tags(word: str) -> tuple[frozenset[str], bool]:
     tables = [getAllInflections(base, "VERB") for base in lemmas.get("VERB", ())]
     tags = frozenset(tag for table in tables for tag, forms in table.items() if word in forms)
     return tags, "NOUN" not in lemmas
-
-
-def noun_forms(word: str) -> set[str]:
-    """The singular and the plural, if the word can be a noun."""
-    from lemminflect import getAllInflections, getAllLemmas
-
-    tables = [getAllInflections(base, "NOUN") for base in getAllLemmas(word).get("NOUN", ())]
-    return {form for table in tables for forms in table.values() for form in forms}

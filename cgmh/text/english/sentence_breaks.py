@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import sentencex
 
+from cgmh.text.english.spelling import is_word
 from cgmh.text.english.word_classes import ARTICLES, PREPOSITIONS, is_function_word, is_inflectable
 from cgmh.text.markup import Block
 
@@ -25,6 +26,16 @@ def sentence_breaks(block: Block) -> Iterator[int]:
         before, after = _around(prose, at)
         if after[:1].isupper() and not (before.endswith((",", ";")) or before in _UNFINISHED):
             yield at
+
+
+def unspaced_breaks(block: Block) -> Iterator[int]:
+    """Where a sentence begins with no space before it, as in "on Tuesday.Training will"."""
+    for found in re.finditer(r"(?<!\S)([\w'-]+[^\W_])[.!?]([A-Z][a-z']*),? (?=\w)", block.prose):
+        before, after = found[1].lower(), found[2].lower()
+        is_title = len(before) < 5 and found[1].istitle() and not is_inflectable(before)
+        ordinary = is_function_word(after) or is_inflectable(after)
+        if not is_title and (ordinary or (is_word(before) and is_word(after))):
+            yield found.start(2)
 
 
 def _around(prose: str, at: int) -> tuple[str, str]:

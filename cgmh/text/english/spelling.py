@@ -10,10 +10,16 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
-from cgmh.text.english.word_classes import commonness, is_function_word, members
+from cgmh.text.english.word_classes import (
+    commonness,
+    is_function_word,
+    members,
+    without_possessive,
+)
 
 _SUGGESTED = 60_000  # of the commonest words, those in the dictionary
 _FARTHEST_BY_SOUND = 5
+_IN_USE = 3.5  # in commonness
 _VARIANTS_DIFFER = 1.2  # in commonness, at most
 _AMERICAN = {
     "our": "or",
@@ -48,6 +54,17 @@ class Suggestion(NamedTuple):
 def is_word(word: str) -> bool:
     """Whether a dictionary of American English has it."""
     return word in _dictionary()
+
+
+def is_misspelt(word: str) -> bool:
+    """Whether it may be: the dictionary lacks it, and it is rarer than "blog" or "hostel"."""
+    stem = without_possessive(word)
+    known = is_word(stem) or is_british(stem) or commonness(stem) >= _IN_USE
+    return not known or bool(negative_contraction(word) and not word.isalpha())
+
+
+def sound_alike(word: str, other: str) -> bool:
+    return jellyfish.metaphone(word.replace("'", "")) == jellyfish.metaphone(other.replace("'", ""))
 
 
 def is_british(word: str) -> bool:

@@ -1,15 +1,15 @@
 """A sentence's parts of speech and dependency tree, from spaCy."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from importlib.util import find_spec
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from cgmh.errors import ModelError, first_line
 from cgmh.text.english.capitals import recased
+from cgmh.text.english.word_classes import ABOUT
 from cgmh.text.rendering import render, spaces
 from cgmh.text.words import Words
 
@@ -37,7 +37,7 @@ class Node(NamedTuple):
 class Parse:
     """The nodes of a sentence's words. Any place outside the sentence has a blank one."""
 
-    def __init__(self, nodes: tuple[Node, ...] = ()) -> None:
+    def __init__(self, nodes: tuple[Node, ...]) -> None:
         self.nodes = nodes
 
     def __getitem__(self, at: int | None) -> Node:
@@ -59,10 +59,8 @@ class Parse:
 
 @lru_cache(maxsize=4096)
 def parse(words: Words) -> Parse:
-    """Blank, with one warning, if the parser's model cannot be had."""
-    if (nlp := pipeline()) is None:
-        return Parse()
-    return _read(_spans(nlp(render(words), disable=["ner"]), words))
+    shown = _unabbreviated(words)
+    return _read(_spans(pipeline()(render(shown), disable=["ner"]), shown))
 
 
 def parse_whole(words: Words) -> tuple[Parse, list[tuple[range, str]]]:
@@ -70,8 +68,7 @@ def parse_whole(words: Words) -> tuple[Parse, list[tuple[range, str]]]:
 
     The parser leans on capitals, so in text that has none it is shown where they are likely.
     """
-    if (nlp := pipeline()) is None:
-        return Parse(), []
+    nlp, words = pipeline(), _unabbreviated(words)
     shown = recased(words) if "".join(words).islower() else words
     doc = nlp.make_doc(render(shown))
     for token in doc[1:]:
@@ -82,6 +79,16 @@ def parse_whole(words: Words) -> tuple[Parse, list[tuple[range, str]]]:
         inside = [at for at, span in enumerate(spans) if entity.start <= span.start < entity.end]
         entities += [(range(inside[0], inside[-1] + 1), entity.label_)] if inside else []
     return _read(spans), entities
+
+
+def _unabbreviated(words: Words) -> Words:
+    """The parser takes an abbreviation's dot for the sentence's end, and cuts its number loose."""
+    return tuple(
+        ("about" if word.lower() in ABOUT else word[:-1])
+        if word[1:].endswith(".") and any(map(str.isdigit, following))
+        else word
+        for word, following in pairwise((*words, ""))
+    )
 
 
 def _spans(doc: Any, words: Words) -> list[Any]:
@@ -113,7 +120,7 @@ def pipeline() -> Any:
 
     name = os.environ.get("CGMH_PARSER") or (PIPELINE if find_spec(PIPELINE) else _downloaded())
     try:
-        return name and spacy.load(name, exclude=["lemmatizer"])
+        return spacy.load(name, exclude=["lemmatizer"])
     except (OSError, ValueError) as error:
         raise ModelError(
             f"cannot read {name} as a spaCy pipeline ({first_line(error)}); "
@@ -121,7 +128,7 @@ def pipeline() -> Any:
         ) from error
 
 
-def _downloaded() -> str | None:
+def _downloaded() -> str:
     from huggingface_hub import snapshot_download
 
     from cgmh.downloads import retrying
@@ -135,9 +142,7 @@ def _downloaded() -> str | None:
             return retrying(name, download)
         except Exception as error:  # the hub's client raises many kinds
             cause = first_line(error)
-    warnings.warn(
-        f"going on without a parser, so answers are worse: {PIPELINE} could not be fetched "
-        f"({cause}); install it with `python -m spacy download {PIPELINE}`",
-        stacklevel=2,
+    raise ModelError(
+        f"the parser {PIPELINE} is not installed, and could not be fetched ({cause}); "
+        f"install it with `python -m spacy download {PIPELINE}`"
     )
-    return None

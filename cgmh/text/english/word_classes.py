@@ -13,6 +13,10 @@ def members(words: str) -> tuple[str, ...]:
 ARTICLES = members("a an the")
 PREPOSITIONS = members("of in to for on with at by from about as into")
 """The commonest, which have little meaning of their own."""
+OPPOSITE_PREPOSITIONS = [
+    {*pair.split()}
+    for pair in ("to from", "into from", "before after", "over under", "for against")
+]
 AUXILIARIES = members("am is are was were be been being have has had do does did will would")
 MODALS = members("can could may might must shall should")
 PERSONS = (
@@ -39,7 +43,12 @@ SUBORDINATORS = QUESTION_WORDS + members(
     "if because although though while since after before unless until as once whenever whereas "
     "that whether"
 )
+ABOUT = members("approx. appr. ca. c. est.")
+"""Abbreviations that make a number rough."""
 TIME_UNITS = members("second minute hour day week month year decade century")
+_NEIGHBOURS = members("de es fr it nl pt sv pl tr id")
+"""Other languages in the Latin script."""
+_FAMILIAR = 4.5  # in commonness
 _NEGATIONS = members("not no never none nobody nothing nowhere neither nor cannot without hardly")
 _NUMBERS = members(
     "zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
@@ -52,6 +61,7 @@ _OTHERS = members(
     "after before during over under between through against among around up down out off "
     "also very too just"
 )
+_UNINFLECTED = members("amid despite onto whereas upon per toward towards versus amongst")
 _FUNCTION_WORDS = frozenset().union(
     ARTICLES,
     PREPOSITIONS,
@@ -119,6 +129,15 @@ def is_name(words: Sequence[str], at: int) -> bool:
     return not is_function_word(word) and (continued or not is_inflectable(stem_of(word)))
 
 
+def is_date(word: str) -> bool:
+    return word.lower() in (*DAYS, *MONTHS, "last", "next")
+
+
+def is_ordinary(word: str) -> bool:
+    """Whether it can be something other than a name."""
+    return is_function_word(word) or is_inflectable(stem_of(word)) or word.lower() in _UNINFLECTED
+
+
 def question_kind(words: Sequence[str]) -> str:
     """By the first word: "open", "yes or no", or nothing for a statement."""
     first = stem_of(words[0])
@@ -133,6 +152,21 @@ def question_kind(words: Sequence[str]) -> str:
 
 def is_question(words: Sequence[str]) -> bool:
     return words[-1] == "?" or bool(question_kind(words))
+
+
+def is_english(words: Sequence[str]) -> bool:
+    """Not if it is mostly in another script, or its words are far commoner in another language."""
+    from wordfreq import zipf_frequency
+
+    letters = [c for c in "".join(words) if c.isalpha()]
+    if sum(c < "\u0250" for c in letters) < len(letters) / 2:
+        return False
+    plain = [word for word in words if word.isalpha() and word.islower()]
+    rare = [word for word in plain if commonness(word) < _FAMILIAR]
+    if len(rare) < max(len(plain) / 3, 2):  # which spares loading the other languages
+        return True
+    totals = (sum(zipf_frequency(w, own, "small") for w in plain) for own in _NEIGHBOURS)
+    return max(totals) < sum(map(commonness, plain)) + len(plain) / 2
 
 
 def commonness(word: str) -> float:

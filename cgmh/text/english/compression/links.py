@@ -8,7 +8,6 @@ from cgmh.text.english.compression.clauses import Clause
 from cgmh.text.english.compression.optional import Optional, is_plain_perfect
 from cgmh.text.english.compression.tree import SEPARATORS, Tree
 from cgmh.text.english.inflection import forms
-from cgmh.text.english.meaning.markers import negations
 from cgmh.text.english.word_classes import is_content_word, is_number
 from cgmh.text.words import SENTENCE_ENDS, Words, capitalized
 
@@ -73,23 +72,21 @@ def clause_links(
 
 
 def topic_links(tree: Tree, kept: Collection[int]) -> Iterator[Link]:
-    """Noun phrases in a list, which claims nothing. Without a parse, any words in their order."""
-    parsed = bool(tree.parse.nodes)
+    """Noun phrases in a list, which claims nothing."""
     nouns = [at for at in tree.nodes if _is_in_noun(tree, at) or at in kept]
-    nodes = nouns if nouns and parsed else tree.nodes
-    denying = set() if parsed else {*negations(tree.words)}
+    nodes = nouns or tree.nodes
     places = (-1, *nodes, len(tree.words))
     for rank, before in enumerate(places[:-1]):
         stops = tuple(tree.words[at] for at in _ending(tree, before))
         for after in places[rank + 1 :]:
             ends = after == len(tree.words)
             apart = before >= 0 and not ends and after > before + 1
-            marks = stops if ends else (",",) * (apart and parsed)
+            marks = stops if ends else (",",) * apart
             cut = after > before + 1 and (_runs_on(tree, before) or _runs_on(tree, after - 1))
             if (before, ends) != (-1, True):
                 word = () if ends else (_cased(tree, after, tree.words[after], before < 0),)
                 yield Link(Stop(before), Stop(after), marks, word, _IN_A_PHRASE * cut)
-            if after in kept or after in denying:
+            if after in kept:
                 break
 
 
@@ -106,8 +103,6 @@ def _is_in_noun(tree: Tree, at: int) -> bool:
 
 def _runs_on(tree: Tree, at: int) -> bool:
     """Whether the word and the next are one phrase."""
-    if not tree.parse.nodes:
-        return 0 <= at < len(tree.words) - 2
     return tree.deps.get(at) in _IN_A_NOUN or (
         at in tree.deps and is_number(tree.words[at]) and tree.heads[at] == at + 1
     )

@@ -8,8 +8,10 @@ from cgmh.text.english.meaning import roles
 from cgmh.text.english.meaning.amounts import amounts
 from cgmh.text.english.meaning.markers import (
     CONDITIONS,
+    DEGREES,
     LINKS,
     MODALITY,
+    QUANTIFIERS,
     REPORTS,
     Markers,
     marked,
@@ -18,21 +20,23 @@ from cgmh.text.english.meaning.markers import (
 from cgmh.text.english.meaning.mood import ORDER, STATEMENT, asks, is_fragment, mood, times
 from cgmh.text.english.syntax import parse
 from cgmh.text.english.word_classes import (
+    OPPOSITE_PREPOSITIONS,
     POSSESSIVES,
     PREPOSITIONS,
     QUESTION_WORDS,
     is_content_word,
+    is_date,
     stem_of,
 )
 from cgmh.text.words import Words, count_words
 
-ANYONE = {"i", "we", "you"}
+_ANYONE = {"i", "we", "you"}
 """The persons that a question may use, or leave out, without meaning anyone."""
-_OPPOSITES = [{"to", "from"}, {"before", "after"}, {"over", "under"}, {"for", "against"}]
 _SYNONYMS = [
     {"about", "on", "regarding", "concerning"},
     {"near", "by", "beside"},
-    {"in", "within", "inside", "during"},
+    {"in", "within", "inside", "during", "over"},
+    {"of", "for"},
     {"to", "towards", "toward"},
     {"from", "off"},
     {"until", "till"},
@@ -53,25 +57,29 @@ def _tense(old: Words, new: Words) -> bool:
     """A perfect may become a past or a present. No other time comes, goes or changes its verb."""
     before, after = times(old), times(new)
     was, now = ({time for _, time in pairs} for pairs in (before, after))
-    free = {"perfect", *["past"] * ("perfect" in was - now), *["unreal"] * asks(old)}
+    wishes = all(any(w == "would" or w.endswith("'d") for w in own) for own in (old, new))
+    free = {"perfect", *["past"] * ("perfect" in was - now), *["unreal"] * (asks(old) or wishes)}
     free |= {"pluperfect", "past"} if "pluperfect" in was and "past" in now else set()
     moved = {verb for verb, _ in before - after} & {verb for verb, _ in after - before}
     changed = {time for verb, time in before ^ after if verb in moved and is_content_word(verb)}
     return was ^ now <= free and changed <= free | {"past"}
 
 
-def free_persons(old: Words) -> tuple[set[str], set[str]]:
+def _free_persons(old: Words) -> tuple[set[str], set[str]]:
     """Those that may go, and those that may come.
 
-    "How do I" may become "what is the way to", and "is it possible" "can you".
+    "How do I" may become "what is the way to", and "is it possible" "can you". In a statement, a
+    pronoun may come to stand for a name or a plural.
     """
     if not asks(old):
-        return set(), set()
-    optional = ANYONE - {owner for owner, _ in roles.owners(old)}
-    return optional, set() if roles.persons(old) & ANYONE else optional
+        plural = any(node.tag in ("NNS", "NNPS") for node in parse(old).nodes)
+        named = roles.names(old) and not roles.persons(old) & {"he", "she"}
+        return set(), {*["they"] * plural, *["he", "she"] * bool(named)}
+    optional = _ANYONE - {owner for owner, _ in roles.owners(old)}
+    return optional, set() if roles.persons(old) & _ANYONE else optional
 
 
-def meant_persons(words: Words) -> set[str]:
+def _meant_persons(words: Words) -> set[str]:
     """In "find me a hotel" and "let me know", "me" goes without saying."""
     idle = mood(words) == ORDER and words[:-2] and "me" in words[1:3]
     at = words.index("me") if idle else len(words)
@@ -80,12 +88,12 @@ def meant_persons(words: Words) -> set[str]:
 
 
 def _persons(old: Words, new: Words) -> bool:
-    before, after, (going, coming) = roles.persons(old), roles.persons(new), free_persons(old)
+    before, after, (going, coming) = roles.persons(old), roles.persons(new), _free_persons(old)
     owners, present = roles.owners(new), {*map(lemma, new)}
     mine = {(who, what) for who, what in roles.owners(old) if who in before and what in present}
     # "My old dog" may become "my dog house", so the owner need only stand near.
     kept = all(pair in owners or _follows(new, *pair) for pair in mine)
-    return kept and meant_persons(old) - going <= after and meant_persons(new) <= before | coming
+    return kept and _meant_persons(old) - going <= after and _meant_persons(new) <= before | coming
 
 
 def _follows(words: Words, owner: str, owned: str) -> bool:
@@ -96,7 +104,8 @@ def _follows(words: Words, owner: str, owned: str) -> bool:
 
 def _names(old: Words, new: Words) -> bool:
     known = {*map(stem_of, old)}
-    kept = {*roles.names(old)} <= {*map(roles.bare_name, new)}
+    present = {*map(roles.bare_name, new), *(old[:1] if old[0].lower() in new else ())}
+    kept = {*roles.names(old)} <= present
     return kept and {name.lower() for name in roles.names(new, 1)} <= known
 
 
@@ -106,6 +115,9 @@ def _roles(old: Words, new: Words) -> bool:
     if any((b, a) in after - before for a, b in before):
         return False
     did, does = roles.doers(old), roles.doers(new)
+    for ordered, done in ((roles.orders(old), does - did), (roles.orders(new), did - does)):
+        if any(verb in ordered and who != "you" for who, verb in done):
+            return False
     were, are = ({*map(roles.participant, words)} for words in (old, new))
     deposed = {verb for who, verb in did - does if who in are}
     undergone = roles.undergoers(old) - roles.undergoers(new)
@@ -124,7 +136,9 @@ def _prepositions(old: Words, new: Words) -> bool:
             pair = {lost.preposition, made.preposition}
             if lost.object == made.object and len(pair) > 1:
                 alike = any(pair <= group for group in _SYNONYMS)
-                if pair in _OPPOSITES or (lost.governor == made.governor and not alike):
+                timed = is_date(lost.object) or lost.object in ("noon", "midnight")
+                same_use = lost.governor == made.governor or (timed and "by" in pair)
+                if pair in OPPOSITE_PREPOSITIONS or (same_use and not alike):
                     return False
     return True
 
@@ -148,13 +162,21 @@ def _classes(words: Words, markers: Markers) -> set[str]:
     return {name for _, name in marked(words, markers)}
 
 
-def free_modality(old: Words) -> set[str]:
+def _free_modality(old: Words) -> set[str]:
     """ "How do I", "how can I" and "how should I" ask the same."""
     return {"ability", "advice"} if mood(old) == "open" else set()
 
 
 def _modality(old: Words, new: Words) -> bool:
-    return _classes(old, MODALITY) ^ _classes(new, MODALITY) <= free_modality(old)
+    changed = _classes(old, MODALITY) ^ _classes(new, MODALITY)
+    either = changed == {"ability", "chance"} and "could" in map(stem_of, (*old, *new))
+    return either or changed <= _free_modality(old)
+
+
+def _degree(old: Words, new: Words) -> bool:
+    """How often stays. A quantifier may come or go, but not give way to another."""
+    before, after = _classes(old, QUANTIFIERS), _classes(new, QUANTIFIERS)
+    return _classes(old, DEGREES) == _classes(new, DEGREES) and (before <= after or after <= before)
 
 
 def _conditions(old: Words, new: Words) -> bool:
@@ -208,9 +230,12 @@ def _numbers(old: Words, new: Words) -> bool:
         places = [at for at, word in enumerate(new) if word.lower() == amount.number]
         following = {lemma(word) for at in places for word in new[at + 1 : at + 4]}
         leading = {word.lower() for at in places for word in new[max(at - 3, 0) : at]}
-        if amount.unit and amount.unit not in following | {other.unit for other in rivals}:
+        leading |= {other.preposition for other in rivals}
+        leading |= {"after"} if "following" in leading else set()
+        is_year = len(amount.number) == 4 and amount.number[:2] in ("19", "20")
+        if not is_year and amount.unit not in {"", *following, *(other.unit for other in rivals)}:
             return False
-        if amount.preposition not in {"", "of", *leading, *(a.preposition for a in rivals)}:
+        if amount.preposition not in {"", "of", *leading}:
             return False
     return True
 
@@ -223,6 +248,7 @@ ASPECTS: dict[str, Callable[[Words, Words], bool]] = {
     "mood": _mood,
     "tense": _tense,
     "modality": _modality,
+    "degree": _degree,
     "conditions": _conditions,
     "links": _links,
     "attribution": _attribution,

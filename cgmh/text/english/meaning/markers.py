@@ -8,7 +8,7 @@ from functools import cached_property
 
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.syntax import parse
-from cgmh.text.english.word_classes import is_name, is_negation, stem_of
+from cgmh.text.english.word_classes import ABOUT, is_name, is_negation, stem_of
 from cgmh.text.words import Words
 
 
@@ -63,8 +63,21 @@ REPORTS = Markers(
     denial="deny, dispute, refute",
     doubt="doubt",
 )
+DEGREES = Markers(
+    always="always, invariably, constantly, every time, all the time",
+    usually="usually, generally, normally, typically, mostly, tend to",
+    often="often, frequently, regularly, commonly, repeatedly, many times",
+    sometimes="sometimes, occasionally, at times, now and then, from time to time",
+    seldom="seldom, rarely, infrequently",
+)
+QUANTIFIERS = Markers(
+    all="all, every, each",
+    most="most, majority",
+    many="many, numerous, lot of, plenty of",
+    some="some, several, a few, a number of",
+)
 BOUNDS = Markers(
-    about="about, around, roughly, approximately, some",
+    about=", ".join(("about, around, roughly, approximately, some", *ABOUT)),
     near="almost, nearly",
     above="over, above, more than, upwards of",
     least="at least",

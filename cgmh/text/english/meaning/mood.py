@@ -67,7 +67,7 @@ def _lacks_subject(words: Words, at: int) -> bool:
     tree = parse(words)
     verb = tree[at].head if tree[at].dep.startswith("aux") else at
     helpers = {stem_of(words[child]) for child in tree.children(verb, "aux")}
-    return bool(tree.nodes) and tree[verb].subject is None and helpers <= {"do"}
+    return tree[verb].subject is None and helpers <= {"do"}
 
 
 def is_fragment(words: Words) -> bool:

@@ -9,7 +9,6 @@ from cgmh.text.english.meaning.mood import ORDER, mood
 from cgmh.text.english.syntax import Parse, parse
 from cgmh.text.english.word_classes import (
     PERSONS,
-    POSSESSIVES,
     is_content_word,
     is_name,
     stem_of,
@@ -54,14 +53,22 @@ def owners(words: Words) -> set[tuple[str, str]]:
     for at, word in enumerate(words[:-1]):
         if tree[at].dep == "poss":
             found.add((participant(word), lemma(words[tree[at].head])))
-        elif not tree.nodes and word.lower() in POSSESSIVES and is_content_word(words[at + 1]):
-            found.add((participant(word), lemma(words[at + 1])))
     return found
 
 
 def doers(words: Words) -> set[tuple[str, str]]:
     """Each agent with its verb. A passive's agent follows "by"."""
     return _with_verbs(words, _agents)
+
+
+def orders(words: Words) -> set[str]:
+    """The verbs that the reader is told to carry out."""
+    if mood(words) != ORDER:
+        return set()
+    tree = parse(words)
+    first = next((at for at, word in enumerate(words) if is_content_word(word)), 0)
+    verbs = _with_conjuncts(tree, [first])
+    return {lemma(words[at]) for at in verbs if at == first or tree[at].subject is None}
 
 
 def undergoers(words: Words) -> set[tuple[str, str]]:

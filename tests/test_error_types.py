@@ -2,24 +2,26 @@
 
 import random
 import re
+from datetime import date
 
 import pytest
 
-from cgmh.tasks.correct.candidates import candidates
-from cgmh.tasks.correct.error_model import error_model
+from cgmh.tasks.correct import candidates, error_model
 from cgmh.tasks.kept_terms import Terms
-from cgmh.text.english import syntax
-from cgmh.text.english.slips.slip import RULES
-from cgmh.text.passage import sentences
+from cgmh.text.english.grammar.confusions import respellings, usual_rewrites
+from cgmh.text.english.grammar.error_types import KIND_OF
+from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rewrites import apply_edits
 
 
-def reachable(text, terms=()):
-    """What each single rewrite makes of the text."""
-    (source,) = sentences(text)
-    keep = Terms(terms)
-    slips = candidates(source, syntax.parse(source.words), keep.words, keep.found_in(source))
-    return {apply_edits(text, source.edits([slip.rewrite])) for slip in slips}
+def reachable(text, *drafts, terms=()):
+    """What each single rewrite makes of the text: the dictionary's, and those in a model's drafts."""
+    (source,) = sentences(text, unspaced=False)
+    words, keep = source.words, Terms(terms)
+    own = (piece for draft in drafts for piece in candidates._pieces(words, prose_words(draft)))
+    rewrites = [*own, *usual_rewrites(words), *respellings(words, keep.words)]
+    allowed = candidates.allowed(source, rewrites, keep.words, keep.found_in(source))
+    return {apply_edits(text, source.edits([rewrite])) for rewrite in allowed}
 
 
 @pytest.mark.parametrize(
@@ -50,11 +52,42 @@ def reachable(text, terms=()):
         ("The door was open, we went in.", "The door was open. We went in."),
         ("If it rains we stay.", "If it rains, we stay."),
         ("Ask her where is the old mill.", "Ask her where the old mill is."),
+        ("It is on Friday.Come early.", "It is on Friday. Come early."),
         ("They fear privitisation.", "They fear privatisation."),
     ],
 )
-def test_a_mend_is_among_the_rewrites(wrong, right):
-    assert right in reachable(wrong)
+def test_a_model_may_make_this_mend(wrong, right):
+    assert right in reachable(wrong, right)
+
+
+@pytest.mark.parametrize(
+    ("text", "draft"),
+    [
+        ("It was a big house.", "It was a large house."),
+        ("I don't know.", "I do not know."),
+        ("We started at once.", "We began at once."),
+        ("He travelled far.", "He traveled far."),
+        ("She burnt the toast.", "She burned the toast."),
+        ("Pick a colour.", "Pick a color."),
+        ("It rained, and we left.", "It rained, so we left."),
+        ("It rained; we left.", "It rained: we left."),
+        ("Then he left.", "Then she left."),
+        ("You can go.", "You may go."),
+        ("It is a well-known fact.", "It is a well known fact."),
+        ("We met the Dean there.", "We met the dean there."),
+        ("The dog bit the man.", "The man bit the dog."),
+        ("We walk home.", "We walked home."),
+        ("The dog run home.", "The dog ran home."),
+        ("We move in 2999.", "We moved in 2999."),
+    ],
+)
+def test_a_model_s_change_of_style_or_meaning_is_refused(text, draft):
+    assert draft not in reachable(text, draft)
+
+
+@pytest.mark.parametrize("year", [1850, 1999, 2020, date.today().year - 1])
+def test_any_past_year_is_past(year):
+    assert (right := f"We moved here in {year}.") in reachable(f"We move here in {year}.", right)
 
 
 @pytest.mark.parametrize(
@@ -127,35 +160,38 @@ def test_no_rewrite_changes_a_tense_that_nothing_contradicts(text, other_tense):
 @pytest.mark.parametrize(
     ("text", "harm"),
     [
-        ("Marek runs a shop.", "Mark"),
-        ("We slept at the hostel.", "hotel"),
-        ("I said that that was all.", "said that was"),
-        ("We sent it to the bank.", "from the"),
-        ("They go home.", "Go"),
-        ("We repoint the wall.", "repaint"),
-        ("It fsyncs the log.", " syncs"),
-        ("Bard the bird and roast it.", "Barding"),
-        ("[Results](results.md) lists them.", "list them"),
-        ("Repeats the run.", "Repeat the"),
-        ("It takes 2 to 4 days.", "2 4"),
-        ("It costs about 40 euros.", "It costs 40"),
-        ("He could go.", "would"),
-        ("The door was open we went in.", "open, we"),
+        ("Marek runs a shop.", "Mark runs a shop."),
+        ("We slept at the hostel.", "We slept at the hotel."),
+        ("I said that that was all.", "I said that was all."),
+        ("We sent it to the bank.", "We sent it from the bank."),
+        ("They go home.", "Go home."),
+        ("We repoint the wall.", "We repaint the wall."),
+        ("It fsyncs the log.", "It syncs the log."),
+        ("Bard the bird and roast it.", "Barding the bird and roast it."),
+        ("[Results](results.md) lists them.", "[Results](results.md) list them."),
+        ("Repeats the run.", "Repeat the run."),
+        ("It takes 2 to 4 days.", "It takes 2 4 days."),
+        ("It costs about 40 euros.", "It costs 40 euros."),
+        ("He could go.", "He would go."),
+        ("The door was open we went in.", "The door was open, we went in."),
     ],
 )
 def test_a_harmful_rewrite_is_not_offered(text, harm):
-    assert not [other for other in reachable(text) if harm in other]
+    assert not [other for other in reachable(text, harm) if harm in other]
 
 
 def test_a_term_to_keep_is_untouched_and_is_what_its_misspelling_means():
     text = "We ran the strom front end, then zorblax twice."
     assert any("storm" in other for other in reachable(text))
-    others = reachable(text, ["Strom Front End", "zorblex"])
+    others = reachable(text, terms=["Strom Front End", "zorblex"])
     assert all("strom front end" in other for other in others)
     assert text.replace("zorblax", "zorblex") in others
 
 
-def test_every_rule_has_fitted_weights_and_every_weight_a_rule():
-    rules = {rule for own in RULES.values() for rule in own}
-    for weights in (error_model().screen, error_model().channel):
-        assert {name.partition(":")[0] for name in weights if name[:1] not in "*"} == rules
+def test_every_weight_is_of_a_type_or_a_kind_of_error_or_of_all():
+    general = {"bias", "gain", "fluency", "agrees", "names", "rare words", "other errors"}
+    for weights in error_model._weights().values():
+        owners = {name.partition(":")[0] for name in weights}
+        assert (
+            {"gain", "fluency"} <= owners <= {*KIND_OF, *KIND_OF.values(), *general, "rival's lead"}
+        )

@@ -1,4 +1,4 @@
-"""What no correction may change."""
+"""Whether a rewrite keeps what is denied."""
 
 import re
 from functools import lru_cache
@@ -6,18 +6,10 @@ from functools import lru_cache
 from rapidfuzz.distance import OSA
 
 from cgmh.text.english.spelling import is_word, negative_contraction, suggestions
-from cgmh.text.english.word_classes import is_name, is_negation, is_number
+from cgmh.text.english.word_classes import is_negation
 from cgmh.text.words import Words
 
 _NEGATIVE_AFFIX = re.compile(r"(?:un|non|dis|anti|i[nmlr]|de|mis|ab?)(\w{4,})|(\w{3,})less")
-
-
-def may_change(words: Words, at: int) -> bool:
-    """Only ordinary words change. The first may, if nothing but its capital makes it a name."""
-    word = words[at]
-    lone = at == 0 and word.istitle() and len(words) > 1 and not is_name(words, 1)
-    plain = re.fullmatch(r"[A-Za-z]+(['`´;][a-z]+'?)?", word)
-    return bool(plain) and not is_number(word) and (lone or not is_name(words, at))
 
 
 def keeps_polarity(old: Words, new: Words) -> bool:

@@ -1,0 +1,1 @@
+"""English errors: what kind a rewrite mends, and what no correction may change."""

@@ -1,1 +1,0 @@
-"""The errors that a writer of English may have made, and the evidence for each."""
