@@ -15,7 +15,7 @@ from cgmh.text.rewrites import apply_edits
 
 
 def reachable(text, *drafts, terms=()):
-    """What each single rewrite makes of the text: the dictionary's, and those in a model's drafts."""
+    """What each single rewrite makes of the text: the dictionary's, and those of the drafts."""
     (source,) = sentences(text, unspaced=False)
     words, keep = source.words, Terms(terms)
     own = (piece for draft in drafts for piece in candidates._pieces(words, prose_words(draft)))

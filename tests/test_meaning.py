@@ -274,7 +274,7 @@ def test_the_fullest_summary_within_a_budget_is_found(source):
 @pytest.mark.parametrize(
     "case",
     """\
-condition | You may return it only if it is unopened. | Return it only if unopened. | You may return it.
+condition | You may return it only if it is unopened. | It may go back only if unopened. | You may return it.
 condition | The ferry sails at noon unless it snows. | It sails unless it snows. | The ferry leaves at noon.
 condition | We pay if you win and the judge agrees. | We pay if you win and the judge agrees. | We pay if you win.
 hedge | The storm may close the road tonight. | The road may close. | The storm closed the road.

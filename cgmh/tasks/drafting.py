@@ -38,7 +38,7 @@ def plan_from(
 
     At equal time a wider beam finds more than chains do, so they write only if asked for steps.
     """
-    found = dict(zip(map(tuple, starts), bound.log_densities(starts).tolist(), strict=True))
+    found = _valued(bound, starts)
     kernel = writing_kernel(found, long) if settings.steps else _jump(found)
     return Plan(bound, kernel, starts, 1, 1, (2.0, 0.5), known=tuple(starts))
 
@@ -51,7 +51,7 @@ def sampling_plan(
     deadline: float,
     found: Sequence[Words] = (),
 ) -> Plan:
-    """Exact draws if they are cheap, or else chains. Failing other starts, those `found` serve."""
+    """Exact draws if they are cheap, or else chains. These also jump among any texts `found`."""
     wanted = max(settings.n, (settings.steps or 0) * (settings.chains or 1))
     if starts := rejection_pilot(bound, rng, wanted, hurry):
         return Plan(bound, Rejection(), starts, chains=1)
@@ -62,7 +62,10 @@ def sampling_plan(
             starts = find_starts(bound, rng, chains)
     conclusive = len(starts) == chains
     starts = starts or [*found] or Modes(bound, rng, hurry, deadline).find(DRAFT)
-    return Plan(bound, default_kernel(bound.lm), starts, chains, conclusive=conclusive)
+    kernel = default_kernel(bound.lm)
+    if len(found) > 1:
+        kernel = Mixture(kernel, _jump(_valued(bound, found)), weights=[1, 2])
+    return Plan(bound, kernel, starts, chains, conclusive=conclusive)
 
 
 def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:
@@ -73,6 +76,10 @@ def writing_kernel(found: Mapping[Words, float], long: bool) -> Kernel:
     proposal = NextOrNamed()
     explore = Mixture(Replace(proposal), InsertDelete(proposal)) if long else Redraw(4)
     return Mixture(explore, _jump(found), weights=[1, 3])
+
+
+def _valued(bound: BoundTarget, texts: Sequence[Words]) -> dict[Words, float]:
+    return dict(zip(map(tuple, texts), bound.log_densities(texts).tolist(), strict=True))
 
 
 def _jump(found: Mapping[Words, float]) -> Kernel:

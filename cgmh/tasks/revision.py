@@ -24,7 +24,7 @@ from cgmh.sampling.run import Run
 from cgmh.tasks.plan import CUT_SHORT, Plan, run_plan
 from cgmh.tasks.result import Result, Sentence
 from cgmh.tasks.settings import Settings
-from cgmh.text.english.syntax import pipeline
+from cgmh.text.english import syntax
 from cgmh.text.english.word_classes import is_english
 from cgmh.text.passage import prose_words, sentences
 from cgmh.text.rendering import render
@@ -152,7 +152,7 @@ class Passage:
                     "words; divide it with full stops or blank lines"
                 )
         if self.sources:
-            pipeline()  # whose absence is refused before a large model is fetched
+            syntax.pipeline()  # whose absence is refused before a large model is fetched
 
 
 class Job(Settings, ABC):

@@ -114,7 +114,8 @@ def allowed(
         own = "misspelling" if _is_a_term(words, rewrite, terms) else error_type(words, rewrite)
         if not own or (own in _OF_WHOLE_SENTENCES and not whole):
             continue
-        if not (KIND_OF[own] == "capital" and source.all_caps):
+        after_title = KIND_OF[own] == "agreement" and start - 1 in source.linked
+        if not (after_title or (KIND_OF[own] == "capital" and source.all_caps)):
             found.setdefault(rewritten(words, [rewrite]), (rewrite, own))
     return dict(found.values())
 

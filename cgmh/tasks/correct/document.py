@@ -25,8 +25,8 @@ _SURVEYED, _SURVEYED_WORDS = 10, 6  # sentences at most, of so many words at lea
 # A writer's rate of errors is exp(−care) times that of the rows that the weights were fitted on.
 # Beforehand, a writer is most likely one of those. If not, any care is as likely as another.
 _ERRORS_A_WORD = 0.04
-_CARE = np.linspace(0, 3, 13)
-_LOG_PRIOR = np.log(np.where(_CARE, 0.15 / 12, 0.85))
+_CARE = np.linspace(0, 5, 21)
+_LOG_PRIOR = np.log(np.where(_CARE, 0.15 / 20, 0.85))
 _TYPOS = ("spelling", "confused word", "extra word")  # which careful writers make too
 
 

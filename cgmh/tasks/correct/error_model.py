@@ -17,6 +17,7 @@ from scipy.special import expit
 from cgmh.tasks.correct.candidates import Candidate
 from cgmh.text.english.grammar.agreement import agreement
 from cgmh.text.english.grammar.error_types import KIND_OF
+from cgmh.text.english.spelling import is_word
 from cgmh.text.english.syntax import parse
 from cgmh.text.english.word_classes import commonness, is_name
 from cgmh.text.rewrites import Rewrite, near, rewritten
@@ -44,7 +45,7 @@ def _weights() -> Mapping[str, Mapping[str, float]]:
 def features(words: Words, candidates: Sequence[Candidate]) -> list[dict[str, float]]:
     """Each has about the same scale. No word is named, so no weight can be about one sentence."""
     # A writer who uses rare words and names makes fewer errors.
-    plain = [commonness(word) for word in words if word.isalpha() and word.islower()]
+    plain = [commonness(word) for word in words if word.islower() and is_word(word)]
     register = {
         "rare words": 5 * fmean([_BOOKISH[0] < own < _BOOKISH[1] for own in plain] or [0]),
         "names": 5 * fmean(is_name(words, at) for at in range(len(words))),

@@ -57,8 +57,7 @@ def paraphrase(
         chains: how many chains for each sentence, up to 1,024. By default 1 for each version, and 4
             or more in "sample" mode and for the variants.
         steps: steps for each chain. With none, "guided" only chooses among its drafts, and the
-            variants take 30 under a transformer and 60 under an n-gram model. "sample" mode runs
-            until they mix.
+            variants take 30. "sample" mode runs until they mix.
         time_limit: seconds for the whole text, from when the models are loaded. An answer that
             it cuts short has a warning.
         seed: from 0 to 2³² − 1. By default a new one is drawn, and the result records it.

@@ -18,6 +18,7 @@ from cgmh.factors.wording import Reworded
 from cgmh.kernels.gumbel_gibbs import GumbelGibbs
 from cgmh.lm.base import LanguageModel
 from cgmh.mcmc.kernel import Kernel
+from cgmh.mcmc.metropolis import DelayedAcceptance
 from cgmh.sampling.modes import Modes
 from cgmh.search.departures import departures
 from cgmh.tasks.drafting import DRAFT, plan_from, sampling_plan
@@ -44,7 +45,7 @@ _MAX_ADDED = 8  # words
 _DEPARTURES, _DEPARTURE_MARGIN = 12, 4.0
 
 # Of the word moves.
-_WORD_BONUS, _SHORTLIST = 2.0, 4
+_WORD_BONUS, _SHORTLIST, _STEPS = 2.0, 4, 30
 _OVERLAP_WEIGHT, _FEWEST_WORDS = 1.8, 8  # for each word of the source, but for no fewer
 _MATCHERS: dict[str, tuple[Literal["mean", "min", "sentence"], float]] = {
     "kw+wva": ("mean", 100.0),
@@ -149,14 +150,17 @@ class Rewording:
             Length(bonus=_WORD_BONUS),
             Form(self._source, [*self._phrases, *keys]),
             Reworded(words, enough=0.9 * (1 - distance), weight=weight),
-            *(self._guards() if method == "guided" else ()),
         ]
         if method in _MATCHERS:
             by, weight = _MATCHERS[method]
             factors.append(Similarity(render(words), by=by, weight=weight))
-        plain = prompted(lm, fluency_prompt(words), words)
+        plain, kernel = prompted(lm, fluency_prompt(words), words), word_moves()
+        if method == "guided":  # the slow guards see only the moves that pass the rest
+            grounded, *slow = self._guards()
+            kernel = DelayedAcceptance(kernel, Target(plain, *factors, grounded))
+            factors += [grounded, *slow]
         bound = bind(SourceTarget(plain, *factors), chain(lm.words, words))
-        return Plan(bound, word_moves(), [words], 4, 30 if lm.slow else 60, (2.0, 1.0))
+        return Plan(bound, kernel, [words], 4, _STEPS, (2.0, 1.0))
 
 
 def word_moves() -> Kernel:

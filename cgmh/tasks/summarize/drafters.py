@@ -51,10 +51,10 @@ class Drafters:
         omitted = {dropped[0]: self._omissions(dropped)} if dropped else {}
 
         def draft(source: Source, deadline: float) -> Draft | Unsampled:
+            if budgets[source] and source in self._passage.foreign:
+                return Unsampled(warnings=[FOREIGN])
             if budgets[source] in (0, count_words(source.words)):
                 return Unsampled(omitted.get(source, ()))
-            if source in self._passage.foreign:
-                return Unsampled(warnings=[FOREIGN])
             return self._sentence(source, budgets[source], deadline)
 
         return {source: partial(draft, source) for source in budgets}

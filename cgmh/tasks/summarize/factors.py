@@ -5,6 +5,7 @@ from functools import cache
 
 from cgmh.factors.automaton import Preference
 from cgmh.factors.factor import Factor
+from cgmh.factors.pruning import Pruning
 from cgmh.lm import nli
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.meaning.qualifications import lost_qualifications
@@ -33,6 +34,18 @@ class Coverage(Preference):
 
     def gain(self, state: frozenset[str], symbol: str) -> float:
         return float(bool(symbol) and symbol not in state)
+
+
+class Cuts(Factor):
+    """How many cuts the parse cannot vouch for, as that of "of the deal" from "the terms"."""
+
+    cost = 2.0
+
+    def __init__(self, pruning: Pruning, weight: float) -> None:
+        self._pruning, self.weight = pruning, weight
+
+    def score(self, words: Words) -> float:
+        return sum(link.rough for link in self._pruning.links(words))
 
 
 class Qualified(Factor):

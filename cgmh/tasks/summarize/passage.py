@@ -21,7 +21,7 @@ from cgmh.tasks.revision import SourceTarget
 from cgmh.tasks.settings import Settings
 from cgmh.tasks.summarize.budgets import most_important
 from cgmh.tasks.summarize.factors import Coverage, Supported
-from cgmh.tasks.summarize.plan import ENTAILMENT_WEIGHT, plan_for
+from cgmh.tasks.summarize.plan import ENTAILMENT_WEIGHT, plan_for, widened
 from cgmh.text.english.editing_prompts import passage_question
 from cgmh.text.rendering import render
 from cgmh.text.source import Source
@@ -69,7 +69,7 @@ def rewritten_passage(
     words = tuple(chain(*(source.words for source in sources)))
     blocks = groupby(sources, lambda source: source.block_start)
     text = "\n".join(" ".join(render(own.words) for own in block) for _, block in blocks)
-    prompt = dialogue(lm, [], passage_question(text, budget))
+    prompt = dialogue(lm, [], passage_question(text, budget, [*map(render, phrases)]))
     if budget < _SHORTEST or not (writer := asked(lm, prompt, words[:budget])):
         return None
     dotted = [own for own in (*words, *map(render, phrases)) if _DOTTED.fullmatch(own)]
@@ -89,6 +89,7 @@ def rewritten_passage(
     bound.look_ahead_roughly(whole=True, flat=True)
     rng = np.random.default_rng(settings.seed)
     modes = Modes(bound, rng, deadline)
-    if not (starts := modes.varied(_BEAM, modes.search(_BEAM), settings.n, bare(words))):
+    found = modes.search(_BEAM) or modes.search(widened(_BEAM, bool(phrases)))
+    if not (starts := modes.varied(_BEAM, found, settings.n, bare(words))):
         return None
     return plan_for(bound, starts, settings, rng, deadline)._replace(source=words)

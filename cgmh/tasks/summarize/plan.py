@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from cgmh.errors import InputError
-from cgmh.factors.counting import Length
+from cgmh.factors.counting import Length, WordScore
 from cgmh.factors.factor import Factor, Require
 from cgmh.factors.meaning import Entailment
 from cgmh.factors.pruning import Pruning
@@ -23,9 +23,10 @@ from cgmh.tasks.prompting import asked
 from cgmh.tasks.result import Sentence, distinct
 from cgmh.tasks.revision import Draft, SourceTarget, Unsampled
 from cgmh.tasks.settings import Settings
-from cgmh.tasks.summarize.factors import Coverage, Qualified
+from cgmh.tasks.summarize.factors import Coverage, Cuts, Qualified
 from cgmh.tasks.summarize.shortening import Shortening
 from cgmh.text.english.editing_prompts import summary_prompt
+from cgmh.text.english.word_classes import is_content_word, is_date
 from cgmh.text.rendering import render
 from cgmh.text.rewrites import TextEdit, differences
 from cgmh.text.source import Source
@@ -35,6 +36,9 @@ ENTAILMENT_WEIGHT = 3.0
 _MIN_ENTAILMENT, _MIN_PRUNED_ENTAILMENT, _SURE = 0.5, 0.05, 0.8
 _COVERAGE, _UNPROMPTED_COVERAGE = 1.5, 10.0  # nats for a content word
 _BEAM = DRAFT._replace(width=6, margin=3, prune_margin=6, max_cost=math.inf, rescored=6)
+_CUT_COST = 3.0
+_LATE = 0.4  # the share of its worth that the last word loses
+_SAMPLING_STARTS = 16
 _MARKS = 8  # that a summary has room for
 
 
@@ -65,8 +69,7 @@ def reworded(
     bound.look_ahead_roughly(flat=True)
     rng = np.random.default_rng(settings.seed)
     modes = Modes(bound, rng, deadline)
-    wider = _BEAM._replace(width=3 * _BEAM.width, prune_margin=12, rescored=3 * _BEAM.rescored)
-    found = modes.search(_BEAM) or modes.search(wider)
+    found = modes.search(_BEAM) or modes.search(widened(_BEAM, bool(phrases)))
     if not (starts := modes.varied(_BEAM, found, settings.n, bare(words))):
         return None
     plan = plan_for(bound, starts, settings, rng, deadline)
@@ -78,14 +81,15 @@ def pruned(
 ) -> Draft:
     """From the first of the sentence's prunings in which the target allows anything."""
     source, rng = shortening.source, np.random.default_rng(settings.seed)
-    words, n = source.words, settings.n
+    words, n = source.words, settings.n if settings.mode == "best" else _SAMPLING_STARTS
     writer = asked(lm, summary_prompt(words, budget), words)
     beam = Beam(max(8, 2 * n), lookahead_weights=(0.01,), max_alike=n + 3, examined=math.inf)
     beam = beam._replace(rescored=8 + n, margin=_BEAM.margin if writer and n == 1 else math.inf)
     for pruning, fullest in shortening.prunings(budget):
         claims = "sentence" not in pruning.dropping  # a list of topics claims nothing
         weight = _COVERAGE if writer and claims else _UNPROMPTED_COVERAGE
-        factors = [Length(1, budget), pruning, _balanced(words), Coverage(words, weight)]
+        factors = [Length(1, budget), pruning, _balanced(words), _salience(words, weight)]
+        factors.append(Cuts(pruning, -max(_CUT_COST, weight / 2)))
         if claims:
             least = _MIN_ENTAILMENT if "details" in pruning.dropping else _MIN_PRUNED_ENTAILMENT
             factors.append(Entailment(render(words), least=least, weight=ENTAILMENT_WEIGHT))
@@ -108,6 +112,12 @@ def hasty(shortening: Shortening, budget: int) -> Unsampled:
     return Unsampled(_edits(shortening.source, pruning, summary), warnings)
 
 
+def widened(beam: Beam, steered: bool) -> Beam:
+    """For a second search. It is `steered` by the lookahead if it has terms to bring in."""
+    wide = beam._replace(prune_margin=2 * beam.prune_margin, rescored=3 * beam.rescored).wider()
+    return wide if steered else wide._replace(lookahead_weights=beam.lookahead_weights)
+
+
 def plan_for(
     bound: BoundTarget,
     found: list[Words],
@@ -124,6 +134,19 @@ def plan_for(
 def doubts(answer: Sentence) -> list[str]:
     chance = math.exp(answer.scores.get("entailment", 0) / ENTAILMENT_WEIGHT)
     return [DOUBT] * (chance < _SURE)
+
+
+def _salience(source: Words, weight: float) -> Factor:
+    """`Coverage` for a pruning, which repeats nothing, so that the lookahead can foresee it.
+
+    Words count less the later they come, and a date half.
+    """
+    worth = {
+        word.lower(): (1 - _LATE * at / len(source)) / (1 + is_date(word))
+        for at, word in reversed([*enumerate(source)])
+        if is_content_word(word)
+    }
+    return WordScore(lambda word: weight * worth.get(word.lower(), 0), name="coverage")
 
 
 def _balanced(source: Words) -> Factor:

@@ -75,11 +75,12 @@ def summary_prompt(words: Words, budget: int) -> str:
     return _few_shot(task, "Sentence", "Summary", rows, words)
 
 
-def passage_question(text: str, budget: int) -> str:
+def passage_question(text: str, budget: int, terms: list[str]) -> str:
     """A model writes more words than it is asked for, so it is asked for fewer."""
     count = max(round(budget / 20), 1)
     length = "one short sentence" if count == 1 else f"{count} short sentences"
-    return f"{text}\n\nSummarize the whole text above in {length}, in {budget * 3 // 4} words."
+    question = f"Summarize the whole text above in {length}, in {budget * 3 // 4} words."
+    return f"{text}\n\n{question}" + f" Mention: {', '.join(terms)}." * bool(terms)
 
 
 def _rows(examples: str, style: Words = ()) -> list[list[str]]:

@@ -33,8 +33,8 @@ def unspaced_breaks(block: Block) -> Iterator[int]:
     for found in re.finditer(r"(?<!\S)([\w'-]+[^\W_])[.!?]([A-Z][a-z']*),? (?=\w)", block.prose):
         before, after = found[1].lower(), found[2].lower()
         is_title = len(before) < 5 and found[1].istitle() and not is_inflectable(before)
-        ordinary = is_function_word(after) or is_inflectable(after)
-        if not is_title and (ordinary or (is_word(before) and is_word(after))):
+        is_code = found[1].islower() and not (is_word(before) or before[0].isdigit())
+        if is_word(after) and not (is_title or is_code):
             yield found.start(2)
 
 

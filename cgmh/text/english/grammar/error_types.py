@@ -80,6 +80,8 @@ _ALTERNATIVES = {
 }
 _EACH_WITH_ITS_MEANING = ({*AUXILIARIES, *MODALS}, {"it", *(w for p in PERSONS for w in p)})
 _PLAIN = re.compile(r"[A-Za-z]+(['`´;][a-z]*'?)?")
+_PREFIXES = members("re un de pre non sub multi micro hyper inter anti auto over under co")
+_MAY_DOUBLE = members("that had very so her do")
 _CHOSEN = 4.0  # in commonness
 _SHARED_STEM = 4  # letters
 
@@ -108,6 +110,10 @@ def error_type(words: Words, rewrite: Rewrite) -> str:
     ):
         return ""
     found = _of_letters(bare(words[start:end]), bare(new)) or _of_words(words, changed, core)
+    if found.startswith("verb") and not (
+        start or stem_of(words[0]) in AUXILIARIES or _has_finite_verb(words[end:])
+    ):
+        return ""  # it gives an order, or leaves its subject out
     of_verbs = {*map(stem_of, (*words[start:end], *new))} & {*AUXILIARIES} or "verb" in found
     if found and KIND_OF[found] not in ("spelling", "confused word") and of_verbs:
         return ("tense" * is_dated(words, changed)) if changes_tense(words, changed) else found
@@ -128,6 +134,10 @@ def splices(words: Words, rewrite: Rewrite) -> bool:
         and (lemma(words[tree[at].head - 1]),) not in REPORTS.classes
         for at in range(start)
     )
+
+
+def _has_finite_verb(words: Words) -> bool:
+    return any(word in (*AUXILIARIES, *MODALS) or "VBZ" in verb_tags(word)[0] for word in words)
 
 
 def _may_change(words: Words, at: int) -> bool:
@@ -176,10 +186,11 @@ def _of_marks(words: Words, rewrite: Rewrite) -> str:
         if new[0].islower():
             beside = (*words[max(start - 1, 1) : start], *words[end : end + 1])
             return "small letter" * (all(map(str.islower, beside)) and not keeps_capital(old[0]))
-        opens = not start or words[start - 1] in SENTENCE_ENDS
-        return (
-            "capital I" if keeps_capital(new[0]) else "opening capital" if opens else "proper noun"
-        )
+        if keeps_capital(new[0]):
+            return "capital I"
+        if not start or words[start - 1] in SENTENCE_ENDS:
+            return "opening capital"
+        return "proper noun" * (parse(words)[start].pos in ("PROPN", "NOUN", "ADJ"))
     if end == len(words) and len(new) == 1:
         return "end mark" * (gone in ("", ".", ",") and come in (".", "?"))
     if come[:1] in (".", "?") and new[0] == come[0] and gone in ("", ",") and come[1:] in ("", ","):
@@ -194,28 +205,35 @@ def _of_marks(words: Words, rewrite: Rewrite) -> str:
 def _of_letters(old: Words, new: Words) -> str:
     """Where the words are the same but for their spelling."""
     before, after = (re.sub(r"\W", "", "".join(own)) for own in (old, new))
-    if not (old and new) or any(map(is_british, old)):
+    if not (old and new) or any(map(is_british, old)) or any(map(negative_contraction, new)):
         return ""
     if not all(is_word(part) or is_british(part) for w in new for part in stem_of(w).split("-")):
         return ""
-    if negative_contraction(old[0]) and not new[0].endswith("n't"):
-        return ""
+    if meant := len(old) == 1 and negative_contraction(old[0]):
+        same_verb = len(new) == 1 and new[0].endswith("n't") and lemmas(meant) & lemmas(new[0])
+        return ("apostrophe" if before == after else "misspelling") * bool(same_verb)
     if before == after and len(old) == len(new) == 1 and "-" not in new[0]:
         owner = "'" in new[0] + old[0] and not any(map(is_function_word, old + new))
         return "possessive" if owner else "apostrophe"
     if before == after:
-        return "hyphen" if "-" in "".join(new) else "spacing"
-    if any(map(is_misspelt, old)) and (len(old) == 1 or len(new) == 1):
-        near = OSA.normalized_distance(before, after) <= 0.5 or sound_alike(before, after)
-        distance = OSA.distance(before, after)
-        whole = sum(OSA.distance(a, b) <= distance for a in old for b in new) == (
-            len(old + new) == 2
-        )
-        into_past = after.endswith("ed") and not before.endswith(("d", "t", "de"))
-        return "misspelling" * (
-            whole and ((near and not into_past) or after in regularized(before))
-        )
-    return ""
+        parts_an_affix = len(old) == 1 and (new[0] in _PREFIXES or new[-1] in ("less", "able"))
+        return "hyphen" if "-" in "".join(new) else "spacing" * (not parts_an_affix)
+    if not any(map(is_misspelt, old)) or min(len(old), len(new)) > 1:
+        return ""
+    # Of several words, none may be nearer by itself, or the others are only being added or dropped.
+    distance = OSA.distance(before, after)
+    alone = len(old + new) > 2 and any(OSA.distance(a, b) <= distance for a in old for b in new)
+    return "misspelling" * (not alone and (after in regularized(before) or _is_typo(before, after)))
+
+
+def _is_typo(typed: str, meant: str) -> bool:
+    """Not if it looks coined, as "repoint" and "fsync" are, or its mend would bring a tense."""
+    stems = (typed.removeprefix(prefix) for prefix in _PREFIXES if typed.startswith(prefix))
+    coined = any(len(stem) > 3 and commonness(stem) > _CHOSEN for stem in stems)
+    coined |= meant == typed[1:] and commonness(meant) < _CHOSEN + 1
+    into_past = meant.endswith("ed") and not typed.endswith(("d", "t", "de"))
+    near = OSA.normalized_distance(typed, meant) <= 0.5 or sound_alike(typed, meant)
+    return near and not into_past and not (coined and {*typed} != {*meant})
 
 
 def _of_words(words: Words, changed: Words, core: Rewrite) -> str:
@@ -228,11 +246,14 @@ def _of_words(words: Words, changed: Words, core: Rewrite) -> str:
         if all(map(is_number, beside)) or (new and new[0] in bare(beside)):
             return ""
         if old and old[0] == beside[0].lower():
-            return "repeat"
+            return "repeat" * (old[0] not in _MAY_DOUBLE)
+        if old == bare(beside[1:]) != () or (new and {*new, beside[1]} <= {*AUXILIARIES[:5]}):
+            return ""
         if old in (("more",), ("most",)):
             return "word form" * (parse(words)[end].tag in ("JJR", "JJS", "RBR"))
         sort = next((name for name, own in _CLASSES.items() if (old + new)[0] in own), "")
-        return sort and f"{'extra' if old else 'missing'} {sort}"
+        subject = old and not start and sort == "pronoun"  # "They go" is no order
+        return f"{'extra' if old else 'missing'} {sort}" * bool(sort and not subject)
     if len(old) == len(new) == 1:
         return _of_one_word(old[0], new[0], parse(words)[start].tag, parse(changed)[start].tag)
     for moved, at in ((old[1:] + old[:1], start), (old[-1:] + old[:-1], end - 1)):

@@ -1,7 +1,7 @@
 """What a shorter sentence must keep, if it is to claim no more than its source."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.meaning.amounts import amounts
@@ -10,7 +10,7 @@ from cgmh.text.english.meaning.mood import times
 from cgmh.text.english.meaning.roles import names
 from cgmh.text.english.syntax import Parse, parse
 from cgmh.text.english.word_classes import is_content_word, is_date, is_number, stem_of
-from cgmh.text.words import Words
+from cgmh.text.words import Words, is_punctuation
 
 _OBJECTS = ("dobj", "attr", "npadvmod")
 _ACHIEVING = {"manage", "have", "begin", "start", "force", "help"}
@@ -32,7 +32,7 @@ def lost_qualifications(old: Words, new: Words) -> Iterator[str]:
         verb = next((a for a in [*tree.ancestors(at)][1:] if tree[a].pos in ("VERB", "AUX")), None)
         if verb is not None and tree[at].dep == "mark":
             return claimed(verb)
-        return verb is not None and _is_claimed(old, tree, verb, present)
+        return verb is None or _is_claimed(old, tree, verb, present)
 
     for span, name in marked(old, CONDITIONS):
         narrows = name != "only" or tree[span.stop].pos in ("SCONJ", "ADP")
@@ -43,7 +43,7 @@ def lost_qualifications(old: Words, new: Words) -> Iterator[str]:
             yield from ["condition"] * any(not own & present for own in _needed(old, span.start))
     for span, name in marked(old, MODALITY):
         done = name in ("duty", "ability") and tree[span.start].tag in ("VBD", "JJ")
-        if not (hedged or done) and claimed(span.start):
+        if not (hedged or done) and tree[span.start].head >= 0 and claimed(span.start):
             yield "hedge"
     for span, name in marked(old, REPORTS):
         reported = (lemma(old[at]) for at in tree.children(span.start, "ccomp", "xcomp"))
@@ -69,7 +69,7 @@ def _is_claimed(words: Words, tree: Parse, verb: int, present: set[str]) -> bool
 
 
 def _is_done_early(old: Words, new: Words) -> bool:
-    """Whether it tells as done what the source only foresees, as in "will go" and "agreed to go"."""
+    """Whether it tells as done what the source only foresees, by "will" or "agreed to"."""
     tree, before = parse(old), times(old)
     done = {verb for verb, time in times(new) if time in ("past", "perfect")}
     foreseen = {
@@ -84,12 +84,10 @@ def _is_done_early(old: Words, new: Words) -> bool:
 
 
 def _needed(words: Words, opener: int) -> Iterator[set[str]]:
-    """The further parts of a condition, which follow "and"."""
-    tree = parse(words)
-    verb = tree[opener].head
-    if any(words[at] == "and" for at in tree.children(verb, "cc")):
-        for at in tree.children(verb, "conj"):
-            yield {lemma(words[inner]) for inner in tree[at].span if is_content_word(words[inner])}
+    """The parts of a condition that "and" joins, up to the next mark."""
+    condition = " ".join(takewhile(lambda word: not is_punctuation(word), words[opener:]))
+    for part in condition.split(" and ")[1:]:
+        yield from filter(None, [{*map(lemma, filter(is_content_word, part.split()))}])
 
 
 def _limits(words: Words, tree: Parse, verb: int) -> Iterator[set[str]]:
