@@ -5,7 +5,6 @@ import resource
 import sys
 from collections import Counter
 from difflib import SequenceMatcher
-from functools import cache
 from statistics import mean
 from typing import Any
 
@@ -161,34 +160,3 @@ def summary(rows: Rows, texts: list[str]) -> Figures:
 
 def words_of(text: str) -> list[str]:
     return [chunk for chunk in text.split() if any(map(str.isalnum, chunk))]
-
-
-def judged(rows: Rows, texts: list[str], mutual: bool) -> Figures:
-    """By two models that the jobs do not use: GPT-2's nats per token, and BART's entailment."""
-    import torch
-
-    writer, reader = _judges()
-
-    def entails(premise: str, claim: str) -> bool:
-        return reader({"text": premise, "text_pair": claim})["label"] == "entailment"
-
-    @torch.inference_mode()
-    def nats(text: str) -> float:
-        ids = writer.tokenizer(writer.tokenizer.bos_token + text, return_tensors="pt").input_ids
-        return writer.model(ids, labels=ids).loss.item()
-
-    kept = (
-        entails(row["source"], text) and (not mutual or entails(text, row["source"]))
-        for row, text in zip(rows, texts, strict=True)
-    )
-    return {"GPT-2 NLL": mean(map(nats, texts)), "meaning kept": 100 * mean(kept)}
-
-
-@cache
-def _judges() -> tuple[Any, Any]:
-    from transformers import pipeline
-
-    return (
-        pipeline("text-generation", "openai-community/gpt2"),
-        pipeline("text-classification", "facebook/bart-large-mnli"),
-    )

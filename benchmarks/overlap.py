@@ -11,7 +11,7 @@ import cgmh
 from cgmh.diagnostics.survival import kept
 
 METHODS = {
-    "guided": "default: a left-to-right search, then chains",
+    "guided": "default: a left-to-right search",
     "kw+wvm": "kw+wvm: short chains from the source",
 }
 POSITIONS = 12

@@ -47,9 +47,11 @@ def blocks(page, language):
 
 
 def is_large(code):
-    """Whether it has a writing job load its default model."""
-    writes = re.search(r"cgmh(\.write\(|\.keywords_to_sentence\(| write | keywords )", code)
-    return bool(writes) and not re.search(r"lm=|quality=|--lm|--quality", code)
+    """Whether it has a job load a large default model."""
+    job = re.search(
+        r"cgmh[. ](write|keywords(_to_sentence)?|correct|paraphrase|summarize)[( ]", code
+    )
+    return bool(job) and not re.search(r"lm=|quality=|--lm|--quality", code)
 
 
 def check_python(page, capsys, large=False):
@@ -103,7 +105,7 @@ def test_a_page_s_python_prints_what_it_shows(page, tmp_path, monkeypatch, capsy
     [page for page in PAGES if any(is_large(own.content) for own in blocks(page, "python"))],
     ids=lambda page: page.stem,
 )
-def test_a_page_s_python_under_the_default_writing_model(page, capsys):
+def test_a_page_s_python_under_the_jobs_default_model(page, capsys):
     check_python(page, capsys, large=True)
 
 

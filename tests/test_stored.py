@@ -59,19 +59,11 @@ def test_a_run_goes_on(name, model, prompt, request):
     assert longer.log_density[:, -1] == pytest.approx(scores, abs=1e-3)
 
 
-def test_a_job_s_run_goes_on(command):
+@pytest.mark.parametrize(
+    "name", ["correct.nc", pytest.param("keywords.nc", marks=pytest.mark.pretrained)]
+)
+def test_a_run_of_a_job_whose_target_has_changed_keeps_its_draws(name, command):
     Path("models").symlink_to(TINY.parent)
-    name = "correct.nc"
-    status, out, err = command("resume", STORED / name, "--steps", "1", "--save-run", "longer.nc")
-    assert (status, err) == (0, "")
-    assert {"storm", "town"} <= {*out.replace(".", " ").split()}
-    assert_begins_with(longer := cgmh.load_run("longer.nc"), name)
-    assert longer.log_density.shape[1] == RUNS[name]["settings"]["steps"] + 1
-
-
-@pytest.mark.pretrained
-def test_a_run_of_a_job_whose_target_has_changed_keeps_its_draws(command):
-    name = "keywords.nc"
     status, out, err = command("resume", STORED / name, "--steps", "1", "--save-run", "longer.nc")
     assert (status, err.count("\n"), "start again from their last texts" in err) == (0, 1, True)
     assert {"storm", "town"} <= {*out.replace(".", " ").split()}

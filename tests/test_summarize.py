@@ -126,6 +126,33 @@ def test_warnings_reach_files_and_the_terminal(tmp_path, offline, capsys):
     assert "cgmh: warning: no true sentence" in capsys.readouterr().err
 
 
+def test_a_file_job_begun_before_summaries_had_a_method_goes_on_deleting(
+    tmp_path, echo, monkeypatch
+):
+    source, output = tmp_path / "in.txt", tmp_path / "out.txt"
+    source.write_text("It rained.\nIt snowed.\n")
+    command = ["summarize", "--input", str(source), "--output", str(output), "--lm", str(TINY)]
+    assert main(command) == 0
+    journal = tmp_path / ".out.txt.resume"
+    journal.write_text(journal.read_text().replace('"method":"reword",', ""))
+    output.write_text("It rained.\n")
+    methods = []
+
+    def work(passage, job, *_):
+        methods.append(job.method)
+        return {"text": passage.text, "sentences": [{"text": passage.text}]}
+
+    monkeypatch.setattr("cgmh.tasks.jobs._revised", work)
+    assert (main([*command, "--resume"]), methods) == (0, ["delete"])
+    assert output.read_text() == source.read_text()
+
+
+def test_a_whole_text_s_budget_holds_when_time_runs_out(transformer_folder, offline):
+    result = cgmh.summarize(REPORT, total_words=8, lm=transformer_folder, time_limit=1e-3)
+    assert 0 < count_words(prose_words(result.text)) <= 8
+    assert "time limit" in result.warnings[0]
+
+
 def test_a_table_begun_without_warnings_is_resumed_without(tmp_path, offline, monkeypatch):
     source, output = tmp_path / "in.txt", tmp_path / "out.csv"
     source.write_text("It rained.\nIt snowed.\n")

@@ -1,7 +1,8 @@
 """Which sentences of a text a summary works on, and with how many words for each."""
 
+import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -44,6 +45,7 @@ class Drafters:
     ) -> None:
         self._passage, self._limits, self._rewords = passage, limits, rewords
         self._settings, self._lm = settings, lm
+        self._extract = cache(self._cut)
 
     def by_sentence(self, budgets: Mapping[Source, int]) -> dict[Source, Drafter]:
         """A budget of 0 drops its sentence."""
@@ -65,6 +67,8 @@ class Drafters:
         for part, share in parts(sources, total):
             plainest = min(part, key=lambda own: (own.fragment, own.all_caps, bool(own.pairs)))
             places |= {plainest: (part, share)} if share else {}
+            if share and self._settings.time_limit:  # the budget holds even if time runs out
+                self._extract(tuple(part), share)
         omitted = {next(iter(places)): self._omissions([s for s in sources if s not in places])}
         return {
             place: partial(self._part, place, part, share, longest, omitted.get(place, []))
@@ -112,9 +116,14 @@ class Drafters:
             warning = _EXTRACTED
         except OutOfTime:
             warning = f"{CUT_SHORT}, so this is cut from the text's sentences"
-        shares = self.shares(part, budget, deadline)
-        cuts = (next(self._shortening(s).prunings(shares[s]))[1] for s in part if shares[s])
-        return Unsampled(edits(tuple(chain(*cuts))), [warning])
+        return Unsampled(edits(self._extract(tuple(part), budget)), [warning])
+
+    def _cut(self, part: Sequence[Source], budget: int) -> Words:
+        """Its main sentences, shortened by the parser alone."""
+        shares = self.shares(part, budget, math.inf)
+        return tuple(
+            chain(*(next(self._shortening(s).prunings(shares[s]))[1] for s in part if shares[s]))
+        )
 
     def _kept(self, sources: Sequence[Source]) -> dict[Source, list[Words]]:
         """Each term to keep, under the first of these sentences that has it."""

@@ -156,7 +156,7 @@ class Summary(KeepingJob):
         self, passage: Passage, lm: LanguageModel, deadline: float
     ) -> dict[Source, Drafter]:
         limits = {source: self._limits(source) for source in passage.sources}
-        rewords = self.method == "reword" and lm.takes_prompt
+        rewords = self.method == "reword" and lm.takes_prompt and not lm.prompt
         drafters = Drafters(passage, limits, rewords, self, lm)
         if (
             self.total_words is None
