@@ -86,7 +86,7 @@ def test_curly_quotes_and_either_form_of_accents_give_the_same(tiny):
         curly = text.replace("'", "’").replace(' "', " “").replace('"', "”")
         return unicodedata.normalize("NFD", curly)
 
-    text, keywords = 'It isn\'t teh "café".', "isn't café"
+    text, keywords = 'It isn\'t by teh door of the "café".', "isn't café"
     plain, curly = cgmh.run_batch("correct", [text, typeset(text)], lm=tiny)
     assert curly["text"] == typeset(plain["text"]) != typeset(text)
     assert curly["sentences"][0]["scores"] == plain["sentences"][0]["scores"]

@@ -130,7 +130,7 @@ def test_a_refusal_changes_nothing(changes, flags, message, command, echo):
 
 
 def test_a_job_goes_on_under_its_own_model_unless_another_is_chosen(command, echo, monkeypatch):
-    monkeypatch.setattr("cgmh.tasks.settings.LARGE_MODEL", str(shutil.copy(TINY, "large.arpa")))
+    monkeypatch.setattr("cgmh.tasks.settings.LARGEST_MODEL", str(shutil.copy(TINY, "large.arpa")))
     monkeypatch.setattr("cgmh.lm.load._kept", {})
     Path("large.arpa").write_text("A remark.\n" + TINY.read_text())
     Path("in.txt").write_text("a\nb\n")

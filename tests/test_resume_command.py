@@ -35,7 +35,7 @@ def test_a_run_goes_on_in_its_own_dtype(dtype, default, transformer_folder, comm
     model = ["--lm", transformer_folder, "--dtype", dtype]
     if default:
         monkeypatch.setattr("cgmh.lm.load.IN_8_BITS", [str(transformer_folder)])
-        for module in ("cgmh.tasks.write.settings", "cgmh.cli.resume"):
+        for module in ("cgmh.tasks.settings", "cgmh.cli.resume"):
             monkeypatch.setattr(f"{module}.LARGE_MODEL", str(transformer_folder))
         monkeypatch.setattr("cgmh.lm.load._kept", {})
         model = ["--quality", "standard", *model[2:] * (dtype != "int8")]

@@ -339,11 +339,11 @@ def test_a_time_limit_still_gives_a_text(kenlm):
         (lambda: cgmh.keywords_to_sentence(["a"], method="paper"), (SMALL_MODEL, None)),
         (lambda: cgmh.write(quality="best", device="cpu"), (LARGEST_MODEL, "int8")),
         (lambda: cgmh.write(quality="best", dtype="float16"), (LARGEST_MODEL, "float16")),
-        (lambda: cgmh.correct("A b."), (SMALL_MODEL, None)),
-        (lambda: cgmh.correct("A b.", quality="best", device="cpu"), (LARGE_MODEL, "int8")),
+        (lambda: cgmh.correct("A b.", quality="fast"), (MEDIUM_MODEL, None)),
+        (lambda: cgmh.correct("A b.", device="cpu"), (LARGE_MODEL, "int8")),
         (
             lambda: next(cgmh.run_batch("summarize", ["A"], quality="best", device="cpu")),
-            (LARGE_MODEL, "int8"),
+            (LARGEST_MODEL, "int8"),
         ),
         (lambda: cgmh.paraphrase("A b.", quality="best", lm="mine"), ("mine", None)),
     ],
@@ -361,7 +361,7 @@ def test_the_quality_picks_the_default_model(call, loaded, monkeypatch):
 
 def test_on_a_gpu_the_large_model_is_in_bfloat16(monkeypatch):
     monkeypatch.setattr(load, "_device_type", lambda _: "cuda")
-    call, loaded = (lambda: cgmh.correct("A b.", quality="best")), (LARGE_MODEL, "bfloat16")
+    call, loaded = (lambda: cgmh.correct("A b.")), (LARGE_MODEL, "bfloat16")
     test_the_quality_picks_the_default_model(call, loaded, monkeypatch)
 
 

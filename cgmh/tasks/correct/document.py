@@ -20,6 +20,7 @@ from cgmh.text.rewrites import Rewrite
 from cgmh.text.source import Source
 from cgmh.text.words import count_words
 
+_OBEDIENT_SIZE = 1e9  # parameters. A smaller model that is not tuned to chat copies the errors.
 _MEANT = 3  # uses of a word
 _SURVEYED, _SURVEYED_WORDS = 10, 6  # sentences at most, of so many words at least
 # A writer's rate of errors is exp(−care) times that of the rows that the weights were fitted on.
@@ -66,7 +67,8 @@ class Document:
     def _read(self, source: Source) -> Reading:
         check_time()
         words = source.words
-        corrector = asked(self._lm, correction_prompt(words), words)
+        obeys = self._lm.has_chat_template or self._lm.parameters > _OBEDIENT_SIZE
+        corrector = asked(self._lm, correction_prompt(words), words) if obeys else None
         plain = prompted(self._lm, FLUENCY_PROMPT, words)
         found = candidates(source, corrector, plain, self._terms, self._keep.found_in(source))
         odds = log_odds(words, found, asked=corrector is not None)

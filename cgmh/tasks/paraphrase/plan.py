@@ -10,7 +10,7 @@ import numpy as np
 
 from cgmh.clock import check_time, is_past
 from cgmh.factors.counting import Length
-from cgmh.factors.factor import Factor, Require
+from cgmh.factors.factor import Factor, Require, Score
 from cgmh.factors.faithful import Faithful
 from cgmh.factors.meaning import Entailment, Similarity
 from cgmh.factors.target import LM_COST, BoundTarget, Target, bind
@@ -157,7 +157,9 @@ class Rewording:
         plain, kernel = prompted(lm, fluency_prompt(words), words), word_moves()
         if method == "guided":  # the slow guards see only the moves that pass the rest
             grounded, *slow = self._guards()
-            kernel = DelayedAcceptance(kernel, Target(plain, *factors, grounded))
+            worst = _ENTAILMENT_WEIGHT * math.log(_MIN_ENTAILMENT)  # or no chain leaves the source
+            guess = Score(lambda text: split(text) != words, weight=worst)
+            kernel = DelayedAcceptance(kernel, Target(plain, *factors, grounded, guess))
             factors += [grounded, *slow]
         bound = bind(SourceTarget(plain, *factors), chain(lm.words, words))
         return Plan(bound, kernel, [words], 4, _STEPS, (2.0, 1.0))

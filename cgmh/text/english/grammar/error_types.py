@@ -36,7 +36,7 @@ from cgmh.text.english.word_classes import (
     members,
     stem_of,
 )
-from cgmh.text.rewrites import Rewrite, rewritten
+from cgmh.text.rewrites import Rewrite, differences, rewritten
 from cgmh.text.words import SENTENCE_ENDS, Words, bare, is_punctuation, shared_length
 
 KINDS = {
@@ -103,6 +103,8 @@ def error_type(words: Words, rewrite: Rewrite) -> str:
         return "missing space" * (new[1] in ",;.!?" and all(map(is_word, bare(new))))
     core = _core(words, rewrite)
     start, end, new = core
+    if core != rewrite and len(differences(old, rewrite.words)) > 1:
+        return ""  # a change of case elsewhere would pass as part of this one
     if not all(_may_change(words, at) for at in range(start, end)):
         return ""
     if any(is_number(w) or is_punctuation(w) for w in new) or not keeps_polarity(
