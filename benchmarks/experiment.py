@@ -49,7 +49,7 @@ def run_all(jobs: Sequence[Row], work: Callable[..., Any], record: Path | None) 
 
 def print_table(corner: str, rows: dict[str, Row]) -> None:
     """In Markdown."""
-    headings = [corner, *next(iter(rows.values()))]
+    headings = [corner, *next(iter(rows.values()), ())]
     print("\n|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
     for name, row in rows.items():
         cells = (

@@ -279,6 +279,7 @@ condition | The ferry sails at noon unless it snows. | It sails unless it snows.
 condition | We pay if you win and the judge agrees. | We pay if you win and the judge agrees. | We pay if you win.
 hedge | The storm may close the road tonight. | The road may close. | The storm closed the road.
 speaker | The coach denied that he hit a player. | The coach denied hitting him. | The coach hit a player.
+report | The mayor said on Monday that the pool will reopen. | The pool will reopen. | The mayor said on Monday.
 negation | The town will not raise fees for small shops. | Fees for shops will not rise. | The town will not raise fees.
 plan | The captain said he will quit on Friday. | The captain will quit. | The captain quit.
 plan | The two firms agreed to merge next year. | The firms will merge. | The firms merged.

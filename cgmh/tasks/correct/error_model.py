@@ -19,12 +19,13 @@ from cgmh.text.english.grammar.agreement import agreement
 from cgmh.text.english.grammar.error_types import KIND_OF
 from cgmh.text.english.spelling import is_word
 from cgmh.text.english.syntax import parse
-from cgmh.text.english.word_classes import commonness, is_name
+from cgmh.text.english.word_classes import AUXILIARIES, commonness, is_name
 from cgmh.text.rewrites import Rewrite, near, rewritten
 from cgmh.text.words import Words
 
 _GAINS = (-5.0, 8.0)  # nats, beyond which a gain says no more
 _BOOKISH = (2.5, 4.2)  # in commonness
+_PROVEN = 1.5  # nats. It is set and not fitted, since the fitted rows have only a few such errors.
 _RESPELLINGS = ("misspelling", "near word", "word form", "spacing")
 
 
@@ -33,8 +34,16 @@ def log_odds(words: Words, candidates: Sequence[Candidate], asked: bool) -> dict
     weights = _weights()["asked" if asked else "not asked"]
     return {
         own.rewrite: sum(weights.get(name, 0) * value for name, value in cues.items())
+        + _PROVEN * _is_proven(words, own)
         for own, cues in zip(candidates, features(words, candidates), strict=True)
     }
+
+
+def _is_proven(words: Words, candidate: Candidate) -> bool:
+    """A tense that its own sentence contradicts, or a question's order in a statement."""
+    if candidate.error_type == "word order":
+        return words[candidate.rewrite.start] in AUXILIARIES and words[-1] != "?"
+    return candidate.error_type == "tense"
 
 
 @cache

@@ -49,6 +49,10 @@ def lost_qualifications(old: Words, new: Words) -> Iterator[str]:
         reported = (lemma(old[at]) for at in tree.children(span.start, "ccomp", "xcomp"))
         if name != "statement" and not (hedged or negations(new)) and present & {*reported}:
             yield "speaker"
+        said = (old[at] for own in tree.children(span.start, "ccomp") for at in tree[own].span)
+        content = {*map(lemma, filter(is_content_word, said))} - {*map(lemma, old[: span.stop])}
+        if content and lemma(old[span.start]) in present and not content & present:
+            yield "report"
     for at in negations(old):
         if tree[at].dep in ("neg", "aux") and lemma(old[tree[at].head]) in present:
             narrowed = all(present & own for own in _limits(old, tree, tree[at].head))
