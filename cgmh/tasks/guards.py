@@ -8,6 +8,7 @@ from itertools import takewhile
 from cgmh.factors.automaton import Preference
 from cgmh.factors.factor import Factor
 from cgmh.factors.keywords import Keywords
+from cgmh.tasks.result import Sentence
 from cgmh.text.english.capitals import without_opening_capital
 from cgmh.text.english.spelling import is_word
 from cgmh.text.english.word_classes import (
@@ -32,6 +33,7 @@ from cgmh.text.words import (
 )
 
 DOUBT = "it may not be what the source says"
+_SURE = 0.8
 _MARKS = frozenset((",", ";", *SENTENCE_ENDS))
 _LONGEST_WORD = 28  # at a limit on words, a model would run them together
 _LETTERS = re.compile(r"[^\W\d_]{1,20}(?:'[a-z]{0,2})?")
@@ -117,6 +119,12 @@ def _has(words: Words, phrase: Words) -> bool:
         own == (opening if before in SENTENCE_ENDS else phrase) or own == phrase
         for before, own in places
     )
+
+
+def entailment_doubts(answer: Sentence, weight: float) -> list[str]:
+    """A warning, unless its entailment term of that `weight` is sure of it."""
+    chance = math.exp(answer.scores.get("entailment", 0) / weight)
+    return [DOUBT] * (chance < _SURE)
 
 
 def kept_phrases(source: Source, places: Sequence[range]) -> list[Words]:

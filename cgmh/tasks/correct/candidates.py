@@ -60,7 +60,7 @@ def candidates(
         _gains(corrector, words, [*types], 2) if corrector else _gains(plain, words, [*types], 4)
     )
     likely = [rewrite for rewrite in types if gains[rewrite] > _MIN_GAIN]
-    fluency = _gains(plain, words, likely, 4)
+    fluency = _gains(plain, words, likely, 4) if corrector else gains
     return [Candidate(own, types[own], gains[own], fluency[own]) for own in likely]
 
 

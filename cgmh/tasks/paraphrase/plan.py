@@ -22,7 +22,7 @@ from cgmh.mcmc.metropolis import DelayedAcceptance
 from cgmh.sampling.modes import Modes
 from cgmh.search.departures import departures
 from cgmh.tasks.drafting import DRAFT, plan_from, sampling_plan
-from cgmh.tasks.guards import DOUBT, Form, Grounded, kept_phrases, steering_to
+from cgmh.tasks.guards import Form, Grounded, entailment_doubts, kept_phrases, steering_to
 from cgmh.tasks.paraphrase.wording import Novelty, strength
 from cgmh.tasks.plan import Plan
 from cgmh.tasks.prompting import asked, prompted
@@ -39,7 +39,7 @@ from cgmh.text.words import Words, bare, count_words, is_punctuation, split
 
 _BEAM = DRAFT._replace(width=5, margin=3, prune_margin=5, max_cost=math.inf, rescored=5)
 _GROUPS = _BEAM._replace(width=9, groups=3, diversity=2.0, rescored=9)
-_ENTAILMENT_WEIGHT, _MIN_ENTAILMENT, _SURE = 10.0, 0.3, 0.8
+_ENTAILMENT_WEIGHT, _MIN_ENTAILMENT = 10.0, 0.3
 _QUESTION_POWER = 2  # of its distance: a question is best put as people usually put it
 _MAX_ADDED = 8  # words
 _DEPARTURES, _DEPARTURE_MARGIN = 12, 4.0
@@ -84,8 +84,7 @@ class Rewording:
         def warnings(answer: Sentence) -> list[str]:
             if self._is_copy(answer.words):
                 return ["found no other wording"]
-            chance = math.exp(answer.scores.get("entailment", 0) / _ENTAILMENT_WEIGHT)
-            return [DOUBT] * (chance < _SURE)
+            return entailment_doubts(answer, _ENTAILMENT_WEIGHT)
 
         edits = self._source.edits
         return Draft(plan._replace(pick=pick), lambda new: edits(differences(words, new)), warnings)

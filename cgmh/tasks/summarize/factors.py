@@ -7,9 +7,9 @@ from cgmh.factors.automaton import Preference
 from cgmh.factors.factor import Factor
 from cgmh.factors.pruning import Pruning
 from cgmh.lm import nli
+from cgmh.text.english.content_words import content_lemmas
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.meaning.qualifications import lost_qualifications
-from cgmh.text.english.word_classes import is_content_word
 from cgmh.text.rendering import render
 from cgmh.text.words import SENTENCE_ENDS, Words, count_words
 
@@ -24,7 +24,7 @@ class Coverage(Preference):
     start: frozenset[str] = frozenset()
 
     def __init__(self, source: Words, weight: float) -> None:
-        self._lemmas, self.weight = {*map(lemma, filter(is_content_word, source))}, weight
+        self._lemmas, self.weight = content_lemmas(source), weight
 
     def symbol(self, item: str) -> str:
         return lemma(item) if lemma(item) in self._lemmas else ""
@@ -75,7 +75,7 @@ class Supported(Preference):
 
     def __init__(self, sentences: list[Words], least: float, weight: float) -> None:
         self._sentences, self._floor, self.weight = sentences, math.log(least), weight
-        self._contents = [{*map(lemma, filter(is_content_word, own))} for own in sentences]
+        self._contents = [content_lemmas(own) for own in sentences]
         self._judged = cache(self._judge)
 
     def step(self, state: Words, symbol: str) -> Words:
@@ -89,7 +89,7 @@ class Supported(Preference):
 
     def _judge(self, claim: Words) -> float:
         """The entailment model loses its way in a long premise, so it reads what bears on it."""
-        left, chosen = {*map(lemma, filter(is_content_word, claim))}, [0]
+        left, chosen = content_lemmas(claim), [0]
         wanted = len(left)
         for turn in range(_EVIDENCE):
             shares = [len(left & own) for own in self._contents]

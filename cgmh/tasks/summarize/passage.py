@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, chain, groupby
 
-import numpy as np
-
 from cgmh.factors.counting import Length
 from cgmh.factors.repetition import Repetition
 from cgmh.factors.sentences import Sentences
 from cgmh.factors.target import bind
 from cgmh.lm.base import LanguageModel
-from cgmh.sampling.modes import Modes
 from cgmh.tasks.drafting import DRAFT
 from cgmh.tasks.guards import Grounded, steering_to
 from cgmh.tasks.plan import Plan
@@ -21,11 +18,11 @@ from cgmh.tasks.revision import SourceTarget
 from cgmh.tasks.settings import Settings
 from cgmh.tasks.summarize.budgets import most_important
 from cgmh.tasks.summarize.factors import Coverage, Supported
-from cgmh.tasks.summarize.plan import ENTAILMENT_WEIGHT, plan_for, widened
+from cgmh.tasks.summarize.plan import ENTAILMENT_WEIGHT, searched
 from cgmh.text.english.editing_prompts import passage_question
 from cgmh.text.rendering import render
 from cgmh.text.source import Source
-from cgmh.text.words import Words, bare, count_words
+from cgmh.text.words import Words, count_words
 
 _MAX_READ, _MAX_WRITTEN = 600, 120  # words at once; more would not stay in the cache
 _FEWEST_WRITTEN = 20
@@ -87,9 +84,5 @@ def rewritten_passage(
     bound = bind(target, chain(writer.words, words))
     bound.max_length = 2 * budget
     bound.look_ahead_roughly(whole=True, flat=True)
-    rng = np.random.default_rng(settings.seed)
-    modes = Modes(bound, rng, deadline)
-    found = modes.search(_BEAM) or modes.search(widened(_BEAM, bool(phrases)))
-    if not (starts := modes.varied(_BEAM, found, settings.n, bare(words))):
-        return None
-    return plan_for(bound, starts, settings, rng, deadline)._replace(source=words)
+    plan = searched(bound, _BEAM, words, bool(phrases), settings, deadline)
+    return plan and plan._replace(source=words)

@@ -17,7 +17,7 @@ from cgmh.lm.base import LanguageModel
 from cgmh.sampling.modes import Modes
 from cgmh.search.steered import Beam
 from cgmh.tasks.drafting import DRAFT, plan_from, sampling_plan
-from cgmh.tasks.guards import DOUBT, Form, Grounded, kept_phrases, steering_to
+from cgmh.tasks.guards import Form, Grounded, entailment_doubts, kept_phrases, steering_to
 from cgmh.tasks.plan import CUT_SHORT, Plan
 from cgmh.tasks.prompting import asked
 from cgmh.tasks.result import Sentence, distinct
@@ -33,7 +33,7 @@ from cgmh.text.source import Source
 from cgmh.text.words import Words, bare, imbalance, split
 
 ENTAILMENT_WEIGHT = 3.0
-_MIN_ENTAILMENT, _MIN_PRUNED_ENTAILMENT, _SURE = 0.5, 0.05, 0.8
+_MIN_ENTAILMENT, _MIN_PRUNED_ENTAILMENT = 0.5, 0.05
 _COVERAGE, _UNPROMPTED_COVERAGE = 1.5, 10.0  # nats for a content word
 _BEAM = DRAFT._replace(width=6, margin=3, prune_margin=6, max_cost=math.inf, rescored=6)
 _CUT_COST = 3.0
@@ -67,12 +67,8 @@ def reworded(
     bound = bind(target, chain(writer.words, words))
     bound.max_length = budget + _MARKS
     bound.look_ahead_roughly(flat=True)
-    rng = np.random.default_rng(settings.seed)
-    modes = Modes(bound, rng, deadline)
-    found = modes.search(_BEAM) or modes.search(widened(_BEAM, bool(phrases)))
-    if not (starts := modes.varied(_BEAM, found, settings.n, bare(words))):
+    if not (plan := searched(bound, _BEAM, words, bool(phrases), settings, deadline)):
         return None
-    plan = plan_for(bound, starts, settings, rng, deadline)
     return Draft(plan, lambda new: source.edits(differences(words, tuple(new))), doubts)
 
 
@@ -98,7 +94,7 @@ def pruned(
         bound.lexicon.open = False  # so that the search is shown only words that may come next
         bound.look_ahead_roughly(whole=True, flat=True)
         if starts := Modes(bound, rng, deadline).search(beam) or bound.ranked([fullest]):
-            plan = plan_for(bound, starts, settings, rng, deadline)
+            plan = _plan_for(bound, starts, settings, rng, deadline)
             warnings = partial(_warnings, shortening, pruning, budget)
             return Draft(plan._replace(pick=distinct), partial(_edits, source, pruning), warnings)
     raise InputError(f"found no summary of {render(words)[:40]!r}... in {budget} words; allow more")
@@ -112,13 +108,24 @@ def hasty(shortening: Shortening, budget: int) -> Unsampled:
     return Unsampled(_edits(shortening.source, pruning, summary), warnings)
 
 
-def widened(beam: Beam, steered: bool) -> Beam:
-    """For a second search. It is `steered` by the lookahead if it has terms to bring in."""
+def searched(
+    bound: BoundTarget,
+    beam: Beam,
+    source: Words,
+    steered: bool,
+    settings: Settings,
+    deadline: float,
+) -> Plan | None:
+    """From a search or else a wider one, which is `steered` if it has terms to bring in."""
     wide = beam._replace(prune_margin=2 * beam.prune_margin, rescored=3 * beam.rescored).wider()
-    return wide if steered else wide._replace(lookahead_weights=beam.lookahead_weights)
+    wide = wide if steered else wide._replace(lookahead_weights=beam.lookahead_weights)
+    rng = np.random.default_rng(settings.seed)
+    modes = Modes(bound, rng, deadline)
+    starts = modes.varied(beam, modes.search(beam) or modes.search(wide), settings.n, bare(source))
+    return _plan_for(bound, starts, settings, rng, deadline) if starts else None
 
 
-def plan_for(
+def _plan_for(
     bound: BoundTarget,
     found: list[Words],
     settings: Settings,
@@ -132,8 +139,7 @@ def plan_for(
 
 
 def doubts(answer: Sentence) -> list[str]:
-    chance = math.exp(answer.scores.get("entailment", 0) / ENTAILMENT_WEIGHT)
-    return [DOUBT] * (chance < _SURE)
+    return entailment_doubts(answer, ENTAILMENT_WEIGHT)
 
 
 def _salience(source: Words, weight: float) -> Factor:

@@ -1,5 +1,8 @@
 """The words that carry an English sentence's meaning."""
 
+from collections.abc import Iterable
+
+from cgmh.text.english.inflection import lemma
 from cgmh.text.english.word_classes import (
     commonness,
     is_content_word,
@@ -9,6 +12,10 @@ from cgmh.text.english.word_classes import (
 from cgmh.text.words import Words
 
 _KEY_COMMONNESS = 5.0
+
+
+def content_lemmas(words: Iterable[str]) -> set[str]:
+    return {*map(lemma, filter(is_content_word, words))}
 
 
 def key_words(words: Words) -> list[str]:

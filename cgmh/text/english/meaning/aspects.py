@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
+from cgmh.text.english.content_words import content_lemmas
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.meaning import roles
 from cgmh.text.english.meaning.amounts import amounts
@@ -196,7 +197,7 @@ def _links(old: Words, new: Words) -> bool:
 def _same_scope(old: Words, new: Words, markers: Markers) -> bool:
     """A marker does not pass to the other clause: "if it rains, we stay" is not "if we stay"."""
     before, after = _scopes(old, markers), _scopes(new, markers)
-    shared = {*map(lemma, filter(is_content_word, old))} & {*map(lemma, new)}
+    shared = content_lemmas(old) & {*map(lemma, new)}
     for name in before.keys() & after.keys():
         inside, now = before[name] & shared, after[name] & shared
         if inside and now and not inside & now:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
+from cgmh.text.english.content_words import content_lemmas
 from cgmh.text.english.inflection import lemma
 from cgmh.text.english.meaning.amounts import amounts
 from cgmh.text.english.meaning.markers import CONDITIONS, MODALITY, REPORTS, marked, negations
@@ -50,7 +51,7 @@ def lost_qualifications(old: Words, new: Words) -> Iterator[str]:
         if name != "statement" and not (hedged or negations(new)) and present & {*reported}:
             yield "speaker"
         said = (old[at] for own in tree.children(span.start, "ccomp") for at in tree[own].span)
-        content = {*map(lemma, filter(is_content_word, said))} - {*map(lemma, old[: span.stop])}
+        content = content_lemmas(said) - {*map(lemma, old[: span.stop])}
         if content and lemma(old[span.start]) in present and not content & present:
             yield "report"
     for at in negations(old):
@@ -91,7 +92,7 @@ def _needed(words: Words, opener: int) -> Iterator[set[str]]:
     """The parts of a condition that "and" joins, up to the next mark."""
     condition = " ".join(takewhile(lambda word: not is_punctuation(word), words[opener:]))
     for part in condition.split(" and ")[1:]:
-        yield from filter(None, [{*map(lemma, filter(is_content_word, part.split()))}])
+        yield from filter(None, [content_lemmas(part.split())])
 
 
 def _limits(words: Words, tree: Parse, verb: int) -> Iterator[set[str]]:
